@@ -17,7 +17,9 @@ lb-features := \
 	$(call lb-probe,DMAH,struct ib_dmah,rdma/ib_verbs.h) \
 	$(call lb-probe,FLUSH,IB_WR_FLUSH,rdma/ib_verbs.h) \
 	$(call lb-probe,HRTIMER_SETUP,void hrtimer_setup,linux/hrtimer.h) \
+	$(call lb-probe,ITER_H,struct ib_block_iter,rdma/iter.h) \
 	$(call lb-probe,RESIZE_USER_CQ,resize_user_cq,rdma/ib_verbs.h) \
+	$(call lb-probe,UMEM_GET_VA,ib_umem_get_va,rdma/ib_umem.h) \
 	$(call lb-probe,VIRT_DMA_TO_PTR,ib_virt_dma_to_ptr,rdma/ib_verbs.h)
 
 ccflags-y += $(lb-features)

@@ -5,7 +5,12 @@
 
 #include <linux/hrtimer.h>
 #include <linux/slab.h>
+#include <rdma/ib_umem.h>
 #include <rdma/uverbs_ioctl.h>
+
+#ifdef LB_HAVE_ITER_H
+#include <rdma/iter.h>
+#endif
 
 #ifndef kzalloc_obj
 #define kzalloc_obj(object, gfp) kzalloc(sizeof(object), gfp)
@@ -37,6 +42,10 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 	hrtimer_init(timer, clock, mode);
 	timer->function = function;
 }
+#endif
+
+#ifndef LB_HAVE_UMEM_GET_VA
+#define ib_umem_get_va ib_umem_get
 #endif
 
 #ifndef LB_HAVE_VIRT_DMA_TO_PTR

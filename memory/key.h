@@ -69,7 +69,7 @@ struct lb_mr {
 	/* The windows bound to the region, or -1 once it is being deregistered. */
 	atomic_t windows;
 	union {
-		struct lb_pin pin;		/* LB_KEY_USER */
+		struct ib_umem *umem;		/* LB_KEY_USER, unless it is empty */
 		struct lb_page_list next;	/* LB_KEY_FAST_REG */
 	};
 };

@@ -15,17 +15,9 @@ struct lb_pages {
 	unsigned int shift;
 };
 
-/* What it takes to let go of a process's memory again. */
-struct lb_pin {
-	struct mm_struct *mm;
-	u64 offset;		/* of the first pinned page, in the table */
-	unsigned long npages;
-	bool writable;
-};
+struct ib_umem;
 
-int lb_pages_pin(struct lb_pages *pages, struct lb_pin *pin, u64 start,
-		 u64 length, bool writable);
-void lb_pages_unpin(struct lb_pages *pages, struct lb_pin *pin);
+long lb_pages_index(struct lb_pages *pages, struct ib_umem *umem);
 
 /*
  * Return the address of the byte at @offset, and cut *@len down to the number

@@ -2,6 +2,7 @@
 /* The life of memory regions and windows. */
 
 #include <linux/slab.h>
+#include <rdma/ib_umem.h>
 
 #include "debug/fault.h"
 #include "memory/rebind.h"
@@ -50,12 +51,27 @@ static void lb_mr_destroy(struct lb_mr *mr)
 	bool user = mr->key.kind == LB_KEY_USER;
 
 	lb_key_remove(&mr->key);
-	if (user && mr->pages.blocks)
-		lb_pages_unpin(&mr->pages, &mr->pin);
-	else
-		kvfree(mr->pages.blocks);
+	if (user)
+		ib_umem_release(mr->umem);
+	kvfree(mr->pages.blocks);
 	lb_quota_return(mr->ibmr.device, LB_LIMIT_MR, user);
 	kfree(mr);
+}
+
+static int lb_mr_pin(struct lb_mr *mr, u64 start, u64 length, int access)
+{
+	struct ib_umem *umem = ib_umem_get_va(mr->ibmr.device, start, length, access);
+	long offset;
+
+	if (IS_ERR(umem))
+		return PTR_ERR(umem);
+	mr->umem = umem;
+
+	offset = lb_pages_index(&mr->pages, umem);
+	if (offset < 0)
+		return offset;
+	mr->key.offset = offset;
+	return 0;
 }
 
 struct ib_mr *lb_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova,
@@ -69,18 +85,17 @@ struct ib_mr *lb_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova,
 		return ERR_PTR(-EOPNOTSUPP);
 	if (access & IB_ZERO_BASED)
 		iova = 0;
-	if (!length || length > lb_max_mr_size() || start + length < start ||
-	    iova + length < iova)
+	if (length > lb_max_mr_size() || start + length < start || iova + length < iova)
 		return lb_refuse(pd->device, ERR_PTR(-EINVAL),
-				 "an MR of %llu bytes at %#llx is empty, too large, or wraps",
+				 "an MR of %llu bytes at %#llx is too large, or wraps",
 				 length, iova);
 
 	mr = lb_mr_create(pd, LB_KEY_USER);
 	if (IS_ERR(mr))
 		return ERR_CAST(mr);
 
-	err = lb_pages_pin(&mr->pages, &mr->pin, start, length,
-			   ib_access_writable(access));
+	/* No range fits an empty region, so nothing looks at its pages. */
+	err = length ? lb_mr_pin(mr, start, length, access) : 0;
 	if (err) {
 		lb_mr_destroy(mr);
 		return lb_refuse(pd->device, ERR_PTR(err),
@@ -92,7 +107,6 @@ struct ib_mr *lb_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova,
 	mr->key.rights = access;
 	mr->key.iova = iova;
 	mr->key.length = length;
-	mr->key.offset = mr->pin.offset + offset_in_page(start);
 	mr->key.valid = true;
 	return lb_mr_publish(mr);
 }

@@ -67,20 +67,22 @@ TEST_F(cgroup, rings_are_charged_while_mapped)
 	ASSERT_TRUE(eventually(charged() < before + 2 * SLACK));
 }
 
-/* Every page here is the zero page: free in itself, and never contiguous. */
+/* The memory is charged already, and its one gap makes the index list each page. */
 TEST_F(cgroup, page_tables_are_charged)
 {
-	size_t size = 4096UL * getpagesize(), table = 4096 * sizeof(long);
-	void *mem = map(size, PROT_NONE, MAP_PRIVATE);
+	size_t page = getpagesize(), size = 4096 * page, table = 4096 * sizeof(long);
+	void *mem = map(size, PROT_READ | PROT_WRITE, MAP_PRIVATE);
 	struct ibv_pd *pd = open_pd(NULL);
 	long before;
 
-	ASSERT_EQ(0, madvise(mem, size, MADV_NOHUGEPAGE) && errno != EINVAL);
-	ASSERT_EQ(0, mprotect(mem, size, PROT_READ));
+	ASSERT_NE(MAP_FAILED, mremap(map(page, PROT_READ | PROT_WRITE, MAP_SHARED), page, page,
+				     MREMAP_MAYMOVE | MREMAP_FIXED, mem + page));
+	ASSERT_NE(NULL, ibv_reg_mr(pd, mem, size, IBV_ACCESS_LOCAL_WRITE));
 	before = charged();
 	for (size_t total = 0; total < 3 * SLACK; total += table)
-		ASSERT_NE(NULL, ibv_reg_mr(pd, mem, size, 0));
+		ASSERT_NE(NULL, ibv_reg_mr(pd, mem, size, IBV_ACCESS_LOCAL_WRITE));
 	ASSERT_GE(charged(), before + 2 * SLACK);
+	ASSERT_LE(charged(), before + 5 * SLACK);
 }
 
 TEST_F(cgroup, ring_past_the_memory_limit_is_refused)

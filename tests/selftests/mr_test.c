@@ -126,6 +126,54 @@ TEST(read_only_memory_is_a_source_only)
 	ASSERT_TRUE(ep_holds(&b, 0, b.size, 1));
 }
 
+/* Until it is written to, such memory is the zero page or the file's own page. */
+TEST(source_filled_after_registration)
+{
+	static const int rights[] = { 0, IBV_ACCESS_REMOTE_READ };
+	struct endpoint a, b;
+	int fd = memfd_create("source", 0);
+
+	pair_open(&a, &b, NULL);
+	ASSERT_EQ(0, fallocate(fd, 0, 0, a.size));
+	for (int i = 0; i < 2 * ARRAY_SIZE(rights); i++) {
+		void *mem = mmap(NULL, a.size, PROT_READ | PROT_WRITE,
+				 MAP_PRIVATE | (i % 2 ? MAP_ANONYMOUS : 0), fd, 0);
+		struct ibv_mr *mr = ibv_reg_mr(a.pd, mem, a.size, rights[i / 2]);
+		struct request req;
+
+		ASSERT_NE(NULL, mr);
+		fill(mem, a.size, i);
+		request_init(&req, &a, IBV_WR_RDMA_WRITE, 1, 0, a.size);
+		req.sge = (struct ibv_sge){ (uintptr_t)mem, a.size, mr->lkey };
+		if (rights[i / 2])
+			post_at(&b, IBV_WR_RDMA_READ, a.size, (uintptr_t)mem, mr->rkey);
+		else
+			post(&a, &req);
+		ASSERT_TRUE(send_ok(rights[i / 2] ? &b : &a, 1));
+		EXPECT_TRUE(ep_holds(&b, 0, b.size, i))
+			TH_LOG("case %d", i);
+	}
+}
+
+TEST(empty_region)
+{
+	struct endpoint a, b;
+
+	pair_open(&a, &b, NULL);
+	for (int i = 0; i < 2; i++) {
+		struct ibv_mr *mr = ibv_reg_mr(b.pd, i ? b.buf + 1 : NULL, 0, ACCESS_ALL);
+
+		ASSERT_NE(NULL, mr);
+		pair_connect(&a, &b);
+		post_at(&a, IBV_WR_RDMA_WRITE, 0, (uintptr_t)mr->addr, mr->rkey);
+		ASSERT_TRUE(send_ok(&a, 1));
+		post_at(&a, IBV_WR_RDMA_WRITE, 1, (uintptr_t)mr->addr, mr->rkey);
+		ASSERT_TRUE(fails_with(&a, IBV_WC_REM_ACCESS_ERR));
+		ASSERT_EQ(0, ibv_dereg_mr(mr));
+	}
+	ASSERT_TRUE(ep_untouched(&b));
+}
+
 TEST(optional_access_flags_are_accepted)
 {
 	struct endpoint a, b;
