@@ -12,29 +12,48 @@
 #define LB_RING_BATCH 256
 
 /* This outlives its ring for as long as an mmap() call is using it. */
-struct lb_ring_mapping {
-	struct rdma_user_mmap_entry entry;
-	void *buf;
+struct lb_ring_memory {
+	struct rdma_user_mmap_entry entry;	/* unused for the kernel's own */
+	void *addr;
+	unsigned int npages;
+	struct page *pages[];
 };
 
-static int lb_ring_offer(struct lb_ring *ring, size_t size,
-			 struct ib_udata *udata)
+static void lb_ring_memory_free(struct lb_ring_memory *memory)
 {
-	struct uverbs_attr_bundle *attrs = rdma_udata_to_uverbs_attr_bundle(udata);
-	struct lb_ring_mapping *mapping;
-	int err;
+	vunmap(memory->addr);
+	while (memory->npages--)
+		put_page(memory->pages[memory->npages]);
+	kvfree(memory);
+}
 
-	mapping = kzalloc_obj(*mapping, GFP_KERNEL_ACCOUNT);
-	if (!mapping)
-		return -ENOMEM;
+/*
+ * A ring is charged, and fails at the limit rather than have a task killed.
+ * vmalloc_user() does neither, and __vmalloc() does not take the flag for the
+ * second in every kernel.
+ */
+static struct lb_ring_memory *lb_ring_memory_alloc(unsigned int npages)
+{
+	const gfp_t gfp = GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_RETRY_MAYFAIL |
+			  __GFP_NOWARN;
+	struct lb_ring_memory *memory;
 
-	mapping->buf = ring->buf;
-	err = rdma_user_mmap_entry_insert(attrs->context, &mapping->entry, size);
-	if (err)
-		kfree(mapping);
-	else
-		ring->mapping = mapping;
-	return err;
+	memory = kvmalloc(struct_size(memory, pages, npages), gfp);
+	if (!memory)
+		return NULL;
+
+	for (; memory->npages < npages; memory->npages++) {
+		memory->pages[memory->npages] = alloc_page(gfp);
+		if (!memory->pages[memory->npages])
+			goto err;
+		cond_resched();
+	}
+	memory->addr = vmap(memory->pages, npages, VM_MAP, PAGE_KERNEL);
+	if (memory->addr)
+		return memory;
+err:
+	lb_ring_memory_free(memory);
+	return NULL;
 }
 
 /* With @udata, the calling process can map the ring. */
@@ -42,7 +61,8 @@ int lb_ring_init(struct lb_ring *ring, u32 entries, size_t entry_size,
 		 enum lb_ring_producer producer, struct ib_udata *udata)
 {
 	size_t slots = roundup_pow_of_two(entries + 1), size;
-	int err;
+	struct lb_ring_memory *memory;
+	int err = 0;
 
 	*ring = (struct lb_ring) {
 		.mask = slots - 1,
@@ -50,30 +70,33 @@ int lb_ring_init(struct lb_ring *ring, u32 entries, size_t entry_size,
 		.owner_produces = producer == LB_OWNER_PRODUCES,
 	};
 	size = PAGE_ALIGN(struct_size(ring->buf, data, slots << ring->shift));
-
-	/* Unlike vmalloc_user(), this is charged, and fails at the limit. */
-	ring->buf = __vmalloc(size, GFP_KERNEL_ACCOUNT | __GFP_ZERO |
-				    __GFP_RETRY_MAYFAIL | __GFP_NOWARN);
-	if (!ring->buf)
+	memory = lb_ring_memory_alloc(size >> PAGE_SHIFT);
+	if (!memory)
 		return -ENOMEM;
+
+	if (udata)
+		err = rdma_user_mmap_entry_insert(rdma_udata_to_uverbs_attr_bundle(udata)->context,
+						  &memory->entry, size);
+	if (err) {
+		lb_ring_memory_free(memory);
+		return err;
+	}
+
+	ring->memory = memory;
+	ring->offered = udata;
+	ring->buf = memory->addr;
 	ring->buf->log2_elem_size = ring->shift;
 	ring->buf->index_mask = ring->mask;
-
-	err = udata ? lb_ring_offer(ring, size, udata) : 0;
-	if (err) {
-		vfree(ring->buf);
-		ring->buf = NULL;
-	}
-	return err;
+	return 0;
 }
 
 /* A ring of zeroes, or one that failed to initialise, may be destroyed too. */
 void lb_ring_destroy(struct lb_ring *ring)
 {
-	if (ring->mapping)
-		rdma_user_mmap_entry_remove(&ring->mapping->entry);
-	else
-		vfree(ring->buf);
+	if (ring->offered)
+		rdma_user_mmap_entry_remove(&ring->memory->entry);
+	else if (ring->memory)
+		lb_ring_memory_free(ring->memory);
 }
 
 /* What the provider passes to mmap(). */
@@ -81,9 +104,9 @@ struct mminfo lb_ring_mminfo(const struct lb_ring *ring)
 {
 	struct mminfo info = {};
 
-	if (ring->mapping) {
-		info.offset = rdma_user_mmap_get_offset(&ring->mapping->entry);
-		info.size = ring->mapping->entry.npages << PAGE_SHIFT;
+	if (ring->offered) {
+		info.offset = rdma_user_mmap_get_offset(&ring->memory->entry);
+		info.size = ring->memory->entry.npages << PAGE_SHIFT;
 	}
 	return info;
 }
@@ -140,28 +163,20 @@ int lb_ring_replace(struct lb_ring *ring, struct lb_ring *new, spinlock_t *lock,
 int lb_mmap(struct ib_ucontext *context, struct vm_area_struct *vma)
 {
 	struct rdma_user_mmap_entry *entry;
-	struct lb_ring_mapping *mapping;
-	unsigned long offset;
-	int err = 0;
+	struct lb_ring_memory *memory;
+	int err;
 
 	entry = rdma_user_mmap_entry_get(context, vma);
 	if (!entry)
 		return -EINVAL;
 
-	mapping = container_of(entry, struct lb_ring_mapping, entry);
-	for (offset = 0; !err && offset < vma->vm_end - vma->vm_start;
-	     offset += PAGE_SIZE)
-		err = vm_insert_page(vma, vma->vm_start + offset,
-				     vmalloc_to_page(mapping->buf + offset));
+	memory = container_of(entry, struct lb_ring_memory, entry);
+	err = vm_map_pages_zero(vma, memory->pages, memory->npages);
 	rdma_user_mmap_entry_put(entry);
 	return err;
 }
 
 void lb_mmap_free(struct rdma_user_mmap_entry *entry)
 {
-	struct lb_ring_mapping *mapping;
-
-	mapping = container_of(entry, struct lb_ring_mapping, entry);
-	vfree(mapping->buf);
-	kfree(mapping);
+	lb_ring_memory_free(container_of(entry, struct lb_ring_memory, entry));
 }

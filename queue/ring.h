@@ -23,12 +23,13 @@ enum lb_ring_producer {
 
 struct lb_ring {
 	struct rxe_queue_buf *buf;
-	struct lb_ring_mapping *mapping;	/* NULL for the kernel's own */
+	struct lb_ring_memory *memory;
 	u32 head;				/* the oldest entry */
 	u32 tail;				/* the first free slot */
 	u32 mask;				/* also the capacity */
 	u8 shift;
 	bool owner_produces;
+	bool offered;				/* for a process to map */
 };
 
 int lb_ring_init(struct lb_ring *ring, u32 entries, size_t entry_size,
