@@ -84,21 +84,19 @@ static struct lb_result lb_start(struct lb_qp *qp, struct lb_wqe *wqe)
 
 static struct lb_result lb_change_key(struct lb_qp *qp, const struct lb_wqe *wqe)
 {
-	enum ib_wc_status status = IB_WC_MW_BIND_ERR;
 	enum lb_cause cause;
 
-	if (wqe->opcode == IB_WR_REG_MR) {
+	if (wqe->opcode == IB_WR_REG_MR)
 		cause = lb_mr_register(&qp->ibqp, &wqe->binding);
-	} else if (wqe->opcode == IB_WR_BIND_MW) {
+	else if (wqe->opcode == IB_WR_BIND_MW)
 		cause = lb_mw_bind(&qp->ibqp, &wqe->binding);
-	} else {
+	else
 		cause = lb_key_invalidate(&qp->ibqp, wqe->invalidate_rkey);
-		status = IB_WC_LOC_PROT_ERR;
-	}
 
 	if (cause == LB_CAUSE_BUSY)
 		return lb_busy();
-	return cause ? lb_failed(status, cause) : lb_done();
+	/* The verbs call this status a memory management error. */
+	return cause ? lb_failed(IB_WC_MW_BIND_ERR, cause) : lb_done();
 }
 
 static struct lb_result lb_send_connected(struct lb_transfer *xfer)
@@ -145,8 +143,10 @@ static struct lb_result lb_execute(struct lb_qp *qp, const struct lb_wqe *wqe,
 	};
 	*budget -= xfer.length;
 
-	/* A bad local buffer fails whatever the peer's state, and spares the peer. */
-	if (unlikely(!lb_transfer_open(&xfer)))
+	/* A bad source fails whatever the peer's state, and spares the peer. */
+	if (wqe->op->flags & LB_OP_SCATTERS)
+		lb_cursor_open_buffer(&xfer.local, NULL, 0);
+	else if (unlikely(!lb_transfer_open(&xfer)))
 		return lb_failed(IB_WC_LOC_PROT_ERR, xfer.local.cause);
 
 	if (unlikely(qp->sq.injected_loss)) {

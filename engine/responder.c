@@ -40,11 +40,15 @@ static struct lb_result lb_nak_recv(struct lb_qp *peer, enum ib_wc_status status
 {
 	/* Nothing would revive QP1. It keeps the receive for the next message. */
 	if (peer->ibqp.qp_type != IB_QPT_GSI) {
-		lb_qp_fail(peer);
+		/* Only on RC does a sender's mistake cost the responder its QP. */
+		if (status != IB_WC_LOC_LEN_ERR || lb_qp_is_reliable(peer))
+			lb_qp_fail(peer);
 		lb_fail_recv(peer, status, cause);
 	}
-	return lb_result(LB_NAK, status == IB_WC_LOC_LEN_ERR ?
-			 IB_WC_REM_INV_REQ_ERR : IB_WC_REM_OP_ERR, cause);
+	return lb_result(LB_NAK,
+			 status == IB_WC_LOC_LEN_ERR ? IB_WC_REM_INV_REQ_ERR :
+			 status == IB_WC_LOC_ACCESS_ERR ? IB_WC_REM_ACCESS_ERR :
+			 IB_WC_REM_OP_ERR, cause);
 }
 
 static bool lb_take_recv(struct lb_qp *peer)
@@ -54,6 +58,16 @@ static bool lb_take_recv(struct lb_qp *peer)
 		peer->recv_offset = 0;
 	}
 	return peer->has_recv;
+}
+
+/* Refuse a remote key. A receive that the request is for tells of it, or an event. */
+static struct lb_result lb_nak_access(struct lb_qp *peer, const struct lb_wqe *wqe,
+				      enum lb_cause cause)
+{
+	if (wqe->opcode == IB_WR_RDMA_WRITE_WITH_IMM && lb_qp_is_reliable(peer) &&
+	    lb_take_recv(peer))
+		return lb_nak_recv(peer, IB_WC_LOC_ACCESS_ERR, cause);
+	return lb_nak(peer, IB_WC_REM_ACCESS_ERR, cause);
 }
 
 static struct lb_result lb_rnr_nak(struct lb_qp *peer, struct lb_transfer *xfer)
@@ -112,10 +126,13 @@ static struct lb_result lb_move_slice(struct lb_transfer *xfer,
 {
 	struct lb_sq *sq = &xfer->qp->sq;
 
-	if (xfer->wqe->op->flags & LB_OP_SCATTERS)
-		lb_copy(&xfer->local, far, xfer->length);
-	else if (!far->cause)
+	if (xfer->wqe->op->flags & LB_OP_SCATTERS) {
+		/* An adapter looks at the local buffer only when the reply lands. */
+		if (likely(lb_transfer_open(xfer)))
+			lb_copy(&xfer->local, far, xfer->length);
+	} else if (!far->cause) {
 		lb_copy(far, &xfer->local, xfer->length);
+	}
 	lb_cursor_close(far);
 
 	if (unlikely(xfer->local.cause))
@@ -174,8 +191,11 @@ static struct lb_result lb_respond_to_send(struct lb_qp *peer,
 		cause = lb_key_invalidate(&peer->ibqp, wqe->invalidate_rkey);
 		if (cause == LB_CAUSE_BUSY)
 			return lb_busy();
-		if (cause)
-			return lb_nak(peer, IB_WC_REM_ACCESS_ERR, cause);
+		if (cause) {
+			/* The rules have no NAK for this, so the sender times out. */
+			lb_nak_recv(peer, IB_WC_MW_BIND_ERR, cause);
+			return lb_silence(cause);
+		}
 	}
 	lb_deliver(peer, xfer, &(struct ib_wc) {});
 	return result;
@@ -238,28 +258,29 @@ static bool lb_apply_atomic(const struct lb_wqe *wqe, atomic64_t *word, u64 *old
 	return atomic64_cmpxchg(word, *old, new) == *old;
 }
 
+static struct lb_result lb_nak_misaligned(struct lb_qp *peer, const struct lb_wqe *wqe)
+{
+	return lb_nak(peer, IB_WC_REM_INV_REQ_ERR,
+		      lb_explain(&peer->ibqp, LB_CAUSE_MISALIGNED,
+				 "atomic operation at %#llx is not aligned to 8 bytes",
+				 wqe->remote.addr));
+}
+
 static struct lb_result lb_respond_to_atomic(struct lb_qp *peer,
 					     struct lb_transfer *xfer,
 					     struct lb_cursor *far)
 {
+	atomic64_t *word = (atomic64_t *)lb_cursor_word(far);
 	const struct lb_wqe *wqe = xfer->wqe;
-	atomic64_t *word = NULL;
-	enum lb_cause cause;
 	bool applied;
 	u64 old;
 
-	/* Through a zero-based window, the two alignments can differ. */
-	if (IS_ALIGNED(wqe->remote.addr, sizeof(old)))
-		word = (atomic64_t *)lb_cursor_word(far);
 	applied = word && lb_apply_atomic(wqe, word, &old);
 	lb_cursor_close(far);
 
-	if (!word) {
-		cause = lb_explain(&peer->ibqp, LB_CAUSE_MISALIGNED,
-				   "atomic operation at %#llx is not aligned to 8 bytes",
-				   wqe->remote.addr);
-		return lb_nak(peer, IB_WC_REM_INV_REQ_ERR, cause);
-	}
+	/* Through a zero-based window, an aligned address can name a word that is not. */
+	if (!word)
+		return lb_nak_misaligned(peer, wqe);
 	if (!applied)
 		return lb_busy();
 	lb_trace_execute(peer, xfer);
@@ -284,8 +305,11 @@ static struct lb_result lb_respond_by_key(struct lb_qp *peer,
 				   "%s needs qp_access_flags %#x, and they are %#x",
 				   lb_name(&lb_opcode_names, wqe->opcode),
 				   wqe->remote_rights, peer->attr.qp_access_flags);
-		return lb_nak(peer, IB_WC_REM_ACCESS_ERR, cause);
+		return lb_nak(peer, IB_WC_REM_INV_REQ_ERR, cause);
 	}
+	/* A request is judged by itself before its key is looked up. */
+	if (wqe->op->kind == LB_OP_ATOMIC && !IS_ALIGNED(remote->addr, sizeof(u64)))
+		return lb_nak_misaligned(peer, wqe);
 
 	far.access = (struct lb_access) {
 		.qp = &peer->ibqp,
@@ -300,13 +324,13 @@ static struct lb_result lb_respond_by_key(struct lb_qp *peer,
 		cause = lb_key_check(&far.access, remote->lkey, remote->addr,
 				     remote->length);
 		if (cause)
-			return lb_nak(peer, IB_WC_REM_ACCESS_ERR, cause);
+			return lb_nak_access(peer, wqe, cause);
 		lb_trace_execute(peer, xfer);
 		return lb_done();
 	}
 
 	if (unlikely(!lb_cursor_open(&far, remote, xfer->qp->sq.offset, wqe->length)))
-		return lb_nak(peer, IB_WC_REM_ACCESS_ERR, far.cause);
+		return lb_nak_access(peer, wqe, far.cause);
 	if (wqe->op->kind == LB_OP_ATOMIC)
 		return lb_respond_to_atomic(peer, xfer, &far);
 	return lb_respond_to_rdma(peer, xfer, &far);
@@ -317,8 +341,9 @@ static struct lb_result lb_respond_injected(struct lb_qp *peer,
 					    struct lb_transfer *xfer,
 					    enum ib_wc_status status)
 {
-	if (status == IB_WC_REM_ACCESS_ERR || !lb_op_takes_recv(xfer->wqe->op) ||
-	    !lb_take_recv(peer))
+	if (status == IB_WC_REM_ACCESS_ERR)
+		return lb_nak_access(peer, xfer->wqe, LB_CAUSE_INJECTED);
+	if (!lb_op_takes_recv(xfer->wqe->op) || !lb_take_recv(peer))
 		return lb_nak(peer, status, LB_CAUSE_INJECTED);
 	return lb_nak_recv(peer, status == IB_WC_REM_INV_REQ_ERR ?
 			   IB_WC_LOC_LEN_ERR : IB_WC_LOC_PROT_ERR,

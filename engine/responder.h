@@ -10,7 +10,7 @@
 struct lb_transfer {
 	struct lb_qp *qp;		/* the requester */
 	const struct lb_wqe *wqe;
-	struct lb_cursor local;		/* at qp->sq.offset in the request's data */
+	struct lb_cursor local;		/* at qp->sq.offset, once there is data for it */
 	u32 length;			/* of the slice */
 };
 

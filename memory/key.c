@@ -18,7 +18,10 @@ int lb_key_reserve(struct lb_key *key, const struct ib_pd *pd,
 
 	WRITE_ONCE(key->entry->owner, pd);
 	key->kind = kind;
-	key->value = key->entry->id << LB_KEY_BYTE_BITS | get_random_u8();
+	key->value = key->entry->id << LB_KEY_BYTE_BITS;
+	/* Programs bind a window with the byte 0, and go on using its first key. */
+	if (kind < LB_KEY_WINDOW_1)
+		key->value |= get_random_u8();
 	spin_lock_init(&key->lock);
 	return 0;
 }

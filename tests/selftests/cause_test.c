@@ -157,7 +157,7 @@ TEST_F(why, key_other_qp)
 TEST_F(why, key_wrong_kind)
 {
 	post_invalidate(&self->a, IBV_WR_LOCAL_INV, 1, self->a.self.rkey);
-	ASSERT_TRUE(eventually(poll_one(self->a.scq)) && cause_is(17));
+	ASSERT_TRUE(fails(&self->a, IBV_WC_MW_BIND_ERR, 17));
 	ASSERT_TRUE(logged("QP *: key %#x is of a kind that cannot be invalidated *",
 			   self->a.self.rkey));
 }
@@ -243,7 +243,8 @@ TEST_F(why, peer_lacks_right)
 {
 	self->b.attr.qp_access_flags = IBV_ACCESS_REMOTE_READ;
 	pair_connect(&self->a, &self->b);
-	ASSERT_TRUE(write_is_denied(&self->a, self->b.self.addr, self->b.self.rkey, 36));
+	post_op(&self->a, IBV_WR_RDMA_WRITE, 1, 0, 8);
+	ASSERT_TRUE(fails(&self->a, IBV_WC_REM_INV_REQ_ERR, 36));
 	ASSERT_TRUE(explained(36));
 }
 
@@ -321,6 +322,14 @@ TEST_F(why, misaligned)
 	post_raw_atomic(&self->b, 4, 8, 1);
 	ASSERT_TRUE(fails(&self->b, IBV_WC_REM_INV_REQ_ERR, 54));
 	ASSERT_TRUE(logged("QP *%#llx* (vendor_err 54)", self->a.self.addr + 4));
+}
+
+TEST_F(why, misalignment_comes_before_a_bad_key)
+{
+	self->b.peer.rkey ^= 1;
+	post_raw_atomic(&self->b, 4, 8, 1);
+	ASSERT_TRUE(fails(&self->b, IBV_WC_REM_INV_REQ_ERR, 54));
+	ASSERT_TRUE(event_comes(self->a.ctx, IBV_EVENT_QP_REQ_ERR, self->a.qp));
 }
 
 TEST_F(why, result_too_small)

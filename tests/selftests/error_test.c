@@ -120,12 +120,21 @@ static bool nothing_moved(struct endpoint *a, struct endpoint *b)
 	return ep_holds(a, 0, a->size, 1) && ep_untouched(b);
 }
 
-static bool access_is_refused(struct endpoint *a, struct endpoint *b)
+static bool is_refused(struct endpoint *a, struct endpoint *b, enum ibv_wc_status status,
+		       enum ibv_event_type event)
 {
-	return fails_with(a, IBV_WC_REM_ACCESS_ERR) &&
-	       event_comes(b->ctx, IBV_EVENT_QP_ACCESS_ERR, b->qp) &&
+	return fails_with(a, status) && event_comes(b->ctx, event, b->qp) &&
 	       recv_ends(b, 2, IBV_WC_WR_FLUSH_ERR) && ep_state(b) == IBV_QPS_ERR &&
 	       nothing_moved(a, b);
+}
+
+static bool access_is_refused(struct endpoint *a, struct endpoint *b, const struct request *req)
+{
+	if (!takes_recv(req->wr.opcode))
+		return is_refused(a, b, IBV_WC_REM_ACCESS_ERR, IBV_EVENT_QP_ACCESS_ERR);
+
+	return fails_with(a, IBV_WC_REM_ACCESS_ERR) && recv_ends(b, 2, IBV_WC_LOC_ACCESS_ERR) &&
+	       ep_state(b) == IBV_QPS_ERR && no_event(b->ctx) && nothing_moved(a, b);
 }
 
 TEST_F(bad, local_buffer)
@@ -142,6 +151,14 @@ TEST_F(bad, local_buffer)
 		post(a, &req);
 
 		ASSERT_TRUE(fails_with(a, IBV_WC_LOC_PROT_ERR));
+		/* An atomic has had its effect by the time that its reply lands. */
+		if (ops[i].remote_right == IBV_ACCESS_REMOTE_ATOMIC) {
+			__u64 blank = req.wr.wr.atomic.compare_add;
+
+			ASSERT_EQ(ops[i].opcode == IBV_WR_ATOMIC_CMP_AND_SWP ? 0 : 2 * blank,
+				  *(__u64 *)b->buf);
+			memset(b->buf, BLANK, LEN);
+		}
 		ASSERT_TRUE(nothing_moved(a, b));
 		ASSERT_EQ(IBV_QPS_RTS, ep_state(b));
 		ASSERT_FALSE(poll_one(b->rcq));
@@ -162,7 +179,7 @@ TEST_F(bad, remote_buffer)
 		target = flawed(b, variant->kind, ops[i].remote_right);
 		request_target(&req, target.addr, target.lkey);
 		post(a, &req);
-		ASSERT_TRUE(access_is_refused(a, b))
+		ASSERT_TRUE(access_is_refused(a, b, &req))
 			TH_LOG("opcode %d", ops[i].opcode);
 	}
 	ASSERT_TRUE(no_event(a->ctx));
@@ -197,7 +214,74 @@ TEST(responder_qp_lacks_the_right)
 		b.attr.qp_access_flags = ACCESS_REMOTE & ~ops[i].remote_right;
 		prepare(&a, &b, &req, ops[i].opcode);
 		post(&a, &req);
-		ASSERT_TRUE(access_is_refused(&a, &b));
+		ASSERT_TRUE(is_refused(&a, &b, IBV_WC_REM_INV_REQ_ERR, IBV_EVENT_QP_REQ_ERR));
+	}
+}
+
+/* A source is read before anything is sent, and a result is stored last. */
+TEST(both_keys_bad)
+{
+	struct endpoint a, b;
+	struct request req;
+
+	pair_open(&a, &b, NULL);
+	for (int i = 0; i < ARRAY_SIZE(ops); i++) {
+		if (!ops[i].remote_right)
+			continue;
+		prepare(&a, &b, &req, ops[i].opcode);
+		req.sge.lkey ^= 1;
+		request_target(&req, b.self.addr, b.self.rkey ^ 1);
+		post(&a, &req);
+		if (ops[i].local_right) {
+			ASSERT_TRUE(access_is_refused(&a, &b, &req));
+		} else {
+			ASSERT_TRUE(fails_with(&a, IBV_WC_LOC_PROT_ERR));
+			ASSERT_EQ(IBV_QPS_RTS, ep_state(&b));
+		}
+	}
+}
+
+TEST(bad_result_buffer_and_no_peer)
+{
+	struct endpoint a, b;
+	struct request req;
+
+	pair_open(&a, &b, NULL);
+	a.attr.timeout = 8;
+	prepare(&a, &b, &req, IBV_WR_RDMA_READ);
+	ASSERT_EQ(0, ep_move(&b, IBV_QPS_RESET));
+	req.sge.lkey ^= 1;
+	post(&a, &req);
+	ASSERT_TRUE(fails_with(&a, IBV_WC_RETRY_EXC_ERR));
+}
+
+TEST(bad_write_with_immediate_and_no_receive)
+{
+	struct endpoint a, b;
+
+	pair_open(&a, &b, NULL);
+	post_at(&a, IBV_WR_RDMA_WRITE_WITH_IMM, LEN, b.self.addr, b.self.rkey ^ 1);
+	ASSERT_TRUE(fails_with(&a, IBV_WC_REM_ACCESS_ERR));
+	ASSERT_TRUE(event_comes(b.ctx, IBV_EVENT_QP_ACCESS_ERR, b.qp));
+}
+
+/* The receive's own faults stop a QP of any type. Only RC's sender gets to know. */
+TEST(bad_receive_buffer_on_unreliable_qps)
+{
+	static const enum ibv_qp_type types[] = { IBV_QPT_UC, IBV_QPT_UD };
+	struct endpoint a, b;
+
+	for (int i = 0; i < ARRAY_SIZE(types); i++) {
+		pair_open(&a, &b, OPTS(.type = types[i]));
+		post_recv(&b, 2, b.size, 100);
+		post_recv(&b, 3, 0, 100);
+		post_op(&a, IBV_WR_SEND, 1, 0, LEN);
+		ASSERT_TRUE(send_ok(&a, 1));
+		ASSERT_TRUE(recv_ends(&b, 2, IBV_WC_LOC_PROT_ERR));
+		ASSERT_TRUE(recv_ends(&b, 3, IBV_WC_WR_FLUSH_ERR));
+		ASSERT_EQ(IBV_QPS_ERR, ep_state(&b));
+		ASSERT_TRUE(ep_untouched(&b));
+		pair_close(&a, &b);
 	}
 }
 
@@ -215,7 +299,7 @@ TEST(key_that_worked_stops_at_deregistration)
 	b.mr = ep_register(&b, b.pd, ACCESS_ALL);
 	ep_blank(&b);
 	post(&a, &req);
-	ASSERT_TRUE(access_is_refused(&a, &b));
+	ASSERT_TRUE(access_is_refused(&a, &b, &req));
 }
 
 TEST(bad_last_sge)

@@ -198,6 +198,15 @@ TEST_F(rule, error_that_the_responder_does_not_see)
 	ASSERT_TRUE(ep_untouched(b) && no_event(b->ctx));
 }
 
+TEST_F(rule, access_error_fails_the_receive_of_a_write)
+{
+	rule_set("r", "status=rem_access_err enable=1");
+	post_recv(&self->b, 2, 0, 0);
+	post_op(&self->a, IBV_WR_RDMA_WRITE_WITH_IMM, 1, 0, 8);
+	ASSERT_TRUE(injected(&self->a, IBV_WC_REM_ACCESS_ERR));
+	ASSERT_TRUE(recv_ends(&self->b, 2, IBV_WC_LOC_ACCESS_ERR));
+}
+
 TEST_F(rule, remote_error_raises_the_responders_event)
 {
 	static const struct {

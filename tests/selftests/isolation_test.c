@@ -120,21 +120,11 @@ TEST_F(users, local_keys)
 	ASSERT_TRUE(ep_untouched(b));
 }
 
-static bool is_refused(struct endpoint *ep)
-{
-	return eventually(poll_one(ep->scq)) && last_wc.status != IBV_WC_SUCCESS &&
-	       last_wc.status != IBV_WC_WR_FLUSH_ERR;
-}
-
 TEST_F(users, invalidation)
 {
 	post_invalidate(&self->a, IBV_WR_LOCAL_INV, 1, self->its.window);
-	ASSERT_TRUE(is_refused(&self->a));
-
-	pair_connect(&self->a, &self->b);
-	post_recv(&self->b, 2, 0, LEN);
-	post_invalidate(&self->a, IBV_WR_SEND_WITH_INV, 1, self->its.window);
-	ASSERT_TRUE(is_refused(&self->a));
+	ASSERT_TRUE(fails_with(&self->a, IBV_WC_MW_BIND_ERR));
+	ASSERT_TRUE(remote_invalidation_fails(&self->a, &self->b, self->its.window));
 }
 
 TEST_F(users, window_onto_its_memory)

@@ -44,6 +44,15 @@ TEST_F(uc, bad_write_is_dropped_and_keeps_the_receive)
 	ASSERT_TRUE(completes_exactly(a, b, IBV_WR_SEND, 8));
 }
 
+TEST_F(uc, write_without_the_qps_right_is_dropped)
+{
+	self->b.attr.qp_access_flags = 0;
+	pair_connect(&self->a, &self->b);
+	post_op(&self->a, IBV_WR_RDMA_WRITE, 1, 0, 8);
+	ASSERT_TRUE(is_dropped(&self->a, &self->b));
+	ASSERT_TRUE(no_event(self->b.ctx));
+}
+
 TEST_F(uc, peer_connected_elsewhere_hears_nothing)
 {
 	ep_connect(&self->b, &self->b.self);
@@ -52,14 +61,14 @@ TEST_F(uc, peer_connected_elsewhere_hears_nothing)
 	ASSERT_TRUE(is_dropped(&self->a, &self->b));
 }
 
-TEST_F(uc, receive_too_small_fails_only_the_receiver)
+TEST_F(uc, receive_too_small_fails_only_that_receive)
 {
 	post_recv(&self->b, 2, 0, 7);
 	post_op(&self->a, IBV_WR_SEND, 1, 0, 8);
 	ASSERT_TRUE(send_ok(&self->a, 1));
 	ASSERT_TRUE(recv_ends(&self->b, 2, IBV_WC_LOC_LEN_ERR));
 	ASSERT_TRUE(is_blank(self->b.buf + 7, GUARD));
-	ASSERT_EQ(IBV_QPS_RTS, ep_state(&self->a));
+	ASSERT_TRUE(can_send(&self->a, &self->b));
 }
 
 TEST_F(uc, local_error_stops_only_the_send_queue)

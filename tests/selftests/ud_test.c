@@ -207,10 +207,15 @@ TEST_F(ud, undeliverable_datagrams_are_dropped)
 TEST_F(ud, receive_needs_room_for_the_header)
 {
 	post_recv(&self->b, 2, 0, GRH_SIZE + 7);
+	post_recv(&self->b, 3, 0, GRH_SIZE + 8);
 	post(&self->a, &self->req);
 	ASSERT_TRUE(send_ok(&self->a, 1));
 	ASSERT_TRUE(recv_ends(&self->b, 2, IBV_WC_LOC_LEN_ERR));
 	ASSERT_TRUE(is_blank(self->b.buf + GRH_SIZE + 7, GUARD));
+
+	ASSERT_EQ(IBV_QPS_RTS, ep_state(&self->b));
+	post(&self->a, &self->req);
+	ASSERT_TRUE(recv_ok(&self->b, 3));
 }
 
 TEST_F(ud, above_the_mtu_leads_to_sqe_and_back)

@@ -218,24 +218,53 @@ TEST(send_with_invalidate)
 	ASSERT_EQ(0, ibv_dereg_mr(b.mr));
 }
 
-/* The rules leave the status open; what matters is that the key survives. */
+TEST(first_key_stays_good_if_bound_with_byte_0)
+{
+	struct endpoint a, b;
+	struct request req;
+
+	pair_open(&a, &b, NULL);
+	fill(a.buf, LEN, 1);
+	for (int i = 0; i < 4; i++) {
+		struct ibv_mw *mw = window_alloc(b.pd, IBV_MW_TYPE_2);
+
+		ASSERT_EQ(0, window_alloc(b.pd, IBV_MW_TYPE_1)->rkey & 0xff);
+		request_init(&req, &b, IBV_WR_BIND_MW, 1, 0, 0);
+		req.wr.bind_mw.mw = mw;
+		req.wr.bind_mw.rkey = 0;
+		req.wr.bind_mw.bind_info = (struct ibv_mw_bind_info){
+			b.mr, b.self.addr + OFF, LEN, WRITE
+		};
+		post(&b, &req);
+		ASSERT_TRUE(send_ok(&b, 1));
+		ASSERT_TRUE(writes(&a, &b, mw->rkey, b.self.addr + OFF, OFF));
+	}
+}
+
 TEST(only_type_2_keys_can_be_invalidated)
 {
-	static const enum ibv_wr_opcode opcodes[] = { IBV_WR_LOCAL_INV, IBV_WR_SEND_WITH_INV };
 	struct endpoint a, b;
 	struct ibv_mw *mw = open_window(&a, &b, IBV_QPT_RC, IBV_MW_TYPE_1);
 	__u32 keys[] = { mw->rkey, ep_register(&b, b.pd, ACCESS_ALL)->rkey };
 
-	for (int i = 0; i < 4; i++) {
-		struct endpoint *from = i % 2 ? &a : &b;
-
-		post_recv(&b, 2, 0, 0);
-		post_invalidate(from, opcodes[i % 2], 1, keys[i / 2]);
-		ASSERT_TRUE(eventually(poll_one(from->scq)));
-		ASSERT_NE(IBV_WC_SUCCESS, last_wc.status);
-		pair_connect(&a, &b);
-		ASSERT_TRUE(writes(&a, &b, keys[i / 2], b.self.addr + OFF, OFF));
+	for (int i = 0; i < ARRAY_SIZE(keys); i++) {
+		post_invalidate(&b, IBV_WR_LOCAL_INV, 1, keys[i]);
+		ASSERT_TRUE(fails_with(&b, IBV_WC_MW_BIND_ERR));
+		ASSERT_TRUE(remote_invalidation_fails(&a, &b, keys[i]));
+		ASSERT_TRUE(writes(&a, &b, keys[i], b.self.addr + OFF, OFF));
 	}
+}
+
+TEST(invalidation_needs_the_whole_key_and_the_windows_qp)
+{
+	struct endpoint a, b, c, d;
+	struct ibv_mw *mw = open_window(&a, &b, IBV_QPT_RC, IBV_MW_TYPE_2);
+
+	pair_open(&c, &d, OPTS(.pd = b.pd));
+	ASSERT_TRUE(remote_invalidation_fails(&c, &d, mw->rkey));
+	ASSERT_TRUE(remote_invalidation_fails(&a, &b, mw->rkey ^ 1));
+	ASSERT_TRUE(remote_invalidation_fails(&a, &b, 0));
+	ASSERT_TRUE(writes(&a, &b, mw->rkey, b.self.addr + OFF, OFF));
 }
 
 TEST_HARNESS_MAIN

@@ -46,3 +46,21 @@ void post_invalidate(struct endpoint *ep, enum ibv_wr_opcode opcode, __u64 id,
 	req.wr.invalidate_rkey = rkey;
 	post(ep, &req);
 }
+
+bool remote_invalidation_fails(struct endpoint *a, struct endpoint *b, __u32 rkey)
+{
+	__u8 timeout = a->attr.timeout;
+	bool failed;
+
+	/* The responder sends no NAK. */
+	a->attr.timeout = 8;
+	pair_connect(a, b);
+	post_recv(b, 2, 0, 0);
+	post_recv(b, 3, 0, 0);
+	post_invalidate(a, IBV_WR_SEND_WITH_INV, 1, rkey);
+	failed = recv_ends(b, 2, IBV_WC_MW_BIND_ERR) && recv_ends(b, 3, IBV_WC_WR_FLUSH_ERR) &&
+		 no_event(b->ctx) && fails_with(a, IBV_WC_RETRY_EXC_ERR);
+	a->attr.timeout = timeout;
+	pair_connect(a, b);
+	return failed;
+}

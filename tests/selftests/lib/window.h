@@ -17,5 +17,7 @@ bool binds(struct endpoint *ep, struct ibv_mw *mw, size_t off, size_t len,
 /* Post IBV_WR_LOCAL_INV, or an empty IBV_WR_SEND_WITH_INV. */
 void post_invalidate(struct endpoint *ep, enum ibv_wr_opcode opcode, __u64 id,
 		     __u32 rkey);
+/* A SEND_WITH_INV from @a fails as the rules say. The pair is connected anew. */
+bool remote_invalidation_fails(struct endpoint *a, struct endpoint *b, __u32 rkey);
 
 #endif
