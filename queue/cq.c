@@ -73,8 +73,8 @@ static void lb_cq_notify(struct lb_cq *cq)
 }
 
 /*
- * Returns false if the entry is lost to an overrun. The caller holds a lock of
- * the entry's QP, with interrupts off.
+ * Returns false if an overrun has failed the CQ. The caller holds a lock of the
+ * entry's QP, with interrupts off.
  */
 bool lb_cq_push(struct lb_cq *cq, const struct ib_wc *wc, bool solicited)
 {
@@ -85,7 +85,13 @@ bool lb_cq_push(struct lb_cq *cq, const struct ib_wc *wc, bool solicited)
 
 	spin_lock(&cq->lock);
 	slot = cq->overrun ? NULL : lb_ring_claim(&cq->ring, 0);
-	if (unlikely(!slot)) {
+	if (likely(slot)) {
+		if (cq->user)
+			lb_wc_to_user(slot, wc);
+		else
+			*(struct ib_wc *)slot = *wc;
+		lb_ring_push(&cq->ring, 1);
+	} else if (!cq->ignore_overrun) {
 		/* A QP that has been reset since the overrun must fail anew. */
 		if (!cq->overrun || wc->status != IB_WC_WR_FLUSH_ERR)
 			queue_work(lb_wq, &cq->overrun_work);
@@ -93,12 +99,6 @@ bool lb_cq_push(struct lb_cq *cq, const struct ib_wc *wc, bool solicited)
 		spin_unlock(&cq->lock);
 		return false;
 	}
-
-	if (cq->user)
-		lb_wc_to_user(slot, wc);
-	else
-		*(struct ib_wc *)slot = *wc;
-	lb_ring_push(&cq->ring, 1);
 
 	notify = cq->armed & IB_CQ_NEXT_COMP ||
 		 (cq->armed && (solicited || wc->status != IB_WC_SUCCESS));

@@ -13,6 +13,7 @@
  * @ibcq: the core's part
  * @entry: in lb_cqs
  * @user: whether a process polls the ring
+ * @ignore_overrun: an entry that does not fit is lost, and nothing else happens
  * @lock: guards @ring, @armed and @overrun
  * @ring: of struct ib_uverbs_wc for a process, else of struct ib_wc
  * @armed: IB_CQ_SOLICITED and IB_CQ_NEXT_COMP, as asked for
@@ -30,6 +31,7 @@ struct lb_cq {
 	struct ib_cq ibcq;
 	struct lb_entry *entry;
 	bool user;
+	bool ignore_overrun;
 
 	spinlock_t lock;	/* see above */
 	struct lb_ring ring;

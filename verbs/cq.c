@@ -64,11 +64,12 @@ int lb_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *init,
 	struct lb_cq *cq = to_lb_cq(ibcq);
 	int err;
 
-	if (init->flags)
+	if (init->flags & ~IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN)
 		return lb_refuse(ibcq->device, -EOPNOTSUPP,
 				 "CQ flags %#x are not supported", init->flags);
 
 	cq->user = udata;
+	cq->ignore_overrun = init->flags & IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN;
 	err = lb_fault_on_create(ibcq->device, LB_ACTION_FAIL_CQ, cq->user) ?:
 	      lb_quota_take(ibcq->device, LB_LIMIT_CQ, cq->user);
 	if (err)

@@ -181,6 +181,32 @@ TEST_F(cq, overrun_by_receives)
 	ASSERT_TRUE(event_comes(self->b.ctx, IBV_EVENT_QP_FATAL, self->b.qp));
 }
 
+TEST_F(cq, overrun_can_be_ignored)
+{
+	struct ibv_cq_init_attr_ex init = {
+		.cqe = 3,
+		.channel = self->channel,
+		.comp_mask = IBV_CQ_INIT_ATTR_MASK_FLAGS,
+		.flags = IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN,
+	};
+	struct ibv_cq *cq = ibv_cq_ex_to_cq(ibv_create_cq_ex(self->b.ctx, &init));
+	struct endpoint ep;
+
+	ASSERT_NE(NULL, cq);
+	ep_open(&ep, OPTS(.pd = self->b.pd, .cq = cq));
+	ep_connect(&ep, &ep.self);
+	complete_writes(&ep, 0, 3 * cq->cqe);
+	ASSERT_EQ(0, ibv_req_notify_cq(cq, 0));
+	complete_writes(&ep, 100, 1);
+	ASSERT_TRUE(notified(cq));
+	ASSERT_TRUE(no_event(ep.ctx));
+
+	ASSERT_TRUE(writes_completed(&ep, 0, cq->cqe));
+	complete_writes(&ep, 200, 1);
+	ASSERT_TRUE(writes_completed(&ep, 200, 1));
+	ep_close(&ep);
+}
+
 TEST_F(cq, resize_keeps_entries_and_arming)
 {
 	struct endpoint *b = &self->b;
