@@ -46,6 +46,37 @@ void lb_av_init(struct lb_av *av, const struct rdma_ah_attr *attr)
 	rdma_read_gid_l2_fields(grh->sgid_attr, &av->vlan_id, NULL);
 }
 
+/*
+ * Before release 39, rxe's provider puts the address itself into each request.
+ * It gets the checks that the core gives an AH, but for the route's, which sleeps
+ * and guards nothing here: lb_route_check() decides who is reached. @from is a
+ * private copy, and names the source only by its index.
+ */
+enum lb_cause lb_av_import(struct lb_av *av, const struct lb_qp *qp,
+			   const struct rxe_av *from)
+{
+	const struct rxe_global_route *grh = &from->grh;
+	const struct ib_gid_attr *sgid;
+	struct rdma_ah_attr attr = {};
+	union ib_gid dgid;
+
+	memcpy(&dgid, &grh->dgid, sizeof(dgid));
+	if (from->port_num != LB_PORT || rdma_is_zero_gid(&dgid))
+		return lb_explain(&qp->ibqp, LB_CAUSE_BAD_AH,
+				  "a request has no AH, and no address on port %u",
+				  LB_PORT);
+	sgid = rdma_get_gid_attr(qp->ibqp.device, LB_PORT, grh->sgid_index);
+	if (IS_ERR(sgid))
+		return lb_explain(&qp->ibqp, LB_CAUSE_BAD_AH,
+				  "the port has no GID %u", grh->sgid_index);
+
+	rdma_move_grh_sgid_attr(&attr, &dgid, grh->flow_label, grh->hop_limit,
+				grh->traffic_class, sgid);
+	lb_av_init(av, &attr);
+	rdma_destroy_ah_attr(&attr);
+	return LB_CAUSE_NONE;
+}
+
 void lb_av_query(const struct lb_av *av, struct ib_device *ibdev,
 		 struct rdma_ah_attr *attr)
 {

@@ -10,6 +10,7 @@
 #include <linux/slab.h>
 
 #include "debug/names.h"
+#include "engine/route.h"
 #include "engine/wqe.h"
 
 #define LB_FLUSH_TYPES (IB_FLUSH_GLOBAL | IB_FLUSH_PERSISTENT)
@@ -218,24 +219,36 @@ static enum lb_cause lb_slot_read_data(struct lb_qp *qp, struct lb_wqe *wqe,
 	return LB_CAUSE_NONE;
 }
 
-static enum lb_cause lb_slot_read_address(struct lb_qp *qp, struct lb_wqe *wqe,
-					  const struct rxe_send_wr *wr)
+static enum lb_cause lb_av_of_ah(struct lb_av *av, struct lb_qp *qp, u32 ah_num)
 {
-	u32 ah_num = READ_ONCE(wr->wr.ud.ah_num);
 	struct lb_ah *ah = lb_table_get(&lb_ahs, ah_num);
 	bool ours = ah && ah->ibah.pd == qp->ibqp.pd;
 
 	if (ours)
-		wqe->ud.av = ah->av;
+		*av = ah->av;
 	if (ah)
 		lb_entry_put(ah->entry);
 	if (!ours)
 		return lb_explain(&qp->ibqp, LB_CAUSE_BAD_AH,
 				  "AH %u does not exist in the QP's PD", ah_num);
+	return LB_CAUSE_NONE;
+}
+
+static enum lb_cause lb_slot_read_address(struct lb_qp *qp, struct lb_wqe *wqe,
+					  const struct rxe_send_wr *wr)
+{
+	u32 ah_num = READ_ONCE(wr->wr.ud.ah_num);
+	struct rxe_av av;
 
 	wqe->ud.qp_num = READ_ONCE(wr->wr.ud.remote_qpn);
 	wqe->ud.qkey = READ_ONCE(wr->wr.ud.remote_qkey);
-	return LB_CAUSE_NONE;
+	if (ah_num)
+		return lb_av_of_ah(&wqe->ud.av, qp, ah_num);
+
+	av = wr->wr.ud.av;
+	/* From here on, the compiler must read the copy and not the slot. */
+	barrier();
+	return lb_av_import(&wqe->ud.av, qp, &av);
 }
 
 static enum lb_cause lb_slot_read_flush(struct lb_qp *qp, struct lb_wqe *wqe,

@@ -3,6 +3,7 @@
 #include <endian.h>
 #include <netinet/ip.h>
 
+#include "lib/ring.h"
 #include "lib/selftest.h"
 
 #define MTU 4096
@@ -249,6 +250,53 @@ TEST_F(ud, ah_of_another_pd_is_refused)
 	ASSERT_NE(NULL, self->req.wr.wr.ud.ah);
 	post(a, &self->req);
 	ASSERT_TRUE(fails_with(a, IBV_WC_LOC_QP_OP_ERR));
+}
+
+/* As rdma-core before release 39 sends, on the endpoint that was opened last. */
+static void post_with_address(struct endpoint *ep, const struct rxe_av *av)
+{
+	struct ring sq = ep_rings().sq;
+	struct rxe_send_wqe *wqe = ring_next(&sq);
+	struct request req;
+
+	request_init(&req, ep, IBV_WR_SEND, 1, 0, 8);
+	wqe_init(wqe, &req);
+	wqe->wr.wr.ud = (typeof(wqe->wr.wr.ud)){ ep->peer.qpn, QKEY, .av = *av };
+	ring_push(&sq);
+	must(!doorbell(ep->ctx, ep->qp->handle));
+}
+
+TEST_F(ud, address_in_place_of_an_ah)
+{
+	struct endpoint *from = &self->b, *to = &self->a;
+	struct rxe_av av = { .port_num = PORT, .grh.hop_limit = HOP_LIMIT };
+	const struct ibv_grh *grh = (void *)to->buf;
+
+	memcpy(&av.grh.dgid, &to->self.gid, sizeof(av.grh.dgid));
+	/* The source is the table's, whatever the request claims. */
+	memset(&av.sgid_addr, 0x77, sizeof(av.sgid_addr));
+	fill(from->buf, 8, 2);
+	post_recv(to, 2, 0, 100);
+	post_with_address(from, &av);
+	ASSERT_TRUE(send_ok(from, 1) && recv_ok(to, 2));
+	ASSERT_TRUE(is_filled(to->buf + GRH_SIZE, 8, 2));
+	ASSERT_EQ(0, memcmp(&grh->sgid, &from->self.gid, sizeof(grh->sgid)));
+	ASSERT_EQ(HOP_LIMIT, grh->hop_limit);
+
+	for (int flaw = 0; flaw < 3; flaw++) {
+		struct rxe_av bad = av;
+
+		if (flaw == 0)
+			bad.port_num++;
+		else if (flaw == 1)
+			bad.grh.sgid_index = 255;
+		else
+			bad.grh.dgid = (union rxe_gid){};
+		post_with_address(from, &bad);
+		ASSERT_TRUE(fails_with(from, IBV_WC_LOC_QP_OP_ERR))
+			TH_LOG("case %d", flaw);
+		ASSERT_EQ(0, ep_modify(from, IBV_QPS_RTS, 0));
+	}
 }
 
 TEST_HARNESS_MAIN
