@@ -63,13 +63,14 @@ void lb_qp_run_sleepable(struct lb_qp *qp)
 /* Spare the peer the rest of its nap. */
 void lb_qp_wake_peer(struct lb_qp *qp)
 {
-	bool irqs_on = !irqs_disabled();
+	/* On PREEMPT_RT this would stop no preemption, and nest under the caller's locks. */
+	bool block_bh = !IS_ENABLED(CONFIG_PREEMPT_RT) && !irqs_disabled();
 	struct lb_qp *peer;
 
 	WRITE_ONCE(qp->peer_starved, false);
 
 	/* Preempted while it holds a QP, a task would hold up its destruction. */
-	if (irqs_on)
+	if (block_bh)
 		local_bh_disable();
 	/* A wake-up that goes to a stranger does no harm. */
 	peer = lb_qp_get(data_race(qp->attr.dest_qp_num));
@@ -79,7 +80,7 @@ void lb_qp_wake_peer(struct lb_qp *qp)
 			lb_qp_run_once(peer);
 		lb_qp_put(peer);
 	}
-	if (irqs_on)
+	if (block_bh)
 		local_bh_enable();
 }
 

@@ -25,6 +25,20 @@ static void lb_cq_interrupt(struct irq_work *work)
 	spin_unlock(&cq->handler_lock);
 }
 
+/*
+ * PREEMPT_RT runs irq_work in a thread that can be preempted, and no call waits
+ * for that reliably. A work item can be flushed, and never runs twice at once.
+ */
+static void lb_cq_threaded_interrupt(struct work_struct *work)
+{
+	struct lb_cq *cq = container_of(work, struct lb_cq, threaded_interrupt);
+
+	/* A softirq that the handler raises then runs at once. */
+	local_bh_disable();
+	cq->ibcq.comp_handler(&cq->ibcq, cq->ibcq.cq_context);
+	local_bh_enable();
+}
+
 void lb_cq_init(struct lb_cq *cq, work_func_t on_overrun)
 {
 	spin_lock_init(&cq->lock);
@@ -34,6 +48,7 @@ void lb_cq_init(struct lb_cq *cq, work_func_t on_overrun)
 	INIT_LIST_HEAD(&cq->receivers);
 	mutex_init(&cq->resize_mutex);
 	init_irq_work(&cq->interrupt, lb_cq_interrupt);
+	INIT_WORK(&cq->threaded_interrupt, lb_cq_threaded_interrupt);
 	INIT_WORK(&cq->overrun_work, on_overrun);
 }
 
@@ -66,9 +81,13 @@ static void lb_wc_to_user(struct ib_uverbs_wc *slot, const struct ib_wc *wc)
  */
 static void lb_cq_notify(struct lb_cq *cq)
 {
+	if (!cq->ibcq.comp_handler)
+		return;
 	if (cq->user)
 		cq->ibcq.comp_handler(&cq->ibcq, cq->ibcq.cq_context);
-	else if (cq->ibcq.comp_handler)
+	else if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		queue_work(lb_wq, &cq->threaded_interrupt);
+	else
 		irq_work_queue(&cq->interrupt);
 }
 
@@ -137,7 +156,10 @@ void lb_cq_forget(struct lb_cq *cq, const struct ib_qp *qp)
 	lb_ring_pop(ring, removed);
 	spin_unlock_irq(&cq->lock);
 
-	irq_work_sync(&cq->interrupt);
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		flush_work(&cq->threaded_interrupt);
+	else
+		irq_work_sync(&cq->interrupt);
 }
 
 /* Only the kernel calls this: a process polls its ring by itself. */

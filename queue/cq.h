@@ -19,6 +19,7 @@
  * @armed: IB_CQ_SOLICITED and IB_CQ_NEXT_COMP, as asked for
  * @overrun: an entry did not fit, and none is taken any more
  * @interrupt: calls the kernel's handler, as an adapter's interrupt would
+ * @threaded_interrupt: takes its place on PREEMPT_RT
  * @handler_lock: keeps the handler from running on two CPUs at once
  * @overrun_work: reports an overrun, and fails the CQ's QPs
  * @overrun_reported: belongs to @overrun_work
@@ -39,6 +40,7 @@ struct lb_cq {
 	bool overrun;
 
 	struct irq_work interrupt;
+	struct work_struct threaded_interrupt;
 	spinlock_t handler_lock;	/* see above */
 	struct work_struct overrun_work;
 	bool overrun_reported;

@@ -351,7 +351,7 @@ static void inline_send_waits_for_its_receive(struct kunit *test)
 	KUNIT_ASSERT_EQ(test, ib_post_recv(f->qp, &recv, NULL), 0);
 
 	KUNIT_ASSERT_TRUE(test, wait_for_completion_timeout(&f->notified, 20 * HZ));
-	KUNIT_EXPECT_TRUE(test, f->notified_in_irq);
+	KUNIT_EXPECT_EQ(test, f->notified_in_irq, !IS_ENABLED(CONFIG_PREEMPT_RT));
 	KUNIT_EXPECT_GT(test, ib_req_notify_cq(f->cq, IB_CQ_REPORT_MISSED_EVENTS), 0);
 	KUNIT_EXPECT_EQ(test, next_cause(f), 0);
 	KUNIT_EXPECT_EQ(test, f->wc.opcode, IB_WC_RECV);
