@@ -44,7 +44,7 @@ static bool lb_device_read_state(struct lb_device *dev)
 {
 	struct lb_device_config config;
 
-	lb_device_config_read(dev->ibdev.name, &config);
+	lb_device_config_read(dev->ibdev.name, &dev->config_folder, &config);
 	WRITE_ONCE(dev->defer_us, config.defer_us);
 	WRITE_ONCE(dev->mtu, iboe_get_mtu(dev->ndev->mtu) ?: IB_MTU_256);
 	return config.port_up && netif_running(dev->ndev) &&
@@ -180,7 +180,7 @@ static void lb_device_init(struct lb_device *dev, const char *name,
 	setup(ibdev);
 	ib_set_device_ops(ibdev, &lifetime_ops);
 
-	lb_device_config_read(name, &config);
+	lb_device_config_read(name, &dev->config_folder, &config);
 	memcpy(dev->limits, config.limits, sizeof(dev->limits));
 	dev->setup = setup;
 	dev->ndev = ndev;
@@ -343,6 +343,13 @@ static int lb_module_event(struct notifier_block *nb, unsigned long state,
 	return NOTIFY_OK;
 }
 
+/* Only its clients hear of a device's new name, which may have settings. */
+static void lb_renamed(struct ib_device *ibdev, void *data)
+{
+	lb_devices_update();
+}
+
+static struct ib_client lb_client = { .name = KBUILD_MODNAME, .rename = lb_renamed };
 static struct notifier_block lb_netdev_nb = { .notifier_call = lb_netdev_event };
 static struct notifier_block lb_inet_nb = { .notifier_call = lb_inet_event };
 static struct notifier_block lb_inet6_nb = { .notifier_call = lb_inet6_event };
@@ -357,6 +364,7 @@ static void lb_devices_stop(void)
 	unregister_inet6addr_notifier(&lb_inet6_nb);
 	unregister_inetaddr_notifier(&lb_inet_nb);
 	unregister_netdevice_notifier(&lb_netdev_nb);
+	ib_unregister_client(&lb_client);
 
 	rtnl_lock();
 	list_for_each_entry_safe(dev, next, &lb_devices, node)
@@ -375,11 +383,12 @@ static int __init lb_devices_start(void)
 	lb_device_wq = alloc_workqueue("rdma_loopback_dev", WQ_UNBOUND, 0);
 	if (!lb_device_wq)
 		return -ENOMEM;
+	err = ib_register_client(&lb_client);
+	if (err)
+		goto err_wq;
 	err = register_netdevice_notifier(&lb_netdev_nb);
-	if (err) {
-		destroy_workqueue(lb_device_wq);
-		return err;
-	}
+	if (err)
+		goto err_client;
 	/* These fail only for a block that is registered already. */
 	register_inetaddr_notifier(&lb_inet_nb);
 	register_inet6addr_notifier(&lb_inet6_nb);
@@ -393,6 +402,12 @@ static int __init lb_devices_start(void)
 		pr_err("cannot add the device lo: %pe\n", ERR_PTR(err));
 		lb_devices_stop();
 	}
+	return err;
+
+err_client:
+	ib_unregister_client(&lb_client);
+err_wq:
+	destroy_workqueue(lb_device_wq);
 	return err;
 }
 

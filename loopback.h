@@ -53,6 +53,7 @@ typedef void (*lb_setup_t)(struct ib_device *ibdev);
  * @used: user space's objects, counted against @limits
  * @mcast_groups: the number of multicast groups with members here
  * @qkey_violations: datagrams dropped for their Q_Key
+ * @config_folder: the folder in configfs that the device follows; under RTNL
  * @node: on the list of devices
  * @setup: what the device was made with
  * @remover: the task that unregistered the device, or NULL until one has
@@ -77,6 +78,7 @@ struct lb_device {
 	unsigned int mcast_groups;
 	atomic_t qkey_violations;
 
+	u64 config_folder;
 	struct list_head node;
 	lb_setup_t setup;
 	struct pid *remover;

@@ -14,7 +14,8 @@ struct lb_device_config {
 	u32 port_up;
 };
 
-void lb_device_config_read(const char *name, struct lb_device_config *config);
+void lb_device_config_read(const char *name, u64 *folder,
+			   struct lb_device_config *config);
 
 void lb_rules_folder_init(struct config_group *folder);
 void lb_devices_folder_init(struct config_group *folder, void (*changed)(void));

@@ -36,6 +36,7 @@ static const struct lb_device_config lb_default_config = {
 struct lb_device_item {
 	struct config_item item;
 	struct list_head node;
+	u64 serial;
 	struct lb_device_config config;
 };
 
@@ -49,15 +50,22 @@ static struct lb_device_item *to_lb_device_item(struct config_item *item)
 	return container_of(item, struct lb_device_item, item);
 }
 
-void lb_device_config_read(const char *name, struct lb_device_config *config)
+/*
+ * A device follows the folder that has its name. Renamed to a name that has none,
+ * it stays with the one that it had. *@folder remembers which, or is 0.
+ */
+void lb_device_config_read(const char *name, u64 *folder,
+			   struct lb_device_config *config)
 {
-	struct lb_device_item *device;
+	struct lb_device_item *device, *found = NULL;
 
-	*config = lb_default_config;
 	mutex_lock(&lb_device_items_mutex);
 	list_for_each_entry(device, &lb_device_items, node)
-		if (!strcmp(config_item_name(&device->item), name))
-			*config = device->config;
+		if (!strcmp(config_item_name(&device->item), name) ||
+		    (!found && device->serial == *folder))
+			found = device;
+	*config = found ? found->config : lb_default_config;
+	*folder = found ? found->serial : 0;
 	mutex_unlock(&lb_device_items_mutex);
 }
 
@@ -143,6 +151,7 @@ static struct config_item *lb_device_item_make(struct config_group *folder,
 					       const char *name)
 {
 	struct lb_device_item *device;
+	static u64 last_serial;
 
 	if (strlen(name) >= IB_DEVICE_NAME_MAX) {
 		pr_warn("a device's name has at most %d characters\n",
@@ -157,8 +166,11 @@ static struct config_item *lb_device_item_make(struct config_group *folder,
 	config_item_init_type_name(&device->item, name, &lb_device_item_type);
 
 	mutex_lock(&lb_device_items_mutex);
+	device->serial = ++last_serial;
 	list_add(&device->node, &lb_device_items);
 	mutex_unlock(&lb_device_items_mutex);
+
+	lb_device_config_changed();
 	return &device->item;
 }
 

@@ -5,6 +5,8 @@
 
 # shellcheck source=tests/integration/lib.sh
 . "$(dirname "$0")/lib.sh"
+# shellcheck source=tests/integration/lib/config.sh
+. "$LIB/config.sh"
 # shellcheck source=tests/integration/lib/pair.sh
 . "$LIB/pair.sh"
 # shellcheck source=tests/integration/lib/rping.sh
@@ -73,6 +75,28 @@ renamed() {
 	wait_for not device_exists other
 }
 
+settings_survive_a_rename() {
+	dummy_link lb0 192.0.2.1
+	configure devices/lb0 port=down
+	rdma dev set lb0 name other
+	defer remove_link other
+	ip link set lb0 mtu 1500
+	port_is other DOWN
+
+	unconfigure devices/lb0
+	port_is other ACTIVE
+	configure devices/lb0 port=down
+	port_is other ACTIVE
+}
+
+new_name_brings_its_settings() {
+	dummy_link lb0 192.0.2.1
+	configure devices/other port=down
+	rdma dev set lb0 name other
+	defer remove_link other
+	port_is other DOWN
+}
+
 port_follows_netdev() {
 	dummy_link lb0 192.0.2.1
 	ip link set lb0 down
@@ -124,6 +148,8 @@ run_case "a link on a TUN device goes with it" on_netdev ip tuntap add net0 mode
 run_case "node GUIDs are unique and not zero" guids_are_unique
 run_case "a duplicate name or netdev is refused" duplicates
 run_case "a renamed device works and goes with its netdev" renamed
+run_case "a renamed device keeps its settings" settings_survive_a_rename
+run_case "a new name's settings act at once" new_name_brings_its_settings
 run_case "the port follows the netdev" port_follows_netdev
 run_case "a new address on lo is served" address_on_lo
 run_case "127.0.0.1 is GID 3 of lo" gid_of_127_0_0_1
