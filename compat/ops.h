@@ -1,7 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* For verbs/ops.c alone: the operations whose types differ in older kernels. */
+/* For verbs/ops.c alone: the operations that differ in older kernels. */
 #ifndef LB_COMPAT_OPS_H
 #define LB_COMPAT_OPS_H
+
+#include "compat/smc.h"
+
+static int lb_alloc_pd_but_for_smc(struct ib_pd *pd, struct ib_udata *udata)
+{
+	return lb_smc_is_kept_out(pd) ? -EOPNOTSUPP : lb_alloc_pd(pd, udata);
+}
+
+#define lb_alloc_pd lb_alloc_pd_but_for_smc
 
 static inline int lb_create_cq_udata(struct ib_cq *ibcq,
 				     const struct ib_cq_init_attr *init,
