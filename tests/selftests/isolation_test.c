@@ -178,7 +178,8 @@ TEST_F(users, ah_number)
 		wqe->wr.wr.ud.ah_num = foreign ? self->its.ah : ah_number(ep.ah);
 		ring_push(&sq);
 		ASSERT_EQ(0, doorbell(ep.ctx, ep.qp->handle));
-		ASSERT_TRUE(foreign ? is_refused(&ep) : send_ok(&ep, 1) && recv_ok(&ep, 2));
+		ASSERT_TRUE(foreign ? fails_with(&ep, IBV_WC_LOC_QP_OP_ERR) :
+				      send_ok(&ep, 1) && recv_ok(&ep, 2));
 	}
 	ASSERT_TRUE(cq_stays_empty(ep.rcq));
 }
