@@ -189,7 +189,8 @@ static void lb_device_init(struct lb_device *dev, const char *name,
 	INIT_WORK(&dev->reap_work, lb_device_reap);
 }
 
-static int lb_device_add(const char *name, struct net_device *ndev, lb_setup_t setup)
+static int lb_device_make(const char *name, struct net_device *ndev,
+			  lb_setup_t setup, u64 config_folder)
 {
 	struct lb_device *dev;
 	int err;
@@ -197,6 +198,7 @@ static int lb_device_add(const char *name, struct net_device *ndev, lb_setup_t s
 	dev = ib_alloc_device_with_net(lb_device, ibdev, dev_net(ndev));
 	if (!dev)
 		return -ENOMEM;
+	dev->config_folder = config_folder;
 	lb_device_init(dev, name, ndev, setup);
 	dev->counters = alloc_percpu(struct lb_counters);
 
@@ -221,6 +223,11 @@ static int lb_device_add(const char *name, struct net_device *ndev, lb_setup_t s
 
 	/* The core's "too many open files" means that the name is taken. */
 	return err == -ENFILE ? -EEXIST : err;
+}
+
+static int lb_device_add(const char *name, struct net_device *ndev, lb_setup_t setup)
+{
+	return lb_device_make(name, ndev, setup, 0);
 }
 
 static int lb_newlink(const char *name, struct net_device *ndev)
@@ -300,6 +307,7 @@ static bool lb_restore_one(void)
 	lb_setup_t setup = NULL;
 	struct net_device *ndev;
 	struct lb_device *dev;
+	u64 config_folder;
 	int err;
 
 	rtnl_lock();
@@ -308,6 +316,7 @@ static bool lb_restore_one(void)
 			continue;
 		strscpy(name, dev->ibdev.name, sizeof(name));
 		setup = dev->setup;
+		config_folder = dev->config_folder;
 		ndev = dev->ndev;
 		dev_hold(ndev);
 		lb_device_retire(dev);
@@ -317,7 +326,7 @@ static bool lb_restore_one(void)
 	if (!setup)
 		return false;
 
-	err = lb_device_add(name, ndev, setup);
+	err = lb_device_make(name, ndev, setup, config_folder);
 	if (err)
 		pr_warn("cannot restore %s after unloading rxe: %pe\n", name,
 			ERR_PTR(err));
@@ -343,13 +352,23 @@ static int lb_module_event(struct notifier_block *nb, unsigned long state,
 	return NOTIFY_OK;
 }
 
+static int lb_client_add(struct ib_device *ibdev)
+{
+	return ibdev->ops.dealloc_driver == lb_dealloc_driver ? 0 : -EOPNOTSUPP;
+}
+
 /* Only its clients hear of a device's new name, which may have settings. */
 static void lb_renamed(struct ib_device *ibdev, void *data)
 {
 	lb_devices_update();
 }
 
-static struct ib_client lb_client = { .name = KBUILD_MODNAME, .rename = lb_renamed };
+static struct ib_client lb_client = {
+	.name = KBUILD_MODNAME,
+	.add = lb_client_add,
+	.rename = lb_renamed,
+};
+
 static struct notifier_block lb_netdev_nb = { .notifier_call = lb_netdev_event };
 static struct notifier_block lb_inet_nb = { .notifier_call = lb_inet_event };
 static struct notifier_block lb_inet6_nb = { .notifier_call = lb_inet6_event };
