@@ -96,7 +96,32 @@ static void lb_device_rescan(struct work_struct *work)
 	if (!ib_device_try_get(&dev->ibdev))
 		return;
 	rdma_roce_rescan_device(&dev->ibdev);
+	if (READ_ONCE(dev->lost_address) && lb_gid_table_is_full(&dev->ibdev) &&
+	    queue_delayed_work(lb_device_wq, &dev->renew_work, 0))
+		ibdev_info(&dev->ibdev,
+			   "deleted addresses fill the GID table; the device is made anew once nothing uses it\n");
 	ib_device_put(&dev->ibdev);
+}
+
+static bool lb_restore_one(void);
+
+/* A driver cannot take a GID out of its table, but a new device has a new table. */
+static void lb_device_renew(struct work_struct *work)
+{
+	struct lb_device *dev = container_of(work, struct lb_device, renew_work.work);
+	bool in_use;
+
+	if (!ib_device_try_get(&dev->ibdev))
+		return;
+	in_use = lb_device_is_in_use(&dev->ibdev);
+	ib_device_put(&dev->ibdev);
+
+	if (in_use) {
+		queue_delayed_work(lb_device_wq, &dev->renew_work, HZ);
+		return;
+	}
+	ib_unregister_device(&dev->ibdev);
+	lb_restore_one();
 }
 
 static void lb_device_reap(struct work_struct *work)
@@ -108,6 +133,7 @@ static void lb_device_reap(struct work_struct *work)
 	mutex_unlock(&lb_add_mutex);
 
 	cancel_work_sync(&dev->rescan_work);
+	cancel_delayed_work_sync(&dev->renew_work);
 	/* If another task is unregistering the device, this waits for it. */
 	ib_unregister_device(&dev->ibdev);
 
@@ -186,6 +212,7 @@ static void lb_device_init(struct lb_device *dev, const char *name,
 	dev->ndev = ndev;
 	dev->on_loopback = ndev->flags & IFF_LOOPBACK;
 	INIT_WORK(&dev->rescan_work, lb_device_rescan);
+	INIT_DELAYED_WORK(&dev->renew_work, lb_device_renew);
 	INIT_WORK(&dev->reap_work, lb_device_reap);
 }
 
@@ -279,13 +306,18 @@ static int lb_address_event(struct net_device *ndev, unsigned long event)
 {
 	struct lb_device *dev;
 
-	if (event != NETDEV_UP || ndev->type == ARPHRD_ETHER)
+	if (ndev->type == ARPHRD_ETHER)
 		return NOTIFY_DONE;
 
 	spin_lock_bh(&lb_devices_lock);
-	list_for_each_entry(dev, &lb_devices, node)
-		if (dev->ndev == ndev)
+	list_for_each_entry(dev, &lb_devices, node) {
+		if (dev->ndev != ndev)
+			continue;
+		if (event == NETDEV_UP)
 			queue_work(lb_device_wq, &dev->rescan_work);
+		else
+			WRITE_ONCE(dev->lost_address, true);
+	}
 	spin_unlock_bh(&lb_devices_lock);
 	return NOTIFY_DONE;
 }
@@ -328,8 +360,7 @@ static bool lb_restore_one(void)
 
 	err = lb_device_make(name, ndev, setup, config_folder);
 	if (err)
-		pr_warn("cannot restore %s after unloading rxe: %pe\n", name,
-			ERR_PTR(err));
+		pr_warn("cannot make %s anew: %pe\n", name, ERR_PTR(err));
 	dev_put(ndev);
 	return true;
 }
@@ -385,10 +416,14 @@ static void lb_devices_stop(void)
 	unregister_netdevice_notifier(&lb_netdev_nb);
 	ib_unregister_client(&lb_client);
 
-	rtnl_lock();
-	list_for_each_entry_safe(dev, next, &lb_devices, node)
-		lb_device_retire(dev);
-	rtnl_unlock();
+	/* A renewal that is under way can add one more device. */
+	do {
+		rtnl_lock();
+		list_for_each_entry_safe(dev, next, &lb_devices, node)
+			lb_device_retire(dev);
+		rtnl_unlock();
+		flush_workqueue(lb_device_wq);
+	} while (!list_empty(&lb_devices));
 	destroy_workqueue(lb_device_wq);
 #ifdef LB_OUT_OF_TREE
 	lb_companion_exit();

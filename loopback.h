@@ -57,7 +57,9 @@ typedef void (*lb_setup_t)(struct ib_device *ibdev);
  * @node: on the list of devices
  * @setup: what the device was made with
  * @remover: the task that unregistered the device, or NULL until one has
+ * @lost_address: the GID table may hold an address that the netdev has lost
  * @rescan_work: adds the netdev's addresses to the GID table
+ * @renew_work: replaces a device whose GID table such addresses have filled
  * @reap_work: unregisters and frees the device, once it is off the list
  *
  * @defer_us, @mtu and @port_up change under RTNL and are read with no lock.
@@ -82,7 +84,9 @@ struct lb_device {
 	struct list_head node;
 	lb_setup_t setup;
 	struct pid *remover;
+	bool lost_address;
 	struct work_struct rescan_work;
+	struct delayed_work renew_work;
 	struct work_struct reap_work;
 };
 

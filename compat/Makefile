@@ -20,6 +20,7 @@ lb-features := \
 	$(call lb-probe,HRTIMER_SETUP,void hrtimer_setup,linux/hrtimer.h) \
 	$(call lb-probe,ITER_H,struct ib_block_iter,rdma/iter.h) \
 	$(call lb-probe,RESIZE_USER_CQ,resize_user_cq,rdma/ib_verbs.h) \
+	$(call lb-probe,RESTRACK_DETAILS,show_details,rdma/restrack.h) \
 	$(call lb-probe,UMEM_GET_VA,ib_umem_get_va,rdma/ib_umem.h) \
 	$(call lb-probe,VIRT_DMA_TO_PTR,ib_virt_dma_to_ptr,rdma/ib_verbs.h)
 

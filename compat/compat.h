@@ -44,6 +44,10 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 }
 #endif
 
+#ifndef LB_HAVE_RESTRACK_DETAILS
+#define rdma_restrack_count(dev, type, ...) rdma_restrack_count(dev, type)
+#endif
+
 #ifndef LB_HAVE_UMEM_GET_VA
 #define ib_umem_get_va ib_umem_get
 #endif

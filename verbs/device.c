@@ -2,6 +2,7 @@
 /* The device and its port, and the two objects that hold nothing of ours. */
 
 #include <linux/mm.h>
+#include <rdma/ib_cache.h>
 #include <rdma/ib_mad.h>
 
 #include "engine/mcast.h"
@@ -9,7 +10,8 @@
 
 /* No maker has this number. Some programs take 0 for a broken device. */
 #define LB_VENDOR_ID	0xffffff
-#define LB_GIDS		64
+/* As many as an address vector can name. */
+#define LB_GIDS		256
 
 u64 lb_max_mr_size(void)
 {
@@ -82,6 +84,22 @@ int lb_check_limit(struct ib_device *ibdev, const char *what, u32 value,
 		return 0;
 	return lb_refuse(ibdev, -EINVAL, "%s is %u, and the device's limit is %u",
 			 what, value, max);
+}
+
+/* The core fills the table from its start. */
+bool lb_gid_table_is_full(struct ib_device *ibdev)
+{
+	union ib_gid gid;
+
+	return !rdma_query_gid(ibdev, LB_PORT, LB_GIDS - 1, &gid);
+}
+
+/* By a process or by one of the kernel's users. QP1 is always there. */
+bool lb_device_is_in_use(struct ib_device *ibdev)
+{
+	return rdma_restrack_count(ibdev, RDMA_RESTRACK_CTX, false) ||
+	       rdma_restrack_count(ibdev, RDMA_RESTRACK_CM_ID, false) ||
+	       rdma_restrack_count(ibdev, RDMA_RESTRACK_QP, false) > 1;
 }
 
 int lb_modify_device(struct ib_device *ibdev, int mask,

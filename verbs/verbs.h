@@ -17,6 +17,8 @@ void lb_verbs_setup(struct ib_device *ibdev);
 u64 lb_max_mr_size(void);
 int lb_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		    struct ib_udata *udata);
+bool lb_gid_table_is_full(struct ib_device *ibdev);
+bool lb_device_is_in_use(struct ib_device *ibdev);
 int lb_modify_device(struct ib_device *ibdev, int mask,
 		     struct ib_device_modify *modify);
 int lb_query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr);

@@ -99,6 +99,50 @@ TEST_F(lo, gid_goes_with_its_address)
 	ASSERT_TRUE(gid_comes_and_goes("lo", IPV6 "/128", IPV6));
 }
 
+/* Add addresses until the table is full, and delete them. Returns their number. */
+static int fill_gid_table(struct ibv_context *ctx, const char *netdev)
+{
+	int entries = query_port(ctx).gid_tbl_len;
+	struct ibv_gid_entry table[entries];
+	int count = (entries - ibv_query_gid_table(ctx, table, entries, 0)) / 2;
+
+	must(run("seq -f 'address add 198.51.100.%%g/32 dev %s' %d | ip -batch -", netdev, count));
+	must(eventually(ibv_query_gid_table(ctx, table, entries, 0) == entries));
+	must(run("ip address flush dev %s to 198.51.100.0/24", netdev));
+	return count;
+}
+
+/* The core never follows the addresses of a TUN device, nor a stock one those of lo. */
+FIXTURE(tun) {};
+
+FIXTURE_SETUP(tun)
+{
+	ASSERT_TRUE(run("modprobe tun && ip tuntap add %s mode tun", LINK));
+	ASSERT_TRUE(run("ip link set %s addrgenmode none up", LINK));
+	ASSERT_TRUE(run("rdma link add %s type loopback netdev %s", LINK, LINK));
+}
+
+FIXTURE_TEARDOWN_PARENT(tun)
+{
+	link_del(LINK);
+}
+
+TEST_F(tun, deleted_addresses_do_not_fill_the_table_for_good)
+{
+	struct ibv_context *ctx = open_device(LINK);
+
+	ASSERT_LE(100, fill_gid_table(ctx, LINK));
+	ASSERT_TRUE(run("ip address add %s/32 dev %s", IPV4, LINK));
+	/* The device stays for as long as it is open. */
+	ASSERT_FALSE(within(2000000, find_gid(ctx, "::ffff:" IPV4) >= 0));
+	ASSERT_EQ(0, ibv_dealloc_pd(ibv_alloc_pd(ctx)));
+
+	ASSERT_EQ(0, ibv_close_device(ctx));
+	ASSERT_TRUE(eventually(run("grep -qs :c000:024d /sys/class/infiniband/%s/ports/1/gids/3",
+				   LINK)));
+	ASSERT_EQ(3, find_gid(open_device(LINK), "::ffff:" IPV4));
+}
+
 FIXTURE(link) {};
 
 FIXTURE_SETUP(link)
