@@ -20,6 +20,7 @@ mount_file_systems()
 	mount -t devpts -o ptmxmode=666 none /dev/pts
 	mount -t tmpfs none /dev/shm
 	mount -t tmpfs -o mode=755 none /run
+	mkdir -m 1777 /run/lock
 	mount -t cgroup2 none /sys/fs/cgroup
 	mount -t configfs none /sys/kernel/config
 	mount -t debugfs none /sys/kernel/debug
