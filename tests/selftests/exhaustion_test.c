@@ -177,49 +177,56 @@ FIXTURE_TEARDOWN(one_cpu)
 
 #define PIECES 32
 #define PIECE (2 * GIB / PIECES)
+#define MESSAGES 255
 
 static __u8 *target;
 
-/* Every piece lands on the same memory. The last one ends in 2, the others in 1. */
-static bool send_2_gib(int socket)
+/* Every piece lands on the same memory. A message's last is of 2s, the others of 1s. */
+static bool send_2_gib_messages(int socket)
 {
 	struct ibv_sge from[PIECES], to[PIECES];
+	struct request req[MESSAGES];
 	struct endpoint ep;
-	struct request req;
 	struct ibv_mr *mr;
 
 	become(USER1);
-	ep_open(&ep, OPTS(.size = PIECE + 1, .sge = PIECES));
+	ep_open(&ep, OPTS(.size = 2 * PIECE, .sge = PIECES, .depth = MESSAGES));
 	ep_connect(&ep, &ep.self);
 	mr = ibv_reg_mr(ep.pd, target, PIECE, IBV_ACCESS_LOCAL_WRITE);
 	must(mr);
 	memset(ep.buf, 1, PIECE);
-	ep.buf[PIECE] = 2;
+	memset(ep.buf + PIECE, 2, PIECE);
 	for (int i = 0; i < PIECES; i++) {
-		from[i] = ep_sge(&ep, i == PIECES - 1, PIECE);
+		from[i] = ep_sge(&ep, i == PIECES - 1 ? PIECE : 0, PIECE);
 		to[i] = (struct ibv_sge){ (uintptr_t)target, PIECE, mr->lkey };
 	}
-	must(!try_post_recv(&ep, 2, to, PIECES));
-	request_init(&req, &ep, IBV_WR_SEND, 1, 0, 0);
-	req.wr.sg_list = from;
-	req.wr.num_sge = PIECES;
+	for (int i = 0; i < MESSAGES; i++) {
+		must(!try_post_recv(&ep, 2, to, PIECES));
+		request_init(&req[i], &ep, IBV_WR_SEND, 1, 0, 0);
+		req[i].wr.sg_list = from;
+		req[i].wr.num_sge = PIECES;
+		req[i].wr.next = i + 1 < MESSAGES ? &req[i + 1].wr : NULL;
+	}
 	rendezvous(socket);
-	post(&ep, &req);
+	post(&ep, req);
 	rendezvous(socket);
 	return false;
 }
 
+/* There are many messages, so that one is under way however late the kill comes. */
 TEST_F(one_cpu, killed_within_a_2_gib_message)
 {
 	target = map(PIECE, PROT_READ | PROT_WRITE, MAP_SHARED);
-	child_start(&self->child, send_2_gib);
+	child_start(&self->child, send_2_gib_messages);
 	rendezvous(self->child.socket);
 	ASSERT_TRUE(eventually(__atomic_load_n(&target[PIECE - 1], __ATOMIC_RELAXED)));
-	ASSERT_EQ(1, __atomic_load_n(&target[PIECE - 1], __ATOMIC_RELAXED));
 	ASSERT_EQ(0, kill(self->child.pid, SIGKILL));
 	ASSERT_FALSE(child_succeeds(&self->child));
+
+	/* A message that ran to its end would have left only 2s. */
+	ASSERT_NE(NULL, memchr(target, 1, PIECE));
 	memset(target, 0, PIECE);
-	ASSERT_FALSE(within(QUIET_US, memchr(target, 1, PIECE)));
+	ASSERT_FALSE(within(QUIET_US, memchr(target, 1, PIECE) || memchr(target, 2, PIECE)));
 }
 
 /* Each request writes the ring's own producer index, to make the ring full again. */

@@ -179,9 +179,7 @@ TEST(atomic_write)
 {
 	struct endpoint a, b;
 
-	if (!offers(CAP_ATOMIC_WRITE))
-		SKIP(return, "ATOMIC_WRITE needs Linux 6.2");
-
+	ASSERT_TRUE(offers(CAP_ATOMIC_WRITE));
 	pair_open(&a, &b, OPTS(.send_ops = IBV_QP_EX_WITH_ATOMIC_WRITE));
 	post_atomic_write(&a, 4088, b.self.rkey);
 	ASSERT_TRUE(send_ok(&a, 1));
@@ -196,6 +194,17 @@ TEST(atomic_write)
 	post_atomic_write(&a, 0, ep_register(&b, b.pd, ACCESS_ALL & ~ACCESS_REMOTE)->rkey);
 	ASSERT_TRUE(fails_with(&a, IBV_WC_REM_ACCESS_ERR));
 	ASSERT_TRUE(ep_holds(&b, 4088, 8, 1));
+}
+
+/* Before Linux 6.2, the core refuses the access flags of FLUSH. */
+static bool core_has_flush(void)
+{
+	return strverscmp(read_file("/proc/sys/kernel/osrelease"), "6.2") >= 0;
+}
+
+TEST(flush_is_offered_where_it_works)
+{
+	ASSERT_EQ(core_has_flush(), offers(CAP_FLUSH_GLOBAL));
 }
 
 #ifdef HAVE_IBV_WR_FLUSH
@@ -215,7 +224,7 @@ TEST(flush)
 		{ 0, IBV_FLUSH_GLOBAL, IBV_FLUSH_RANGE, 0, IBV_WC_REM_ACCESS_ERR },
 	};
 
-	if (!offers(CAP_FLUSH_GLOBAL))
+	if (!core_has_flush())
 		SKIP(return, "FLUSH needs Linux 6.2");
 
 	pair_open(&a, &b, OPTS(.send_ops = IBV_QP_EX_WITH_FLUSH));
