@@ -57,9 +57,9 @@ static void removal_waits_for_holders(struct kunit *test)
 
 	INIT_WORK_ONSTACK(&removal.work, remove_entry);
 	queue_work(lb_wq, &removal.work);
-	while (xa_load(&table.entries, FIRST_ID))
+	/* Once the table's share is gone, only the two holds are left to wait for. */
+	while (refcount_read(&removal.entry->users) > 2)
 		msleep(20);
-	msleep(20);
 	KUNIT_EXPECT_NULL(test, lb_table_get(&table, FIRST_ID));
 	KUNIT_EXPECT_TRUE(test, lb_entry_has_other_holders(removal.entry));
 	lb_entry_put(removal.entry);
