@@ -2,6 +2,7 @@
 /* Sends 256 KiB between two AF_SMC sockets on 127.0.0.1, and compares what arrives. */
 #include <arpa/inet.h>
 #include <err.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -28,7 +29,7 @@ int main(void)
 	if (!child) {
 		fd = socket(AF_SMC, SOCK_STREAM, 0);
 		must(!connect(fd, (void *)&addr, len));
-		must(write(fd, sent, sizeof(sent)) == sizeof(sent));
+		must(fwrite(sent, sizeof(sent), 1, fdopen(fd, "w")) && !fflush(NULL));
 		return EXIT_SUCCESS;
 	}
 

@@ -140,6 +140,7 @@ TEST_F(tun, deleted_addresses_do_not_fill_the_table_for_good)
 	ASSERT_EQ(0, ibv_close_device(ctx));
 	ASSERT_TRUE(eventually(run("grep -qs :c000:024d /sys/class/infiniband/%s/ports/1/gids/3",
 				   LINK)));
+	ASSERT_TRUE(eventually(run("ibv_devinfo -d %s >/dev/null 2>&1", LINK)));
 	ASSERT_EQ(3, find_gid(open_device(LINK), "::ffff:" IPV4));
 }
 
