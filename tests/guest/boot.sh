@@ -4,6 +4,7 @@
 # Boots a throwaway guest with no network card and runs one command in it.
 
 SHARES=()
+KERNEL_OPTIONS=()
 
 # make_image DIR
 make_image()
@@ -108,7 +109,7 @@ run_qemu()
 		no_timer_check tsc=reliable panic=-1 oops=panic softlockup_panic=1
 		sysctl.kernel.hung_task_panic=1 kunit.autorun=0)
 	# The emulator translates a library anew at each address that it is loaded at.
-	cmdline+=(norandmaps)
+	cmdline+=(norandmaps "${KERNEL_OPTIONS[@]}")
 
 	mapfile -t options < <(processor)
 	for i in "${!SHARES[@]}"; do

@@ -13,11 +13,12 @@ SPARSE="sparse -D__typeof_unqual__=__typeof__ '-D__builtin_strlen(s)=(sizeof(s) 
 # and COMPILER, the root that builds this kernel's modules.
 choose_kernel()
 {
-	local name=debian13
+	local name=debian13 pattern=$KERNEL.*
 
 	case $KERNEL in
 	6.1) name=debian12 ;;
 	6.12) name=${1:-$name} ;;
+	6.12-rt) name=debian13-rt pattern='6.12.*-rt-amd64' ;;
 	esac
 	install_host_packages
 	mkdir -p "$BUILD/$KERNEL"
@@ -25,7 +26,7 @@ choose_kernel()
 	[[ $KERNEL != debug ]] || choose_debug_kernel
 	ROOT=$(root "$name")
 	[[ $KERNEL != debug ]] || return 0
-	RELEASE=$(basename "$ROOT/usr/lib/modules/$KERNEL".*)
+	RELEASE=$(find "$ROOT/usr/lib/modules" -maxdepth 1 -name "$pattern" -printf %f)
 	VMLINUZ=$(find "$ROOT/boot" "$ROOT/usr/lib/modules/$RELEASE" -maxdepth 1 \
 		-name "vmlinuz-$RELEASE" -o -name vmlinuz.unsigned)
 	KDIR=/usr/lib/modules/$RELEASE/build
@@ -84,9 +85,9 @@ add_driver()
 # Debian's kernels come without siw.
 add_siw()
 {
-	local dir=$BUILD/$KERNEL/siw source
+	local dir=$BUILD/$KERNEL/siw series=${KERNEL%-rt} source
 
-	source=$(linux_source "${KERNEL/debug/7.3}")/drivers/infiniband/sw/siw
+	source=$(linux_source "${series/debug/7.3}")/drivers/infiniband/sw/siw
 	say "Building siw for Linux $RELEASE"
 	(cd "$source" && sources .) | link_sources "$source" "$dir"
 	kbuild "$dir" CONFIG_RDMA_SIW=m

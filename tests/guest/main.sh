@@ -46,7 +46,7 @@ read_settings()
 	local name='[a-z0-9][a-z0-9.+-]+' suite_timeout=600
 
 	KERNEL=${KERNEL:+${KERNEL,,}}
-	setting KERNEL "$1" '6\.1|6\.12|7\.3|debug' '6.1, 6.12, 7.3 or debug'
+	setting KERNEL "$1" '6\.1|6\.12|6\.12-rt|7\.3|debug' '6.1, 6.12, 6.12-rt, 7.3 or debug'
 	setting MEMORY "$2" '[1-9][0-9]*[MmGg]' 'a size such as 512M or 6G'
 	setting TIMEOUT "$3" '[0-9]+' 'a number of seconds, or 0 for no limit'
 	[[ $KERNEL != debug ]] || suite_timeout=1800
@@ -63,7 +63,7 @@ prepare()
 {
 	choose_kernel "${@:2}"
 	new_job
-	RESULTS=$BUILD/$KERNEL/$1
+	RESULTS=$BUILD/$KERNEL/$1${OUT_OF_TREE:+-out-of-tree}
 	rm -rf "$RESULTS"
 	mkdir "$RESULTS"
 	share "$TOP"
@@ -154,6 +154,8 @@ target_test()
 	read_settings 6.12 6G 3600
 	choose_suites
 	prepare_all test
+	# A stock kernel's only sanitizer: red zones and poison on every slab object.
+	[[ $KERNEL == debug ]] || KERNEL_OPTIONS+=(slub_debug=FZP)
 	run_suites "${SUITES[@]}"
 	((!FAILED))
 }
@@ -204,13 +206,13 @@ target_bench()
 	run_command "tests/bench/run.sh ${RESULTS@Q}"
 }
 
-# stress NAME
+# stress TARGET
 stress()
 {
 	read_settings debug 6G 0
 	prepare_all "$1"
 	pass SEED DURATION ROUNDS
-	run_command "tests/stress/$1.sh"
+	run_command "tests/stress/${1/-/_}.sh"
 }
 
 CALLER=${CALLER:-$PWD}
@@ -221,6 +223,7 @@ cd "$TOP"
 
 case ${1-} in
 fuzz | soak) stress "$1" ;;
+fuzz-cm) OUT_OF_TREE=1 stress "$1" ;;
 module | test | run | shell | bench | demo | coverage | lint | test-series | test-package)
 	"target_${1/-/_}"
 	;;

@@ -49,6 +49,7 @@ root()
 	demo) lists=(guest) ;;
 	debian12) lists=(guest tests) suite=bookworm ;;
 	debian13) lists=(guest tests backports) ;;
+	debian13-rt) lists=(guest tests rt) ;;
 	esac
 	packages=$(cd "$GUEST/roots" && grep -hv '^#' "${lists[@]/%/.list}" | xargs)
 	[[ $1 == builder ]] || packages+=${PACKAGES:+ $PACKAGES}
