@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Each kind of bad request on RC, and what both ends see of it. */
+#include "lib/ring.h"
 #include "lib/selftest.h"
 
 enum flaw {
@@ -281,6 +282,29 @@ TEST(bad_receive_buffer_on_unreliable_qps)
 		ASSERT_TRUE(recv_ends(&b, 3, IBV_WC_WR_FLUSH_ERR));
 		ASSERT_EQ(IBV_QPS_ERR, ep_state(&b));
 		ASSERT_TRUE(ep_untouched(&b));
+		pair_close(&a, &b);
+	}
+}
+
+TEST(receive_with_too_many_sges)
+{
+	static const enum ibv_qp_type types[] = { IBV_QPT_RC, IBV_QPT_UC, IBV_QPT_UD };
+	struct endpoint a, b;
+
+	for (int i = 0; i < ARRAY_SIZE(types); i++) {
+		struct rxe_recv_wqe *wqe;
+		struct ring rq;
+
+		pair_open(&a, &b, OPTS(.type = types[i]));
+		rq = ep_rings().rq;
+		wqe = ring_next(&rq);
+		wqe->wr_id = 2;
+		wqe->dma.num_sge = b.attr.cap.max_recv_sge + 1;
+		ring_push(&rq);
+		post_op(&a, IBV_WR_SEND, 1, 0, LEN);
+		ASSERT_TRUE(send_ends(&a, 1, i ? IBV_WC_SUCCESS : IBV_WC_REM_OP_ERR));
+		ASSERT_TRUE(recv_ends(&b, 2, IBV_WC_LOC_QP_OP_ERR));
+		ASSERT_EQ(IBV_QPS_ERR, ep_state(&b));
 		pair_close(&a, &b);
 	}
 }

@@ -203,6 +203,12 @@ TEST(window_on_uc)
 	struct ibv_mw *mw = open_window(&a, &b, IBV_QPT_UC, IBV_MW_TYPE_2);
 
 	ASSERT_TRUE(writes(&a, &b, mw->rkey, b.self.addr + OFF, OFF));
+
+	post_recv(&b, 2, 0, 0);
+	post_invalidate(&a, IBV_WR_SEND_WITH_INV, 1, mw->rkey ^ 1);
+	ASSERT_TRUE(send_ok(&a, 1));
+	ASSERT_TRUE(recv_ends(&b, 2, IBV_WC_MW_BIND_ERR));
+	ASSERT_EQ(IBV_QPS_ERR, ep_state(&b));
 }
 
 TEST(send_with_invalidate)
