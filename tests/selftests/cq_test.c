@@ -108,6 +108,15 @@ TEST_F(cq, solicited_only)
 	ASSERT_TRUE(notified(self->cq));
 }
 
+TEST_F(cq, solicited_arming_gives_one_event)
+{
+	ASSERT_EQ(0, ibv_req_notify_cq(self->cq, 1));
+	deliver(&self->a, &self->b, IBV_WR_SEND, IBV_SEND_SOLICITED);
+	ASSERT_TRUE(notified(self->cq));
+	deliver(&self->a, &self->b, IBV_WR_SEND, IBV_SEND_SOLICITED);
+	ASSERT_TRUE(silent(self->cq));
+}
+
 TEST_F(cq, errors_count_as_solicited)
 {
 	ASSERT_EQ(0, ibv_req_notify_cq(self->cq, 1));

@@ -286,6 +286,26 @@ TEST(bad_receive_buffer_on_unreliable_qps)
 	}
 }
 
+TEST(one_byte_too_many_inline)
+{
+	struct rxe_send_wqe *wqe;
+	struct endpoint a, b;
+	struct request req;
+	struct ring sq;
+
+	pair_open(&a, &b, NULL);
+	sq = ep_rings().sq;
+	request_init(&req, &b, IBV_WR_RDMA_WRITE, 1, 0, 0);
+	req.wr.send_flags |= IBV_SEND_INLINE;
+	wqe = ring_next(&sq);
+	wqe_init(wqe, &req);
+	wqe->dma.length = b.attr.cap.max_inline_data + 1;
+	ring_push(&sq);
+	ASSERT_EQ(0, doorbell(b.ctx, b.qp->handle));
+	ASSERT_TRUE(fails_with(&b, IBV_WC_LOC_QP_OP_ERR));
+	ASSERT_TRUE(ep_untouched(&a));
+}
+
 TEST(receive_with_too_many_sges)
 {
 	static const enum ibv_qp_type types[] = { IBV_QPT_RC, IBV_QPT_UC, IBV_QPT_UD };

@@ -186,20 +186,26 @@ static bool send_2_gib_messages(int socket)
 {
 	struct ibv_sge from[PIECES], to[PIECES];
 	struct request req[MESSAGES];
+	__u8 *source = map(2 * PIECE, PROT_READ | PROT_WRITE, MAP_PRIVATE);
+	struct ibv_mr *source_mr, *target_mr;
 	struct endpoint ep;
-	struct ibv_mr *mr;
+	struct ibv_pd *pd;
 
 	become(USER1);
-	ep_open(&ep, OPTS(.size = 2 * PIECE, .sge = PIECES, .depth = MESSAGES));
+	memset(source, 1, PIECE);
+	memset(source + PIECE, 2, PIECE);
+	/* The newest object goes first at the exit. The QP must not rely on its MRs' end. */
+	pd = open_pd(NULL);
+	source_mr = ibv_reg_mr(pd, source, 2 * PIECE, 0);
+	target_mr = ibv_reg_mr(pd, target, PIECE, IBV_ACCESS_LOCAL_WRITE);
+	must(source_mr && target_mr);
+	ep_open(&ep, OPTS(.pd = pd, .sge = PIECES, .depth = MESSAGES));
 	ep_connect(&ep, &ep.self);
-	mr = ibv_reg_mr(ep.pd, target, PIECE, IBV_ACCESS_LOCAL_WRITE);
-	must(mr);
-	memset(ep.buf, 1, PIECE);
-	memset(ep.buf + PIECE, 2, PIECE);
 	for (int i = 0; i < PIECES; i++) {
-		from[i] = ep_sge(&ep, i == PIECES - 1 ? PIECE : 0, PIECE);
-		to[i] = (struct ibv_sge){ (uintptr_t)target, PIECE, mr->lkey };
+		from[i] = (struct ibv_sge){ (uintptr_t)source, PIECE, source_mr->lkey };
+		to[i] = (struct ibv_sge){ (uintptr_t)target, PIECE, target_mr->lkey };
 	}
+	from[PIECES - 1].addr += PIECE;
 	for (int i = 0; i < MESSAGES; i++) {
 		must(!try_post_recv(&ep, 2, to, PIECES));
 		request_init(&req[i], &ep, IBV_WR_SEND, 1, 0, 0);

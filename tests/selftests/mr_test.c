@@ -64,6 +64,29 @@ TEST(chosen_iova)
 	ASSERT_TRUE(fails_with(&a, IBV_WC_REM_ACCESS_ERR));
 }
 
+TEST(zero_based)
+{
+	struct endpoint a, b;
+	struct ibv_mr *mr;
+
+	pair_open(&a, &b, NULL);
+	mr = ibv_reg_mr(b.pd, b.buf + 100, 9000, ACCESS_ALL | IBV_ACCESS_ZERO_BASED);
+	ASSERT_NE(NULL, mr);
+	ASSERT_TRUE(serves(&a, &b, mr, 0));
+}
+
+TEST(source_and_target_overlap)
+{
+	struct endpoint a;
+
+	ep_open(&a, NULL);
+	ep_connect(&a, &a.self);
+	fill(a.buf, 1000, 1);
+	post_at(&a, IBV_WR_RDMA_WRITE, 1000, a.self.addr + 3, a.self.rkey);
+	ASSERT_TRUE(send_ok(&a, 1));
+	ASSERT_TRUE(is_filled(a.buf + 3, 1000, 1));
+}
+
 TEST(pages_in_any_physical_order)
 {
 	size_t page = getpagesize(), count = 16;

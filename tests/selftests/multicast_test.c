@@ -89,6 +89,13 @@ TEST_F(group, detached_qp_gets_nothing)
 	ASSERT_TRUE(reaches(self->ep, 0b110));
 }
 
+TEST_F(group, needs_the_multicast_qp_number)
+{
+	post_receives(self->ep, 0b111);
+	self->ep->peer.qpn = self->ep[1].self.qpn;
+	ASSERT_TRUE(reaches(self->ep, 0));
+}
+
 TEST_F(group, one_members_drop_spares_the_others)
 {
 	post_receives(self->ep, 0b101);

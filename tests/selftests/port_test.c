@@ -203,6 +203,20 @@ TEST_F(link, nothing_moves_without_carrier)
 	ASSERT_TRUE(can_send(&a, &b));
 }
 
+TEST_F(link, nothing_arrives_without_carrier)
+{
+	struct endpoint a, b;
+
+	ep_open(&a, OPTS(.device = "lo"));
+	ep_open(&b, OPTS(.device = LINK));
+	a.attr.timeout = 10;
+	pair_connect(&a, &b);
+	ASSERT_TRUE(run("ip link set %s carrier off", LINK));
+	ASSERT_TRUE(among_events(b.ctx, IBV_EVENT_PORT_ERR));
+	post_op(&a, IBV_WR_RDMA_WRITE, 1, 0, 8);
+	ASSERT_TRUE(fails_with(&a, IBV_WC_RETRY_EXC_ERR));
+}
+
 TEST_F(link, devices_reach_each_other)
 {
 	struct endpoint a, b;

@@ -47,7 +47,7 @@ static bool gives_up(struct endpoint *ep, enum ibv_wr_opcode opcode,
 static bool times_out(struct endpoint *ep)
 {
 	return gives_up(ep, IBV_WR_RDMA_WRITE, IBV_WC_RETRY_EXC_ERR,
-			ep->attr.retry_cnt * TIMEOUT_US);
+			(ep->attr.retry_cnt + 1) * TIMEOUT_US);
 }
 
 TEST_F(retry, rnr_count_times_the_responders_timer)
@@ -149,6 +149,17 @@ TEST_F(retry, peer_connected_elsewhere)
 	ASSERT_TRUE(ep_untouched(b));
 	ASSERT_TRUE(no_event(b->ctx));
 	ASSERT_TRUE(can_send(&c, b));
+}
+
+TEST_F(retry, peer_expects_another_gid)
+{
+	struct address wrong = self->a.self;
+
+	wrong.gid.raw[15] ^= 0x55;
+	ep_connect(&self->a, &self->b.self);
+	ep_connect(&self->b, &wrong);
+	ASSERT_TRUE(times_out(&self->a));
+	ASSERT_TRUE(ep_untouched(&self->b));
 }
 
 TEST_F(retry, peer_of_another_transport)

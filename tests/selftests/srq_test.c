@@ -160,6 +160,11 @@ TEST_F(srq, failed_qp_leaves_the_receives_to_others)
 	ASSERT_FALSE(poll_one(failed->rcq));
 	ASSERT_EQ(0, ep_move(failed, IBV_QPS_RESET));
 	ASSERT_TRUE(takes(self, 0, 0));
+
+	/* RESET has made the event due again. */
+	ep_bring_up(failed, IBV_QPS_RTS);
+	ASSERT_EQ(0, ep_move(failed, IBV_QPS_ERR));
+	ASSERT_TRUE(event_comes(failed->ctx, IBV_EVENT_QP_LAST_WQE_REACHED, failed->qp));
 }
 
 TEST_HARNESS_MAIN

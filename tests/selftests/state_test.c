@@ -266,6 +266,17 @@ TEST(values_out_of_range_are_refused)
 	}
 }
 
+TEST(assumed_state_must_be_the_true_one)
+{
+	struct endpoint a, b;
+
+	pair_open(&a, &b, NULL);
+	a.attr.cur_qp_state = IBV_QPS_SQD;
+	ASSERT_EQ(EINVAL, ep_modify(&a, IBV_QPS_RTS, IBV_QP_CUR_STATE));
+	a.attr.cur_qp_state = IBV_QPS_RTS;
+	ASSERT_EQ(0, ep_modify(&a, IBV_QPS_RTS, IBV_QP_CUR_STATE));
+}
+
 TEST(refused_change_applies_nothing)
 {
 	struct endpoint a, b;

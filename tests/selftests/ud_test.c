@@ -10,6 +10,10 @@
 #define NEXT_HEADER_IBA 0x1b
 #define TRAFFIC_CLASS 0x28
 #define HOP_LIMIT 33
+#define FLOW_LABEL 0x54321
+/* The BTH, the DETH, 101 bytes with their padding, the immediate data and the ICRC. */
+#define PAYLOAD (12 + 8 + 104 + 4 + 4)
+#define UDP_HEADER 8
 
 FIXTURE(header) {
 	struct endpoint a, b;
@@ -19,11 +23,13 @@ FIXTURE_VARIANT(header) {
 	/* RoCE v2 addresses. With none, both ends use RoCE v1 and GID 0. */
 	const char *address;
 	int version;
+	/* RoCE v2 gives the kind of packet in place of a service level. */
+	int sl;
 };
 
-FIXTURE_VARIANT_ADD(header, roce_v1) { NULL, 6 };
-FIXTURE_VARIANT_ADD(header, ipv4) { "::ffff:127.0.0.1", 4 };
-FIXTURE_VARIANT_ADD(header, ipv6) { "::1", 6 };
+FIXTURE_VARIANT_ADD(header, roce_v1) { NULL, 6, 0 };
+FIXTURE_VARIANT_ADD(header, ipv4) { "::ffff:127.0.0.1", 4, 0xa };
+FIXTURE_VARIANT_ADD(header, ipv6) { "::1", 6, 0x9 };
 
 FIXTURE_SETUP(header)
 {
@@ -34,10 +40,11 @@ FIXTURE_SETUP(header)
 	ep_open(&self->b, OPTS(.type = IBV_QPT_UD, .gid_index = index));
 	self->a.attr.ah_attr.grh.traffic_class = TRAFFIC_CLASS;
 	self->a.attr.ah_attr.grh.hop_limit = HOP_LIMIT;
+	self->a.attr.ah_attr.grh.flow_label = FLOW_LABEL;
 	pair_connect(&self->a, &self->b);
 
 	post_recv(&self->b, 2, 0, GRH_SIZE + 101);
-	post_op(&self->a, IBV_WR_SEND, 1, 0, 101);
+	post_op(&self->a, IBV_WR_SEND_WITH_IMM, 1, 0, 101);
 	ASSERT_TRUE(send_ok(&self->a, 1));
 	ASSERT_TRUE(recv_ok(&self->b, 2));
 }
@@ -62,7 +69,9 @@ TEST_F(header, describes_the_sender)
 	const struct ibv_grh *grh = (void *)self->b.buf;
 	const struct iphdr *ip = (void *)(grh + 1) - sizeof(*ip);
 
+	EXPECT_EQ(variant->sl, last_wc.sl);
 	if (variant->version == 4) {
+		EXPECT_EQ(sizeof(*ip) + UDP_HEADER + PAYLOAD, be16toh(ip->tot_len));
 		EXPECT_EQ(4, (int)ip->version);
 		EXPECT_EQ(5, (int)ip->ihl);
 		EXPECT_EQ(TRAFFIC_CLASS, ip->tos);
@@ -72,7 +81,8 @@ TEST_F(header, describes_the_sender)
 		EXPECT_EQ(0, ones_complement_sum((void *)ip, sizeof(*ip) / 2));
 		return;
 	}
-	EXPECT_EQ(6 << 8 | TRAFFIC_CLASS, be32toh(grh->version_tclass_flow) >> 20);
+	EXPECT_EQ(6 << 28 | TRAFFIC_CLASS << 20 | FLOW_LABEL, be32toh(grh->version_tclass_flow));
+	EXPECT_EQ(PAYLOAD + (variant->address ? UDP_HEADER : 0), be16toh(grh->paylen));
 	EXPECT_EQ(variant->address ? IPPROTO_UDP : NEXT_HEADER_IBA, grh->next_hdr);
 	EXPECT_EQ(0, memcmp(&grh->sgid, sgid, sizeof(*sgid)));
 	EXPECT_EQ(0, memcmp(&grh->dgid, dgid, sizeof(*dgid)));
@@ -203,6 +213,17 @@ TEST_F(ud, undeliverable_datagrams_are_dropped)
 	ASSERT_TRUE(is_dropped(a, &self->req, b));
 	ep_bring_up(b, IBV_QPS_RTS);
 	ASSERT_TRUE(can_send(a, b));
+}
+
+TEST_F(ud, destination_gid_must_be_the_receivers)
+{
+	struct address wrong = self->b.self;
+
+	wrong.gid.raw[15] ^= 0x55;
+	ep_aim(&self->a, &wrong);
+	self->req.wr.wr.ud.ah = self->a.ah;
+	post_recv(&self->b, 2, 0, 100);
+	ASSERT_TRUE(is_dropped(&self->a, &self->req, &self->b));
 }
 
 TEST_F(ud, receive_needs_room_for_the_header)

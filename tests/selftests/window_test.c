@@ -150,7 +150,10 @@ TEST_F(window, only_type_1_serves_other_qps_of_the_pd)
 
 TEST(bad_binds)
 {
-	enum { NO_BIND_RIGHT, NO_LOCAL_WRITE, MR_PD, MW_PD, EARLY, LATE, WRAPS, BOUND, CASES };
+	enum {
+		NO_BIND_RIGHT, NO_LOCAL_WRITE, ATOMIC_NO_LOCAL_WRITE, MR_PD, MW_PD, EARLY, LATE,
+		WRAPS, BOUND, CASES
+	};
 	struct endpoint a, b;
 
 	pair_open(&a, &b, NULL);
@@ -162,7 +165,7 @@ TEST(bad_binds)
 		pair_connect(&a, &b);
 		if (flaw == NO_BIND_RIGHT)
 			info.mr = ep_register(&b, b.pd, ACCESS_ALL & ~IBV_ACCESS_MW_BIND);
-		else if (flaw == NO_LOCAL_WRITE)
+		else if (flaw == NO_LOCAL_WRITE || flaw == ATOMIC_NO_LOCAL_WRITE)
 			info.mr = ep_register(&b, b.pd, IBV_ACCESS_MW_BIND);
 		else if (flaw == MR_PD)
 			info.mr = ep_register(&b, other, ACCESS_ALL);
@@ -174,6 +177,8 @@ TEST(bad_binds)
 			info.length = UINT64_MAX;
 		else if (flaw == BOUND)
 			ASSERT_TRUE(binds(&b, mw, 0, LEN, READ));
+		if (flaw == ATOMIC_NO_LOCAL_WRITE)
+			info.mw_access_flags = IBV_ACCESS_REMOTE_ATOMIC;
 
 		post_bind(&b, mw, &info);
 		ASSERT_TRUE(send_ends(&b, BIND_ID, IBV_WC_MW_BIND_ERR))
@@ -195,6 +200,28 @@ TEST(zero_based)
 	ASSERT_TRUE(writes(&a, &b, mw->rkey, 10, OFF + 10));
 	post_at(&a, IBV_WR_RDMA_WRITE, LEN, 11, mw->rkey);
 	ASSERT_TRUE(fails_with(&a, IBV_WC_REM_ACCESS_ERR));
+}
+
+TEST(type_1_cannot_be_zero_based)
+{
+	struct endpoint a, b;
+	struct ibv_mw *mw = open_window(&a, &b, IBV_QPT_RC, IBV_MW_TYPE_1);
+	struct ibv_mw_bind_info info = { b.mr, b.self.addr, LEN, WRITE | IBV_ACCESS_ZERO_BASED };
+
+	/* ibv_bind_mw() would not let this reach the driver. */
+	mw->type = IBV_MW_TYPE_2;
+	post_bind(&b, mw, &info);
+	ASSERT_TRUE(send_ends(&b, BIND_ID, IBV_WC_MW_BIND_ERR));
+}
+
+TEST(region_starts_within_a_page)
+{
+	struct endpoint a, b;
+	struct ibv_mw *mw = open_window(&a, &b, IBV_QPT_RC, IBV_MW_TYPE_1);
+
+	b.mr = ibv_reg_mr(b.pd, b.buf + 123, 2 * OFF, ACCESS_ALL);
+	ASSERT_TRUE(b.mr && binds(&b, mw, OFF, LEN, WRITE));
+	ASSERT_TRUE(writes(&a, &b, mw->rkey, b.self.addr + OFF, OFF));
 }
 
 TEST(window_on_uc)

@@ -27,13 +27,13 @@ int find_gid(struct ibv_context *ctx, const char *address)
 {
 	int entries = query_port(ctx).gid_tbl_len;
 	union ibv_gid gid = gid_of(address);
-	struct ibv_gid_entry entry;
+	struct ibv_gid_entry table[entries];
+	int used = ibv_query_gid_table(ctx, table, entries, 0);
 
-	for (int i = 0; i < entries; i++)
-		if (!ibv_query_gid_ex(ctx, PORT, i, &entry, 0) &&
-		    entry.gid_type == IBV_GID_TYPE_ROCE_V2 &&
-		    !memcmp(&entry.gid, &gid, sizeof(gid)))
-			return i;
+	for (int i = 0; i < used; i++)
+		if (table[i].gid_type == IBV_GID_TYPE_ROCE_V2 &&
+		    !memcmp(&table[i].gid, &gid, sizeof(gid)))
+			return table[i].gid_index;
 	return -1;
 }
 
