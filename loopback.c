@@ -211,6 +211,7 @@ static void lb_device_init(struct lb_device *dev, const char *name,
 	dev->setup = setup;
 	dev->ndev = ndev;
 	dev->on_loopback = ndev->flags & IFF_LOOPBACK;
+	dev->on_ethernet = ndev->type == ARPHRD_ETHER;
 	INIT_WORK(&dev->rescan_work, lb_device_rescan);
 	INIT_DELAYED_WORK(&dev->renew_work, lb_device_renew);
 	INIT_WORK(&dev->reap_work, lb_device_reap);

@@ -50,6 +50,7 @@ typedef void (*lb_setup_t)(struct ib_device *ibdev);
  * @port_up: whether the port carries anything
  * @announced_up: what the core was last told of that; under RTNL
  * @on_loopback: whether @ndev is a namespace's loopback netdev
+ * @on_ethernet: whether the core follows its addresses by itself
  * @used: user space's objects, counted against @limits
  * @mcast_groups: the number of multicast groups with members here
  * @qkey_violations: datagrams dropped for their Q_Key
@@ -75,6 +76,7 @@ struct lb_device {
 	bool port_up;
 	bool announced_up;
 	bool on_loopback;
+	bool on_ethernet;
 
 	atomic_t used[LB_NR_QUOTAS] ____cacheline_aligned_in_smp;
 	unsigned int mcast_groups;

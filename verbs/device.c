@@ -10,8 +10,9 @@
 
 /* No maker has this number. Some programs take 0 for a broken device. */
 #define LB_VENDOR_ID	0xffffff
+#define LB_GIDS		64
 /* As many as an address vector can name. */
-#define LB_GIDS		256
+#define LB_MOST_GIDS	256
 
 u64 lb_max_mr_size(void)
 {
@@ -86,12 +87,18 @@ int lb_check_limit(struct ib_device *ibdev, const char *what, u32 value,
 			 what, value, max);
 }
 
+/* A table that keeps deleted addresses needs more room. */
+static int lb_gid_count(struct ib_device *ibdev)
+{
+	return to_lb_device(ibdev)->on_ethernet ? LB_GIDS : LB_MOST_GIDS;
+}
+
 /* The core fills the table from its start. */
 bool lb_gid_table_is_full(struct ib_device *ibdev)
 {
 	union ib_gid gid;
 
-	return !rdma_query_gid(ibdev, LB_PORT, LB_GIDS - 1, &gid);
+	return !rdma_query_gid(ibdev, LB_PORT, lb_gid_count(ibdev) - 1, &gid);
 }
 
 /* By a process or by one of the kernel's users. QP1 is always there. */
@@ -124,7 +131,7 @@ int lb_query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr)
 		.active_mtu = READ_ONCE(dev->mtu),
 		.max_msg_sz = LB_MAX_MESSAGE,
 		.port_cap_flags = IB_PORT_CM_SUP,
-		.gid_tbl_len = LB_GIDS,
+		.gid_tbl_len = lb_gid_count(ibdev),
 		.ip_gids = true,
 		.pkey_tbl_len = 1,
 		.qkey_viol_cntr = atomic_read(&dev->qkey_violations),
@@ -142,7 +149,7 @@ int lb_get_port_immutable(struct ib_device *ibdev, u32 port,
 {
 	immutable->core_cap_flags = RDMA_CORE_PORT_IBA_ROCE |
 				    RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP;
-	immutable->gid_tbl_len = LB_GIDS;
+	immutable->gid_tbl_len = lb_gid_count(ibdev);
 	immutable->pkey_tbl_len = 1;
 	immutable->max_mad_size = IB_MGMT_MAD_SIZE;
 	return 0;
