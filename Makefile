@@ -40,7 +40,7 @@ clean:
 	$(RM) -r build Module.symvers modules.order
 	find . -name .git -prune -o -type f \( -name '*.o' -o -name '*.ko' -o -name '*.mod' \
 		-o -name '*.mod.c' -o -name '.*.cmd' -o -name '.*.d' \) -exec $(RM) {} +
-	$(RM) tools/rdma-9p-relay
+	$(RM) tools/rdma-9p-relay tools/rdma-9p-relay-sanitized
 
 help:
 	@printf '%s\n' \

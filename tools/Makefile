@@ -8,12 +8,17 @@ override CPPFLAGS += -D_GNU_SOURCE
 override LDLIBS += -lrdmacm -libverbs
 
 RELAY := $(OUTPUT)/rdma-9p-relay
+SANITIZED_RELAY := $(RELAY)-sanitized
 INSTALLED_RELAY := $(DESTDIR)$(PREFIX)/bin/rdma-9p-relay
 INSTALLED_MANUAL := $(DESTDIR)$(PREFIX)/share/man/man1/rdma-9p-relay.1
 
 all: $(RELAY)
 
-$(RELAY): rdma-9p-relay.c session.c session.h
+# For the tests.
+sanitized: $(SANITIZED_RELAY)
+$(SANITIZED_RELAY): override CFLAGS += -fsanitize=address,undefined -fno-sanitize-recover=all
+
+$(RELAY) $(SANITIZED_RELAY): $(wildcard *.[ch])
 	$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^) $(LDLIBS)
 
 install: $(RELAY)
@@ -24,6 +29,6 @@ uninstall:
 	$(RM) "$(INSTALLED_RELAY)" "$(INSTALLED_MANUAL)"
 
 clean:
-	$(RM) $(RELAY)
+	$(RM) $(RELAY) $(SANITIZED_RELAY)
 
-.PHONY: all install uninstall clean
+.PHONY: all sanitized install uninstall clean

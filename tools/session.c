@@ -5,8 +5,12 @@
  *
  * Each direction has a thread, so requests never wait for replies and a client
  * that stalls holds up nobody else.
+ *
+ * A session outlives its server, and fails each request until the client
+ * leaves.  Linux's client wakes a caller only for a reply, never for a
+ * disconnect, and a request may be on its way at any moment: so there is no
+ * time at which the relay could disconnect and leave nobody asleep.
  */
-#include <endian.h>
 #include <errno.h>
 #include <netdb.h>
 #include <pthread.h>
@@ -15,16 +19,12 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 #include <rdma/rdma_verbs.h>
 
+#include "message.h"
+#include "pending.h"
 #include "session.h"
-
-/* A message starts size[4] type[1] tag[2].  In Tversion, msize[4] follows. */
-#define P9_SIZE_LEN	4
-#define P9_HEADER_LEN	7
-#define P9_TVERSION	100
 
 #define RNR_RETRY_FOREVER	7
 
@@ -32,6 +32,9 @@ struct session {
 	const struct session_config *config;
 	struct rdma_cm_id *id;
 	int server;
+	struct pending *pending;
+	/* The server's choice.  Only the thread of the replies uses it. */
+	enum p9_dialect dialect;
 	/* config->depth request buffers, then the reply buffer */
 	__u8 *buffers;
 	struct ibv_mr *mr;
@@ -75,12 +78,18 @@ static bool failed(struct session *session, const char *format, ...)
 	return false;
 }
 
-static __u32 get_le32(const __u8 *field)
+/* Logs why the server is given up.  Returns false, for the caller to pass on. */
+[[gnu::format(printf, 2, 3)]]
+static bool server_failed(struct session *session, const char *format, ...)
 {
-	__u32 value;
+	va_list args;
 
-	memcpy(&value, field, sizeof(value));
-	return le32toh(value);
+	if (atomic_load(&session->closing))
+		return false;
+	va_start(args, format);
+	client_vlog(session->id, format, args);
+	va_end(args);
+	return false;
 }
 
 static __u8 *buffer(const struct session *session, size_t index)
@@ -111,27 +120,22 @@ static bool succeeded(struct session *session, const struct ibv_wc *wc)
 	}
 }
 
-/* The server answers with no more than it is offered, so both ends keep our limit. */
-static void limit_msize(const struct session *session, __u8 *request, __u32 size)
-{
-	__u32 limit = htole32(session->config->msize);
-
-	if (request[P9_SIZE_LEN] == P9_TVERSION && size >= P9_HEADER_LEN + sizeof(limit) &&
-	    get_le32(request + P9_HEADER_LEN) > session->config->msize)
-		memcpy(request + P9_HEADER_LEN, &limit, sizeof(limit));
-}
-
-static bool write_server(struct session *session, const __u8 *data, size_t size)
+/* A failure ends the stream of replies, after those that the server has written. */
+static void write_server(struct session *session, const __u8 *data, size_t size)
 {
 	while (size) {
 		ssize_t done = send(session->server, data, size, MSG_NOSIGNAL);
 
-		if (done < 0)
-			return failed(session, "cannot write to the server: %m");
+		if (done < 0) {
+			/* The reader reports a closed connection, and only once. */
+			if (errno != EPIPE && errno != ECONNRESET)
+				server_failed(session, "cannot write to the server: %m");
+			shutdown(session->server, SHUT_RDWR);
+			return;
+		}
 		data += done;
 		size -= done;
 	}
-	return true;
 }
 
 static bool read_server(struct session *session, __u8 *data, size_t size)
@@ -139,10 +143,10 @@ static bool read_server(struct session *session, __u8 *data, size_t size)
 	while (size) {
 		ssize_t done = recv(session->server, data, size, MSG_WAITALL);
 
-		if (done < 0)
-			return failed(session, "cannot read from the server: %m");
-		if (!done)
-			return failed(session, "the server closed the connection");
+		if (done < 0 && errno != ECONNRESET)
+			return server_failed(session, "cannot read from the server: %m");
+		if (done <= 0)
+			return server_failed(session, "the server closed the connection");
 		data += done;
 		size -= done;
 	}
@@ -161,50 +165,75 @@ static bool relay_request(struct session *session)
 
 	/* A wrong size field would put the server out of step with the stream. */
 	request = buffer(session, wc.wr_id);
-	if (wc.byte_len < P9_HEADER_LEN || get_le32(request) != wc.byte_len)
+	if (wc.byte_len < P9_HEADER_LEN || message_size(request) != wc.byte_len)
 		return failed(session, "request of %u bytes is not one 9P message", wc.byte_len);
 
-	limit_msize(session, request, wc.byte_len);
-	return write_server(session, request, wc.byte_len) && post_receive(session, wc.wr_id);
+	message_limit_msize(request, session->config->msize);
+	pending_add(session->pending, request);
+	write_server(session, request, wc.byte_len);
+	return post_receive(session, wc.wr_id);
 }
 
-static bool relay_reply(struct session *session)
+static void *relay_requests(void *argument)
 {
-	__u8 *reply = buffer(session, session->config->depth);
-	struct ibv_wc wc;
-	__u32 size;
+	struct session *session = argument;
 
-	if (!read_server(session, reply, P9_SIZE_LEN))
-		return false;
-	size = get_le32(reply);
-	if (size < P9_HEADER_LEN || size > session->config->msize)
-		return failed(session, "reply of %u bytes is outside the limits of %u and %u", size,
-			      P9_HEADER_LEN, session->config->msize);
-	if (!read_server(session, reply + P9_SIZE_LEN, size - P9_SIZE_LEN))
-		return false;
-
-	if (rdma_post_send(session->id, NULL, reply, size, session->mr, IBV_SEND_SIGNALED) ||
-	    rdma_get_send_comp(session->id, &wc) < 0)
-		return failed(session, "cannot send a reply: %m");
-	return succeeded(session, &wc);
-}
-
-static void *relay(struct session *session, bool (*relay_one)(struct session *))
-{
-	while (relay_one(session))
+	while (relay_request(session))
 		;
 	rdma_disconnect(session->id);
 	return NULL;
 }
 
-static void *relay_requests(void *session)
+/* A reply that is cut short settles nothing, so its request is failed like the others. */
+static bool read_reply(struct session *session, __u8 *reply)
 {
-	return relay(session, relay_request);
+	__u32 size;
+
+	if (!read_server(session, reply, P9_SIZE_LEN))
+		return false;
+	size = message_size(reply);
+	if (size < P9_HEADER_LEN || size > session->config->msize)
+		return server_failed(session,
+				     "reply of %u bytes is outside the limits of %u and %u",
+				     size, P9_HEADER_LEN, session->config->msize);
+	if (!read_server(session, reply + P9_SIZE_LEN, size - P9_SIZE_LEN))
+		return false;
+
+	if (message_type(reply) == P9_RVERSION)
+		session->dialect = message_dialect(reply);
+	pending_settle(session->pending, reply);
+	return true;
 }
 
-static void *relay_replies(void *session)
+static bool send_reply(struct session *session, __u8 *reply)
 {
-	return relay(session, relay_reply);
+	struct ibv_wc wc;
+
+	if (rdma_post_send(session->id, NULL, reply, message_size(reply), session->mr,
+			   IBV_SEND_SIGNALED) ||
+	    rdma_get_send_comp(session->id, &wc) < 0)
+		return failed(session, "cannot send a reply: %m");
+	return succeeded(session, &wc);
+}
+
+static void *relay_replies(void *argument)
+{
+	struct session *session = argument;
+	__u8 *reply = buffer(session, session->config->depth);
+	struct request request;
+	bool connected = true;
+
+	while (connected && read_reply(session, reply))
+		connected = send_reply(session, reply);
+
+	/* A server that is still there gets no more requests, and holds up no write. */
+	shutdown(session->server, SHUT_RDWR);
+	while (connected && pending_take(session->pending, &request)) {
+		message_write_failure(reply, &request, session->dialect, session->config->msize);
+		connected = send_reply(session, reply);
+	}
+	rdma_disconnect(session->id);
+	return NULL;
 }
 
 static bool connect_server(struct session *session)
@@ -271,8 +300,11 @@ struct session *session_start(struct rdma_cm_id *id, const struct session_config
 {
 	struct session *session = calloc(1, sizeof(*session));
 
-	if (!session) {
+	if (session)
+		session->pending = pending_create();
+	if (!session || !session->pending) {
 		client_log(id, "out of memory");
+		free(session);
 		return NULL;
 	}
 	session->id = id;
@@ -290,9 +322,10 @@ void session_end(struct session *session)
 {
 	struct ibv_qp_attr flush = { .qp_state = IBV_QPS_ERR };
 
-	/* Wake the threads, whether they wait for the server or for a completion. */
+	/* Wake the threads, whether they wait for the server, a request or a completion. */
 	atomic_store(&session->closing, true);
 	shutdown(session->server, SHUT_RDWR);
+	pending_close(session->pending);
 	if (session->thread_count)
 		ibv_modify_qp(session->id->qp, &flush, IBV_QP_STATE);
 	while (session->thread_count)
@@ -304,5 +337,6 @@ void session_end(struct session *session)
 		rdma_dereg_mr(session->mr);
 	free(session->buffers);
 	close(session->server);
+	pending_destroy(session->pending);
 	free(session);
 }

@@ -16,8 +16,8 @@ struct session;
 
 /*
  * Accepts a connect request and starts relaying, or logs why not and returns
- * NULL.  A session that cannot go on disconnects; the owner of @id sees that as
- * an rdma_cm event, and only the owner ends the session.
+ * NULL.  A session that cannot serve its client disconnects; the owner of @id
+ * sees that as an rdma_cm event, and only the owner ends the session.
  */
 struct session *session_start(struct rdma_cm_id *id, const struct session_config *config);
 void session_end(struct session *session);

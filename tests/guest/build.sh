@@ -125,17 +125,21 @@ index_modules()
 # add_programs FOLDER...: build each folder's programs and put them on PATH.
 add_programs()
 {
-	local folder output cppflags=
+	local folder output goals cppflags=
 
 	say "Building the programs in $*"
 	mkdir -p "$OVERLAY/usr/local/bin"
 	for folder; do
-		[[ $folder == tools ]] ||
+		goals=()
+		if [[ $folder == tools ]]; then
+			goals=(all sanitized)
+		else
 			cppflags="-isystem $(linux_source 7.3)/tools/testing/selftests"
+		fi
 		output=$BUILD/programs/${ROOT##*/}/$folder
 		mkdir -p "$output"
 		locked "$output" inside "$ROOT" --setenv CPPFLAGS "$cppflags" \
-			make -s -j "$(nproc)" -C "$folder" OUTPUT="$output" >&2
+			make -s -j "$(nproc)" -C "$folder" OUTPUT="$output" "${goals[@]}" >&2
 		find "$output" -maxdepth 1 -type f -executable \
 			-exec cp -t "$OVERLAY/usr/local/bin" {} +
 	done
