@@ -113,8 +113,11 @@ static bool succeeded(struct session *session, const struct ibv_wc *wc)
 	case IBV_WC_WR_FLUSH_ERR:
 		return false;
 	case IBV_WC_LOC_LEN_ERR:
-		return failed(session, "request is larger than the limit of %u bytes",
-			      session->config->msize);
+		/* The client is told first and may have left, but this is still the cause. */
+		client_log(session->id, "request is larger than the limit of %u bytes",
+			   session->config->msize);
+		atomic_store(&session->closing, true);
+		return false;
 	default:
 		return failed(session, "%s", ibv_wc_status_str(wc->status));
 	}
