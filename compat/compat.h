@@ -4,6 +4,7 @@
 #define LB_COMPAT_COMPAT_H
 
 #include <linux/hrtimer.h>
+#include <linux/random.h>
 #include <linux/slab.h>
 #include <rdma/ib_umem.h>
 #include <rdma/uverbs_ioctl.h>
@@ -50,6 +51,10 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 
 #ifndef LB_HAVE_UMEM_GET_VA
 #define ib_umem_get_va ib_umem_get
+#endif
+
+#ifndef LB_HAVE_RANDOM_U8
+#define get_random_u8() ((u8)get_random_u32())
 #endif
 
 #ifndef LB_HAVE_VIRT_DMA_TO_PTR
