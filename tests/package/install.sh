@@ -14,6 +14,7 @@ export PATH=/usr/lib/ccache:$PATH CCACHE_DIR=/var/cache/ccache DEBIAN_FRONTEND=n
 GIVEN=$PWD
 CLONE=/var/tmp/rdma_loopback
 RUNNING=$(uname -r)
+UNFIT=99.0.0-1-amd64
 # It is set aside, to arrive after the driver as a kernel upgrade does.
 SECOND=$(find /lib/modules/ -mindepth 1 -maxdepth 1 ! -name "$RUNNING" -printf %f)
 
@@ -85,9 +86,23 @@ nothing_is_left() {
 	expect_error 'not found' modprobe rdma_loopback
 }
 
+# The package is built for the running kernel and the newest, which is this one.
+add_kernel_without_rdma() {
+	local file kdir=/lib/modules/$UNFIT/build
+
+	for file in .config include/{config/auto.conf,generated/uapi/linux/version.h}; do
+		sed /CONFIG_INFINIBAND/d "/lib/modules/$RUNNING/build/$file" |
+			install -D /dev/stdin "$kdir/$file"
+	done
+	cp $kdir/.config /boot/config-$UNFIT
+	defer rm -r /lib/modules/$UNFIT /boot/config-$UNFIT
+}
+
 from_packages() {
+	add_kernel_without_rdma
 	# apt would hide ccache from DKMS.
-	apt-get -y -o "DPkg::Path=$PATH" install ./*.deb
+	apt-get -y -o "DPkg::Path=$PATH" install ./*.deb 2>&1 | tee "$SCRATCH/apt"
+	grep -q "$UNFIT.* lacks CONFIG_INFINIBAND" "$SCRATCH/apt"
 	prints '/man1/rdma-9p-relay\.1' dpkg -L rdma-9p-relay
 	prints '^[Uu]sage' rdma-9p-relay --help
 	ccache --show-stats
@@ -120,36 +135,6 @@ from_make_install() {
 	expect_eq "$(git status --porcelain --ignored)" ''
 }
 
-# refused REGEX: make stops with one line of its own, and one of ours that matches.
-refused() {
-	local output
-
-	output=$(refute make KDIR="$SCRATCH/headers" 2>&1)
-	expect_match "$(head -n 1 <<<"$output")" "$1"
-	expect_eq "$(wc -l <<<"$output")" 2
-}
-
-# altered_headers SED-SCRIPT: those that describe the running kernel, edited.
-altered_headers() {
-	local file
-
-	for file in include/{config/auto.conf,generated/uapi/linux/version.h}; do
-		mkdir -p "$SCRATCH/headers/${file%/*}"
-		sed "$1" "/lib/modules/$RUNNING/build/$file" >"$SCRATCH/headers/$file"
-	done
-}
-
-unfit_kernels_are_refused() {
-	clone
-	refused "no kernel headers.*install linux-headers-${RUNNING%%+*}"
-	altered_headers "s/LINUX_VERSION_CODE .*/LINUX_VERSION_CODE $((0x0600ff))/"
-	refused 'needs Linux 6\.1 or later.* is for 6\.0: install'
-	altered_headers /CONFIG_64BIT=/d
-	refused 'needs a 64-bit kernel.*: install'
-	altered_headers /CONFIG_INFINIBAND=/d
-	refused 'lacks CONFIG_INFINIBAND, .*: install'
-}
-
 for release in "$RUNNING" $SECOND; do
 	keep_few_modules "$release"
 	# Without it the build makes no BTF, which is as slow.
@@ -160,8 +145,7 @@ rm -f /var/lib/man-db/auto-update
 spawn /lib/systemd/systemd-udevd
 wait_for test -S /run/udev/control
 
-run_case "unfit kernels are refused in a sentence" unfit_kernels_are_refused
-run_case "the Debian packages" from_packages
+run_case "the Debian packages, beside a kernel without RDMA" from_packages
 run_case "dkms add on a clone" from_dkms_add
 run_case "make install on a clone" from_make_install
 finish

@@ -1,0 +1,143 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# kernels.sh OLD FIT: which kernels make and DKMS accept, and how they refuse
+# the others. OLD is Debian's KDIR for Linux 5.10, and FIT that for 6.1. It
+# needs no guest, but /usr/src, /lib/modules and /var/lib/dkms must be empty
+# and its own.
+
+# shellcheck source=tests/integration/lib.sh
+. "$(dirname "$0")/../integration/lib.sh"
+. scripts/sources.sh
+
+readonly OLD=$1 FIT=$2
+readonly RELEASE=5.14.0-test
+readonly KDIR=/lib/modules/$RELEASE/build COMMON=/usr/src/common
+readonly VERSION=include/generated/uapi/linux/version.h VERBS=include/rdma/ib_verbs.h
+
+begin_kernel() {
+	mkdir "${KDIR%/*}"
+	defer rm -rf "${KDIR%/*}" $COMMON /var/lib/dkms/rdma_loopback
+}
+
+# altered [SED-SCRIPT]: FIT, edited, in Debian's layout. Its kbuild compiles
+# nothing, and only shows that it was reached.
+altered() {
+	local file
+
+	begin_kernel
+	for file in .config include/config/auto.conf $VERSION; do
+		sed "${1-}" "$FIT/$file" | install -D /dev/stdin "$KDIR/$file"
+	done
+	sed "${1-}" "${FIT%-amd64}-common/$VERBS" | install -D /dev/stdin $COMMON/$VERBS
+	echo "include $COMMON/Makefile" >$KDIR/Makefile
+	echo "modules: ; touch $SCRATCH/reached" >$COMMON/Makefile
+}
+
+# numbered CODE: the script that gives the headers this version.
+numbered() {
+	echo "s/LINUX_VERSION_CODE .*/LINUX_VERSION_CODE $(($1))/"
+}
+
+# What the package's and the kernel's postinst run. DKMS finds no kernel here
+# that is the running one, so the first builds for all.
+package_arrives() {
+	/usr/lib/dkms/common.postinst rdma_loopback 1.0
+}
+
+kernel_arrives() {
+	/etc/kernel/header_postinst.d/dkms $RELEASE
+}
+
+# make_refuses REGEX: it stops with one line of its own, and one of ours that matches.
+make_refuses() {
+	local output
+
+	output=$(refute make KDIR=$KDIR 2>&1)
+	expect_match "$(head -n 1 <<<"$output")" "$1"
+	expect_eq "$(wc -l <<<"$output")" 2
+}
+
+# refused REGEX: make says why, and DKMS says the same and fails neither postinst.
+refused() {
+	local output
+
+	make_refuses "$1"
+	output=$(package_arrives 2>&1) || fail "$output"
+	expect_match "$output" "$1"
+	output=$(kernel_arrives 2>&1) || fail "$output"
+	expect_match "$output" "$1"
+	expect_error BUILD_EXCLUSIVE dkms build rdma_loopback/1.0 -k $RELEASE
+	expect_eq "$(dkms status 2>&1)" 'rdma_loopback/1.0: added'
+}
+
+# reaches_kbuild COMMAND...: its status says nothing, since no module comes of it.
+reaches_kbuild() {
+	"$@" || true
+	rm "$SCRATCH/reached"
+}
+
+accepted() {
+	reaches_kbuild make KDIR=$KDIR
+	reaches_kbuild package_arrives
+	reaches_kbuild kernel_arrives
+}
+
+too_old() {
+	begin_kernel
+	ln -s "$OLD" $KDIR
+	refused 'needs Linux 6\.1 or later.* is for 5\.10 with an old one: install'
+}
+
+# refuses REGEX SED-SCRIPT
+refuses() {
+	altered "$2"
+	refused "$1"
+}
+
+# accepts SED-SCRIPT
+accepts() {
+	altered "$1"
+	accepted
+}
+
+# RHEL has all headers in one folder.
+backported() {
+	altered "$(numbered 0x050e00)"
+	cp -r $COMMON/. $KDIR
+	rm -r $COMMON
+	accepted
+}
+
+# As after "make O=".
+backported_with_source_link() {
+	altered "$(numbered 0x050e00)"
+	cp $COMMON/Makefile $KDIR
+	ln -s $COMMON $KDIR/source
+	accepted
+}
+
+# Missing headers are the user's to install, so DKMS must not pass over them.
+no_headers() {
+	begin_kernel
+	make_refuses 'no kernel headers.*install linux-headers-'
+	expect_error 'headers .*cannot be found' dkms install rdma_loopback/1.0 -k $RELEASE
+}
+
+mkdir /usr/src/rdma_loopback-1.0
+dkms_sources | xargs cp --parents -t /usr/src/rdma_loopback-1.0
+
+run_case "no headers" no_headers
+run_case "Debian's 5.10" too_old
+run_case "5.15" refuses 'is for 5\.15 with an old one: install' "$(numbered 0x050f00); /IBK_/d"
+run_case "4.18 with backports" refuses 'is for 4\.18: install' "$(numbered 0x041200)"
+run_case "32 bits" refuses 'needs a 64-bit kernel.*: install' /CONFIG_64BIT=/d
+for option in INFINIBAND INFINIBAND_USER_ACCESS INFINIBAND_ADDR_TRANS CONFIGFS_FS; do
+	run_case "no $option" refuses "lacks CONFIG_$option, .*: install" "/CONFIG_$option=/d"
+done
+run_case "6.1" accepts ''
+run_case "a later kernel that renames things" accepts "$(numbered 0x090000); /IBK_/d"
+run_case "5.14 with backports" backported
+run_case "5.14 with backports, in Debian's layout" accepts "$(numbered 0x050e00)"
+run_case "5.14 with backports, built apart from its source" backported_with_source_link
+finish
