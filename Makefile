@@ -12,7 +12,7 @@ override KSRC := $(value KSRC)
 export CASES CMD DESTDIR FOLDER KDIR KSRC
 
 GUEST_TARGETS := demo test run shell module coverage bench fuzz soak \
-		 lint test-series test-package
+		 lint test-headers test-series test-package
 
 .PHONY: all install uninstall deb series clean help $(GUEST_TARGETS)
 
@@ -63,6 +63,7 @@ help:
 	'  lint          run checkpatch, sparse, shellcheck, mandoc and Sphinx' \
 	'  series        write the patches for the Linux tree KSRC into build/series' \
 	'  test-series   check that series' \
+	'  test-headers  compile against each series of headers that Debian offers' \
 	'  test-package  check the ways to install' \
 	'  clean         remove what was built here' \
 	'' \

@@ -15,6 +15,7 @@
 . "$GUEST/checks.sh"
 . "$GUEST/coverage.sh"
 . "$GUEST/lint.sh"
+. "$GUEST/headers.sh"
 . "$GUEST/series.sh"
 . "$GUEST/package.sh"
 . "$TOP/tests/bench/bare.sh"
@@ -224,7 +225,7 @@ cd "$TOP"
 case ${1-} in
 fuzz | soak) stress "$1" ;;
 fuzz-cm) OUT_OF_TREE=1 stress "$1" ;;
-module | test | run | shell | bench | demo | coverage | lint | test-series | test-package)
+module | test | run | shell | bench | demo | coverage | lint | test-@(headers|series|package))
 	"target_${1/-/_}"
 	;;
 *) die "Usage: $0 TARGET; 'make help' lists the targets." ;;

@@ -1,0 +1,92 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2034 # it sets variables for the other parts
+#
+# "make test-headers": the driver against the headers that Debian offers today,
+# and the refusal of kernels that it cannot be built for.
+
+# newest_releases SUITE: print "SERIES RELEASE" for the newest amd64 kernel of
+# each series, plain and -rt. The cloud flavour has the plain one's headers.
+newest_releases()
+{
+	suite_apt "$1" cache pkgnames linux-headers- | grep -v -- -cloud- |
+		sed -nE 's/^linux-headers-(([0-9]+\.[0-9]+).*-amd64)$/\2 \1/p' |
+		sed 's/ \(.*-rt-amd64\)$/-rt \1/' | sort -k 2Vr | sort -suk 1,1V | grep . ||
+		die "Debian's $1 offers no kernel headers."
+}
+
+# unpack_headers DIR SUITE RELEASE
+unpack_headers()
+{
+	local package parts
+
+	say "Fetching the headers of Linux $3"
+	cd "$1" || return
+	parts=$(suite_apt "$2" cache depends "linux-headers-$3" |
+		sed -nE 's/^ *Depends: (linux-(headers|kbuild)-.*)/\1/p')
+	# shellcheck disable=SC2086 # it is a list
+	suite_apt "$2" get -qq download "linux-headers-$3" $parts
+	for package in *.deb; do
+		dpkg-deb --fsys-tarfile "$package" | tar -x --no-same-owner ./usr
+		rm "$package"
+	done
+	sed -i "s|/usr/src/|${1%.new}&|" "usr/src/linux-headers-$3/Makefile"
+	# With it, the build would also make BTF.
+	rm -f "usr/src/linux-headers-$3/vmlinux"
+}
+
+# headers SUITE RELEASE: print the KDIR of that kernel.
+headers()
+{
+	local dir
+
+	dir=$(cached "$CACHE/headers-$2" unpack_headers "$@")
+	echo "$dir/usr/src/linux-headers-$2"
+}
+
+# compile_against ROOT-NAME SUITE RELEASE
+compile_against()
+{
+	RELEASE=$3 KERNEL=headers/$3
+	COMPILER=$(root "$1")
+	KDIR=$(headers "$2" "$3")
+	scripts/check-kernel.sh "$KDIR"
+	mkdir -p "$BUILD/$KERNEL"
+	# Nothing that drew a warning may be kept, or the next run would not see it.
+	rm -f "$BUILD/$KERNEL/module/Module.symvers"
+	locked "$BUILD/$KERNEL/module" no_warnings build_module W=1 KCFLAGS=-Werror
+}
+
+# judge_kernels ROOT-NAME OLD-RELEASE FIT-RELEASE: with that root's DKMS.
+judge_kernels()
+{
+	local root old fit
+
+	root=$(root "$1")
+	old=$(headers bullseye "$2")
+	fit=$(headers bookworm "$3")
+	inside "$root" --tmpfs /usr/src --tmpfs /usr/lib/modules --tmpfs /var/lib/dkms \
+		--setenv CASES "${CASES-}" bash tests/package/kernels.sh "$old" "$fit"
+}
+
+target_test_headers()
+{
+	local -A root_of=([bookworm]=debian12 [trixie]=debian13 [trixie-backports]=debian13)
+	local -A newest=()
+	local suite offered series release name
+
+	read_settings 6.12 6G 0
+	begin_checks test-headers
+	for suite in bullseye bookworm trixie trixie-backports; do
+		offered=$(newest_releases $suite)
+		while read -r series release; do
+			[[ -z ${newest[$series]-} ]] || continue
+			newest[$series]=$release
+			[[ $suite == bullseye ]] ||
+				check "$series" compile_against "${root_of[$suite]}" $suite "$release"
+		done <<<"$offered"
+	done
+	for name in debian12 debian13; do
+		check "unfit-$name" judge_kernels $name "${newest[5.10]}" "${newest[6.1]}"
+	done
+	run_checks
+}
