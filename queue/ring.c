@@ -74,6 +74,10 @@ int lb_ring_init(struct lb_ring *ring, u32 entries, size_t entry_size,
 	if (!memory)
 		return -ENOMEM;
 
+	/* Another thread can map the ring as soon as it is offered. */
+	ring->buf = memory->addr;
+	ring->buf->log2_elem_size = ring->shift;
+	ring->buf->index_mask = ring->mask;
 	if (udata)
 		err = rdma_user_mmap_entry_insert(rdma_udata_to_uverbs_attr_bundle(udata)->context,
 						  &memory->entry, size);
@@ -84,9 +88,6 @@ int lb_ring_init(struct lb_ring *ring, u32 entries, size_t entry_size,
 
 	ring->memory = memory;
 	ring->offered = udata;
-	ring->buf = memory->addr;
-	ring->buf->log2_elem_size = ring->shift;
-	ring->buf->index_mask = ring->mask;
 	return 0;
 }
 
