@@ -118,7 +118,7 @@ function write_figures() {
 	rows("small_mr_memory", "MR of %s (bytes a page)")
 	rows("huge_mr_memory", "MR of %s of huge pages (bytes a page)")
 	rows("qp_memory", "QP without its rings (bytes)")
-	rows("ring_memory", "The smallest ring, with its mapping (bytes)")
+	rows("ring_memory", "A ring beyond its pages (bytes)")
 	rows("idle", "CPU use when idle (%%)")
 	rows("idle_crowd", "CPU use with an idle crowd (%%)")
 }
