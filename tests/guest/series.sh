@@ -10,10 +10,12 @@
 SERIES=$CACHE/series
 
 # Sign-offs are the sender's. The MAINTAINERS entry comes in the last patch, and
-# checkpatch asks for it in each one that adds a file.
+# checkpatch asks for it in each one that adds a file. Debian's source has no
+# history in which to look up the commit of a Fixes line.
 series_checkpatch()
 {
-	printf '%s\n' "$SERIES"/series/*.patch | checkpatch --no-signoff --ignore FILE_PATH_CHANGES
+	printf '%s\n' "$SERIES"/series/*.patch |
+		checkpatch --no-signoff --ignore FILE_PATH_CHANGES,UNKNOWN_COMMIT_ID
 }
 
 # series_compile ARCH TRIPLET y|m [OPTION...]
@@ -23,9 +25,11 @@ series_compile()
 	local core product=rdma_loopback.o
 
 	printf 'CONFIG_%s\n' {MODULES,SMP,NET,INET,IPV6,INFINIBAND_ADDR_TRANS}=y \
-		{INFINIBAND,INFINIBAND_USER_ACCESS,RDMA_LOOPBACK}="$3" "${@:4}" |
+		{FILE_LOCKING,MULTIUSER,NETWORK_FILESYSTEMS}=y \
+		{INFINIBAND,INFINIBAND_USER_ACCESS,RDMA_LOOPBACK}="$3" \
+		{NFS_FS,SUNRPC_XPRT_RDMA,RDS,RDS_RDMA}="$3" "${@:4}" |
 		configure "${make[@]}"
-	mapfile -t core < <(sed -n 's|^--- a/\(.*\)\.c$|\1.o|p' patches/*.patch)
+	mapfile -t core < <(sed -n 's|^--- a/\(.*\)\.c$|\1.o|p' patches/*.patch | sort -u)
 	kmake "${make[@]}" -s prepare
 	no_warnings kmake "${make[@]}" -s "${core[@]}"
 	[[ $3 == m ]] || product=built-in.a
