@@ -68,24 +68,31 @@ parallel_fio() {
 		--size=2m --bsrange=1k-256k --direct=1 --ioengine=libaio --iodepth=8
 }
 
-# nfsd leaks a connect that reaches it while it stops, and the device could then
-# never be removed.  The client reconnects at once, so the port is down meanwhile.
-# So are the others, or a stock kernel would give 127.0.0.1 to one of them.
 restart_server() {
+	nfsd_stop
+	nfsd_start
+}
+
+# A stock nfsd leaks a connect that reaches it while it stops, and the device could
+# then never be removed.  The client reconnects at once, so the port is down meanwhile.
+# So are the others, or a stock kernel would give 127.0.0.1 to one of them.
+restart_stock_server() {
 	local device
 
 	for device in $(printf '%s\n' lb0 lo "$DEVICE" | uniq); do
 		configure "devices/$device" port=down
 	done
-	nfsd_stop
-	nfsd_start
+	restart_server
 	for device in "$DEVICE" lo lb0; do
 		unconfigure "devices/$device"
 	done
 }
 
 restart_under_io() {
-	survives "$DEVICE" "$MOUNT/file" restart_server
+	local restart=restart_stock_server
+
+	[[ ${KERNEL-} != debug ]] || restart=restart_server
+	survives "$DEVICE" "$MOUNT/file" $restart
 }
 
 random_file "$DATA" $DATA_SIZE
