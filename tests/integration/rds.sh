@@ -18,7 +18,7 @@ transfer() {
 # On any device, RDS takes rds_trans_sem and rdma_cm's handler_mutex in both orders.
 ignore_lock_order
 
-# In Linux 7.3, RDS does not wait for its connections to close when it is unloaded,
+# A stock Linux 7.3 does not wait for RDS's connections to close when it is unloaded,
 # and leaks them.  So the link goes first, and takes them with it.
 modprobe rds_rdma
 defer rmmod rds_rdma
