@@ -12,7 +12,12 @@
 #include "compat/companion.h"
 #include "compat/companion_end.h"
 
-static DEFINE_XARRAY_ALLOC(lb_listeners);
+struct lb_listener {
+	struct list_head node;
+	struct lb_backlog backlog;
+};
+
+static LIST_HEAD(lb_listeners);
 /* rdma_cm's, and the same for every listener. */
 static iw_cm_handler lb_request_handler;
 
@@ -81,49 +86,93 @@ static bool lb_listens_on(struct iw_cm_id *listener, struct sockaddr_storage *to
  * rdma_cm lets two IDs have one port if they are in different port spaces, or if
  * one of them had AFONLY set when it was bound. Neither may take from the other.
  */
-static struct iw_cm_id *lb_find_listener(const struct iw_cm_id *from,
-					 struct sockaddr_storage *to)
+static struct lb_backlog *lb_find_backlog(const struct iw_cm_id *from,
+					  struct sockaddr_storage *to)
 {
-	struct iw_cm_id *listener, *found = NULL;
-	unsigned long index;
+	struct lb_backlog *found = NULL;
+	struct lb_listener *listener;
 
-	xa_for_each(&lb_listeners, index, listener) {
-		if (lb_cm_owner(listener)->ps != lb_cm_owner(from)->ps ||
-		    !lb_listens_on(listener, to))
+	list_for_each_entry(listener, &lb_listeners, node) {
+		struct iw_cm_id *id = listener->backlog.listener;
+
+		if (lb_cm_owner(id)->ps != lb_cm_owner(from)->ps || !lb_listens_on(id, to))
 			continue;
-		if (listener->m_local_addr.ss_family == to->ss_family)
-			return listener;
-		found = listener;
+		found = &listener->backlog;
+		if (id->m_local_addr.ss_family == to->ss_family)
+			break;
 	}
 	return found;
+}
+
+static struct lb_backlog *lb_backlog_of(const struct rdma_cm_id *owner)
+{
+	struct lb_listener *listener;
+
+	list_for_each_entry(listener, &lb_listeners, node)
+		if (lb_cm_owner(listener->backlog.listener) == owner)
+			return &listener->backlog;
+	return NULL;
 }
 
 /*
  * The core drops the events of a listener that is going, and would leak their
  * private data. So a request gets its data only here, on its way to rdma_cm.
  */
-static int lb_deliver_request(struct iw_cm_id *id, struct iw_cm_event *event)
+static bool lb_fetch_request(unsigned long number, struct iw_cm_event *event, u8 *data)
 {
-	struct iw_cm_event whole = *event;
 	struct lb_end *client;
-	u8 data[U8_MAX];
+	bool found;
 
 	mutex_lock(&lb_cm_mutex);
-	client = xa_load(&lb_requests, (uintptr_t)id->provider_data);
-	if (client) {
-		client->request.listener = NULL;
-		whole.private_data_len = client->request.length;
-		whole.private_data = whole.private_data_len ?
-			memcpy(data, client->request.data, whole.private_data_len) : NULL;
+	client = xa_load(&lb_requests, number);
+	found = client && lb_ticket_deliver(&client->request.ticket);
+	if (found && client->request.length) {
+		event->private_data_len = client->request.length;
+		event->private_data = memcpy(data, client->request.data, client->request.length);
 	}
 	mutex_unlock(&lb_cm_mutex);
-	return client ? lb_request_handler(id, &whole) : -ECONNRESET;
+	return found;
 }
 
-/* Hand the request to its listener. A full backlog fails it, here or later. */
+/* If this fails, the core rejects the request that @id then names, if any. */
+static int lb_deliver_request(struct iw_cm_id *id, struct iw_cm_event *event)
+{
+	/* Once rdma_cm has taken @id, it can be destroyed at any time. */
+	const struct rdma_cm_id *listening = lb_cm_owner(id);
+	unsigned long number = (uintptr_t)id->provider_data;
+	struct iw_cm_event whole = *event;
+	struct lb_backlog *backlog;
+	struct lb_end *client;
+	int err = -ECONNRESET;
+	u8 data[U8_MAX];
+
+	if (lb_fetch_request(number, &whole, data))
+		err = lb_request_handler(id, &whole);
+	else
+		id->provider_data = NULL;
+
+	mutex_lock(&lb_cm_mutex);
+	/* InfiniBand's CM too takes this error, and no other, to mean "later". */
+	client = err == -ENOMEM ? xa_load(&lb_requests, number) : NULL;
+	if (client && lb_ticket_put_back(&client->request.ticket))
+		id->provider_data = NULL;
+	backlog = lb_backlog_of(listening);
+	if (backlog)
+		lb_backlog_offer_done(backlog, err == -ENOMEM);
+	mutex_unlock(&lb_cm_mutex);
+	return err;
+}
+
+/* Put the request in line for its listener. */
 static int lb_cm_request(struct lb_end *end)
 {
-	struct iw_cm_event event = {
+	struct iw_cm_event *event = end->request.ticket.event;
+	struct lb_backlog *backlog;
+
+	if (!READ_ONCE(end->qp->dev->port_up))
+		return -ENETDOWN;
+
+	*event = (struct iw_cm_event) {
 		.event = IW_CM_EVENT_CONNECT_REQUEST,
 		.local_addr = end->id->m_remote_addr,
 		.remote_addr = end->id->m_local_addr,
@@ -132,20 +181,17 @@ static int lb_cm_request(struct lb_end *end)
 		.ird = end->request.ird,
 		.ord = end->request.ord,
 	};
-	struct iw_cm_id *listener;
-
-	if (!READ_ONCE(end->qp->dev->port_up))
-		return -ENETDOWN;
-
 	/* As for sockets, the zero address means this host. */
-	if (lb_addr_is_zero(&event.local_addr)) {
-		event.local_addr = event.remote_addr;
-		*lb_addr_port(&event.local_addr) = *lb_addr_port(&end->id->m_remote_addr);
+	if (lb_addr_is_zero(&event->local_addr)) {
+		event->local_addr = event->remote_addr;
+		*lb_addr_port(&event->local_addr) = *lb_addr_port(&end->id->m_remote_addr);
 	}
 
-	listener = lb_find_listener(end->id, &event.local_addr);
-	end->request.listener = listener;
-	return listener ? listener->event_handler(listener, &event) : -ECONNREFUSED;
+	backlog = lb_find_backlog(end->id, &event->local_addr);
+	if (!backlog)
+		return -ECONNREFUSED;
+	lb_ticket_join(&end->request.ticket, backlog);
+	return 0;
 }
 
 static int lb_end_connect(struct lb_end *end, struct iw_cm_id *id,
@@ -267,31 +313,37 @@ static int lb_iw_reject(struct iw_cm_id *id, const void *data, u8 length)
 
 static int lb_iw_create_listen(struct iw_cm_id *id, int backlog)
 {
-	u32 index;
-	int err;
+	struct lb_listener *listener = kzalloc_obj(*listener, GFP_KERNEL_ACCOUNT);
 
+	if (!listener)
+		return -ENOMEM;
+	lb_backlog_start(&listener->backlog, &lb_cm_mutex, id);
 	WRITE_ONCE(lb_request_handler, id->cm_handler);
 	id->cm_handler = lb_deliver_request;
+	id->provider_data = listener;
 
 	mutex_lock(&lb_cm_mutex);
-	err = xa_alloc(&lb_listeners, &index, id, xa_limit_31b, GFP_KERNEL);
-	id->provider_data = (void *)(uintptr_t)index;
+	list_add_tail(&listener->node, &lb_listeners);
 	mutex_unlock(&lb_cm_mutex);
-	return err;
+	return 0;
 }
 
 /* Requests that have reached rdma_cm can still be accepted. */
 static int lb_iw_destroy_listen(struct iw_cm_id *id)
 {
-	struct lb_end *client;
-	unsigned long index;
+	struct lb_listener *listener = id->provider_data;
+	struct lb_ticket *ticket;
 
 	mutex_lock(&lb_cm_mutex);
-	xa_erase(&lb_listeners, (uintptr_t)id->provider_data);
-	xa_for_each(&lb_requests, index, client)
-		if (client->request.listener == id)
-			lb_end_refuse(client, -ECONNREFUSED, NULL);
+	list_del(&listener->node);
+	while ((ticket = lb_backlog_oldest(&listener->backlog)))
+		lb_end_refuse(container_of(ticket, struct lb_end, request.ticket),
+			      -ECONNREFUSED, NULL);
+	lb_backlog_disown(&listener->backlog);
 	mutex_unlock(&lb_cm_mutex);
+
+	lb_backlog_stop(&listener->backlog);
+	kfree(listener);
 	return 0;
 }
 

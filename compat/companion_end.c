@@ -106,7 +106,7 @@ static void lb_end_drop_id(struct lb_end *end)
 	end->id = NULL;
 }
 
-/* The QP is charged, and has one request at most. So the data need not be. */
+/* The QP is charged, and has one request at most. So the request need not be. */
 int lb_end_make_request(struct lb_end *end, const struct iw_cm_conn_param *param)
 {
 	static unsigned long last_id;
@@ -118,12 +118,12 @@ int lb_end_make_request(struct lb_end *end, const struct iw_cm_conn_param *param
 		.ord = param->ord,
 	};
 
-	if (request.length) {
+	request.ticket.event = kzalloc_obj(*request.ticket.event, GFP_KERNEL);
+	if (request.length)
 		request.data = kmemdup(param->private_data, request.length, GFP_KERNEL);
-		if (!request.data)
-			return -ENOMEM;
-	}
-	if (xa_insert(&lb_requests, request.id, end, GFP_KERNEL)) {
+	if (!request.ticket.event || (request.length && !request.data) ||
+	    xa_insert(&lb_requests, request.id, end, GFP_KERNEL)) {
+		kfree(request.ticket.event);
 		kfree(request.data);
 		return -ENOMEM;
 	}
@@ -135,6 +135,8 @@ int lb_end_make_request(struct lb_end *end, const struct iw_cm_conn_param *param
 void lb_end_forget_request(struct lb_end *end)
 {
 	xa_erase(&lb_requests, end->request.id);
+	lb_ticket_leave(&end->request.ticket);
+	kfree(end->request.ticket.event);
 	kfree(end->request.data);
 	end->request = (struct lb_request) {};
 	cancel_delayed_work(&end->timeout);

@@ -5,6 +5,7 @@
 
 #include <linux/llist.h>
 
+#include "compat/companion_backlog.h"
 #include "compat/companion_guard.h"
 #include "engine/qp.h"
 
@@ -12,7 +13,7 @@
  * struct lb_request - a connect that waits for its answer
  * @id: the number in lb_requests, or 0 if there is no request. It never repeats,
  *	as a listener can keep it for as long as it likes.
- * @listener: has been given the request and has not looked at it yet, or NULL
+ * @ticket: its place among its listener's requests
  * @deadline: for the answer
  * @data: the private data
  * @length: of @data
@@ -21,7 +22,7 @@
  */
 struct lb_request {
 	unsigned long id;
-	const struct iw_cm_id *listener;
+	struct lb_ticket ticket;
 	unsigned long deadline;
 	void *data;
 	u8 length;

@@ -132,23 +132,74 @@ dual_stack_rival() {
 	client "${CONNECT[@]}" established
 }
 
-backlog() {
-	local i
-
+# crowded_server STEP...: has a backlog of 1, and takes the steps once "go" exists.
+crowded_server() {
 	[[ $DEVICE == lo_cm ]] || skip "InfiniBand's CM drops such a request, for a retry"
-	BACKLOG=2 server "await=$SCRATCH/go" "${ACCEPT[@]}" "${ACCEPT[@]}" established established
-	for i in 1 2 3; do
-		spawn cm_steps $ADDRESS $PORT "${CONNECT[@]}" event "await=$SCRATCH/never" \
-			>"$SCRATCH/client$i"
-	done
-	wait_for outcomes REJECTED 1
-	touch "$SCRATCH/go"
-	wait_for outcomes ESTABLISHED 2
-	outcomes REJECTED 1
+	BACKLOG=1 server "await=$SCRATCH/go" "$@"
 }
 
-outcomes() {
-	[[ $(cat "$SCRATCH"/client? | grep -c "$1") == "$2" ]]
+# crowd NAME... -- STEP...: connect once for each NAME, which is the private data.
+crowd() {
+	local steps=()
+
+	while [[ $1 != -- ]]; do
+		steps+=(new resolve route qp "connect=$1")
+		shift
+	done
+	client "${steps[@]}" "${@:2}"
+}
+
+# requests_were NAME...
+requests_were() {
+	expect_eq "$(sed -n 's/^CONNECT_REQUEST.*data=\(.*\)\.$/\1/p' "$SCRATCH/server" | xargs)" "$*"
+}
+
+backlog_waits() {
+	crowded_server request reject=no request reject=no request reject=no "${ACCEPT[@]}" ended
+	crowd a b c d -- "touch=$SCRATCH/go" rejected rejected rejected established
+	wait $server_pid
+	requests_were a b c d
+	expect_eq "$(grep -c 'REJECTED.*data=no\.' "$SCRATCH/client")" 3
+}
+
+# Nothing tells the driver that these requests have been read.
+backlog_read_without_answers() {
+	crowded_server request request request "${ACCEPT[@]}" ended
+	crowd a b c d -- "touch=$SCRATCH/go" established
+	wait $server_pid
+	requests_were a b c d
+}
+
+backlog_waiter_killed() {
+	crowded_server request request "${ACCEPT[@]}" ended
+	spawn cm_steps $ADDRESS $PORT resolve route qp connect=a pending
+	wait_for prints "state CONNECT" rdma resource show cm_id src-port $PORT
+	killed crowd b c -- die
+	crowd d e -- "touch=$SCRATCH/go" established
+	wait $server_pid
+	requests_were a d e
+}
+
+# A request that was left to its deadline would be UNREACHABLE.
+backlog_listener_goes() {
+	crowded_server die
+	crowd a b c -- "touch=$SCRATCH/go" rejected rejected rejected
+	killed wait $server_pid
+	nothing_is_left
+}
+
+# Each attempt at a full backlog makes an ID, which the kernel's trace counts.
+backlog_deadline() {
+	local trace=/sys/kernel/tracing/instances/cm start=$SECONDS attempts
+
+	crowded_server
+	mkdir $trace
+	defer rmdir $trace
+	echo 1 >$trace/events/rdma_cma/cm_id_destroy/enable
+	crowd a b c d -- unreachable unreachable unreachable unreachable
+	((SECONDS - start >= 29)) || fail "gave up after $((SECONDS - start)) s"
+	attempts=$(grep -c cm_id_destroy $trace/trace)
+	((attempts < 5 * (SECONDS - start) + 20)) || fail "$attempts attempts"
 }
 
 # Both ends get the event.  On RoCE a QP is flushed once its own end disconnects.
@@ -235,7 +286,11 @@ run_case "::1 reaches a listener on ::" reaches :: ::1
 run_case "0.0.0.0 reaches a listener on 127.0.0.1" reaches 127.0.0.1 0.0.0.0
 run_case "an older listener in the UDP port space takes nothing" udp_rival
 run_case "an older listener on :: takes nothing from one on 127.0.0.1" dual_stack_rival
-run_case "a request past the backlog is rejected" backlog
+run_case "requests past the backlog wait, oldest first" backlog_waits
+run_case "a backlog drains without answers" backlog_read_without_answers
+run_case "client killed while it waits for the backlog" backlog_waiter_killed
+run_case "server killed with requests past its backlog" backlog_listener_goes
+run_case "a full backlog is tried seldom, and for 30 s" backlog_deadline
 run_case "the client disconnects" client_disconnects
 run_case "the server disconnects" server_disconnects
 run_case "both ends disconnect" both_disconnect

@@ -157,6 +157,8 @@ static int run_step(const char *name, const char *argument)
 		return rdma_reject(id, param.private_data, param.private_data_len);
 
 	/* The active side */
+	if (!strcmp(name, "new"))
+		return rdma_create_id(channel, &id, NULL, RDMA_PS_TCP);
 	if (!strcmp(name, "resolve"))
 		return rdma_resolve_addr(id, NULL, address->ai_addr, RESOLVE_MS) ?:
 		       expect_event(RDMA_CM_EVENT_ADDR_RESOLVED);
@@ -167,6 +169,8 @@ static int run_step(const char *name, const char *argument)
 		return rdma_connect(id, &param);
 	if (!strcmp(name, "rejected"))
 		return expect_event(RDMA_CM_EVENT_REJECTED);
+	if (!strcmp(name, "unreachable"))
+		return expect_event(RDMA_CM_EVENT_UNREACHABLE);
 
 	/* Either side */
 	if (!strcmp(name, "qp"))
