@@ -323,6 +323,13 @@ static int lb_end_modify(struct lb_end *end, struct ib_qp_attr *attr, int mask,
 	if (mask == LB_CM_LOOSE_MASK && lb_qp_is_reliable(end->qp) &&
 	    (to == IB_QPS_INIT || to == IB_QPS_RTR))
 		return lb_cm_init_qp(end->qp, attr->qp_access_flags);
+	/* From RESET, the mask would be refused anyway, and take the blame. */
+	if (mask == LB_CM_LOOSE_MASK && to == IB_QPS_INIT &&
+	    READ_ONCE(end->qp->state) == IB_QPS_RESET)
+		return lb_refuse(end->handle.device, -EINVAL,
+				 "QP %u is %s, but rdma_cm sets up only RC QPs on an iWARP device; use a link's address",
+				 end->handle.qp_num,
+				 end->qp->ibqp.qp_type == IB_QPT_UD ? "UD" : "UC");
 
 	if (mask == IB_QP_STATE &&
 	    (to == IB_QPS_SQD || to == IB_QPS_ERR || to == IB_QPS_RESET)) {

@@ -202,6 +202,19 @@ backlog_deadline() {
 	((attempts < 5 * (SECONDS - start) + 20)) || fail "$attempts attempts"
 }
 
+datagram_qp() {
+	local control=/proc/dynamic_debug/control
+
+	[[ $DEVICE == lo_cm ]] || skip "rdma_cm has datagrams on RoCE"
+	echo 'module rdma_loopback +p' >$control
+	defer eval "echo 'module rdma_loopback -p' >$control"
+	echo "cm.sh: $SCRATCH" >/dev/kmsg
+	expect_error "qp: Invalid argument" cm_steps $ADDRESS $PORT udp resolve route qp
+	dmesg | sed -n "\|cm.sh: $SCRATCH|,\$ { /refused/p }" >"$SCRATCH/log"
+	saw log "is UD, but rdma_cm sets up only RC QPs on an iWARP device"
+	refute grep IBV_QP_ "$SCRATCH/log"
+}
+
 # Both ends get the event.  On RoCE a QP is flushed once its own end disconnects.
 client_disconnects() {
 	server "${ACCEPT[@]}" established "touch=$SCRATCH/up" disconnected disconnect flushed
@@ -291,6 +304,7 @@ run_case "a backlog drains without answers" backlog_read_without_answers
 run_case "client killed while it waits for the backlog" backlog_waiter_killed
 run_case "server killed with requests past its backlog" backlog_listener_goes
 run_case "a full backlog is tried seldom, and for 30 s" backlog_deadline
+run_case "a UD QP is refused, with the reason" datagram_qp
 run_case "the client disconnects" client_disconnects
 run_case "the server disconnects" server_disconnects
 run_case "both ends disconnect" both_disconnect

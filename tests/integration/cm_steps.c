@@ -81,7 +81,7 @@ static struct ibv_wc completion(int (*get)(struct rdma_cm_id *, struct ibv_wc *)
 static int create_qp(void)
 {
 	struct ibv_qp_init_attr attr = {
-		.qp_type = IBV_QPT_RC,
+		.qp_type = id->qp_type,
 		.cap = { .max_send_wr = 1, .max_recv_wr = RECEIVES,
 			 .max_send_sge = 1, .max_recv_sge = 1 },
 	};
