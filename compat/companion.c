@@ -9,7 +9,6 @@
 
 #include <linux/etherdevice.h>
 #include <linux/module.h>
-#include <linux/version.h>
 #include <rdma/iw_cm.h>
 
 #include "compat/companion.h"
@@ -150,9 +149,12 @@ void __init lb_companion_init(int (*add)(const char *name, struct net_device *nd
 	if (err)
 		goto err_notifier;
 
-	/* No header tells whether the listener's side still looks the MAC up. */
-	if (LINUX_VERSION_MAJOR == 6 && LINUX_VERSION_PATCHLEVEL < 5 &&
-	    is_zero_ether_addr(lo->dev_addr))
+	/*
+	 * Up to Linux 6.5, rdma_cm finds a request's iWARP device by the MAC. No
+	 * header shows that, but the merge that ended it also dropped a declaration,
+	 * and a backport of the whole RDMA stack takes both.
+	 */
+	if (__is_defined(LB_HAVE_IW_CM_UNBIND_QP) && is_zero_ether_addr(lo->dev_addr))
 		pr_info("on this kernel, rdma_cm on 127.0.0.1 needs: ip link set lo address 02:00:00:00:00:01\n");
 	return;
 
