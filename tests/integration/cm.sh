@@ -13,6 +13,7 @@
 readonly PORT=7471
 readonly CONNECT=(resolve route qp connect)
 readonly ACCEPT=(request qp accept)
+prefer_companion
 DEVICE=$(localhost_device)
 ADDRESS=127.0.0.1
 

@@ -9,12 +9,20 @@ device_exists() {
 }
 
 # Prints the device that rdma_cm uses for 127.0.0.1 and ::1.  With the core patch,
-# that is lo even if there is a companion.
+# that is lo, while it exists, even if there is a companion.
 localhost_device() {
-	if device_exists lo_cm && [[ ${KERNEL-} != debug ]]; then
-		echo lo_cm
-	else
+	if [[ ${KERNEL-} == debug ]] && device_exists lo || ! device_exists lo_cm; then
 		echo lo
+	else
+		echo lo_cm
+	fi
+}
+
+# prefer_companion: if there is an lo_cm, it serves 127.0.0.1 until the scope ends.
+prefer_companion() {
+	if device_exists lo_cm && [[ $(localhost_device) == lo ]]; then
+		rdma link del lo
+		defer rdma link add lo type loopback netdev lo
 	fi
 }
 
