@@ -12,10 +12,12 @@ objects = $(patsubst %,$(OUTPUT)/stress_%.o,$(basename $(1)))
 
 HEADERS := $(wildcard *.h ../selftests/lib/*.h)
 LIB := $(call objects,buffer endpoint link ring util window work random)
-PROGRAMS := $(addprefix $(OUTPUT)/verbs_,fuzz outlive reach traffic)
+PROGRAMS := $(addprefix $(OUTPUT)/verbs_,fuzz outlive reach traffic) $(OUTPUT)/cm_fuzz
 
 all: $(PROGRAMS)
 
+$(OUTPUT)/cm_fuzz: $(call objects,$(wildcard cm_fuzz*.c))
+$(OUTPUT)/cm_fuzz: LDLIBS += -lrdmacm
 $(OUTPUT)/verbs_fuzz: $(call objects,$(wildcard fuzz*.c))
 $(OUTPUT)/verbs_outlive: $(call objects,outlive)
 $(OUTPUT)/verbs_reach: $(call objects,reach)
