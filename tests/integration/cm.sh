@@ -203,17 +203,40 @@ backlog_deadline() {
 	((attempts < 5 * (SECONDS - start) + 20)) || fail "$attempts attempts"
 }
 
+mark_log() {
+	echo "cm.sh: $SCRATCH" >/dev/kmsg
+}
+
+log_since_mark() {
+	dmesg | sed -n "\|cm.sh: $SCRATCH|,\$p"
+}
+
 datagram_qp() {
 	local control=/proc/dynamic_debug/control
 
 	[[ $DEVICE == lo_cm ]] || skip "rdma_cm has datagrams on RoCE"
 	echo 'module rdma_loopback +p' >$control
 	defer eval "echo 'module rdma_loopback -p' >$control"
-	echo "cm.sh: $SCRATCH" >/dev/kmsg
+	mark_log
 	expect_error "qp: Invalid argument" cm_steps $ADDRESS $PORT udp resolve route qp
-	dmesg | sed -n "\|cm.sh: $SCRATCH|,\$ { /refused/p }" >"$SCRATCH/log"
-	saw log "is UD, but rdma_cm sets up only RC QPs on an iWARP device"
-	refute grep IBV_QP_ "$SCRATCH/log"
+	expect_match "$(log_since_mark)" "is UD, but rdma_cm sets up only RC QPs on an iWARP device"
+	refute prints "attr_mask|IBV_QP_" log_since_mark
+}
+
+# The driver goes by a sign in the headers, so compare that with what happens.
+mac_hint() {
+	[[ $DEVICE == lo_cm && ${KERNEL-} != debug ]] || skip "only for a stock rdma_cm"
+	defer ip link set lo address "$(</sys/class/net/lo/address)"
+	ip link set lo address 00:00:00:00:00:00
+	rmmod rdma_loopback
+	mark_log
+	modprobe rdma_loopback
+	server "${ACCEPT[@]}" ended
+	if prints "needs: ip link set lo address" log_since_mark; then
+		client "${CONNECT[@]}" rejected
+	else
+		client "${CONNECT[@]}" established
+	fi
 }
 
 # Both ends get the event.  On RoCE a QP is flushed once its own end disconnects.
@@ -324,5 +347,6 @@ for answer in accept reject; do
 	run_case "the client calls $answer while it waits" client_answers_itself $answer
 	run_case "the server calls $answer after accepting" server_answers_twice $answer
 done
+run_case "the hint about the MAC comes only where it is needed" mac_hint
 run_case "the port works after all that" reaches 127.0.0.1 127.0.0.1
 finish
