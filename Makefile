@@ -11,10 +11,10 @@ override FOLDER := $(value FOLDER)
 override KSRC := $(value KSRC)
 export CASES CMD DESTDIR FOLDER KDIR KSRC
 
-GUEST_TARGETS := demo test run shell module coverage bench fuzz soak \
+GUEST_TARGETS := demo test run shell module coverage bench fuzz fuzz-cm soak \
 		 lint test-headers test-series test-package
 
-.PHONY: all install uninstall deb series clean help $(GUEST_TARGETS)
+.PHONY: all install uninstall deb series test-all clean help $(GUEST_TARGETS)
 
 all:
 	@scripts/check-kernel.sh "$$KDIR"
@@ -30,6 +30,9 @@ deb:
 series:
 	@scripts/series.sh "$$KSRC" build/series
 
+test-all:
+	@tests/guest/all.sh
+
 # PWD is still the folder that make was started in, even after -C.
 $(GUEST_TARGETS): export CALLER := $(value PWD)
 $(GUEST_TARGETS):
@@ -44,7 +47,7 @@ clean:
 
 help:
 	@printf '%s\n' \
-	'In a throwaway guest (KERNEL=6.1, 6.12, 7.3 or debug):' \
+	'In a throwaway guest (KERNEL=6.1, 6.12, 6.12-rt, 7.3 or debug):' \
 	'  demo          show the device, perftest, NFS and 9p' \
 	'  run           run CMD in FOLDER with the device loaded' \
 	'  shell         give a prompt there' \
@@ -52,6 +55,7 @@ help:
 	'  coverage      the same, and report the lines of the driver that ran' \
 	'  bench         measure beside rxe, siw, TCP and memcpy' \
 	'  fuzz, soak    stress the driver for DURATION seconds' \
+	'  fuzz-cm       the same for the connection manager of lo_cm' \
 	'' \
 	'For this machine:' \
 	'  all           build rdma_loopback.ko for the kernel in KDIR (the default)' \
@@ -65,6 +69,7 @@ help:
 	'  test-series   check that series' \
 	'  test-headers  compile against each series of headers that Debian offers' \
 	'  test-package  check the ways to install' \
+	'  test-all      all of these checks, and the suites on every kernel' \
 	'  clean         remove what was built here' \
 	'' \
 	'Documentation/contributing.rst lists all variables.'

@@ -1,0 +1,24 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# "make test-all": every suite on every kernel, and every other check.
+
+# shellcheck source=tests/guest/host.sh
+. "$(dirname "$0")/host.sh"
+. "$GUEST/steps.sh"
+
+# Whatever was set for one target would narrow each step.
+unset CASES EXCEPT KERNEL MAKEFLAGS OUT_OF_TREE TESTS
+
+begin_steps test-all
+# The longest comes first, and the others run beside it.
+step debug coverage TIMEOUT=0
+for kernel in 6.12-rt 6.1 7.3 6.12; do
+	step $kernel test KERNEL=$kernel W=1
+done
+step debug-lo_cm test KERNEL=debug OUT_OF_TREE=1 TESTS='cm cm_fuzz'
+step package test-package
+step headers test-headers
+step series test-series
+step lint lint
+end_steps

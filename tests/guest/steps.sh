@@ -1,0 +1,60 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# Runs many make targets as one test, two at a time, and adds up their totals.
+
+STEPS_AT_ONCE=2
+
+# begin_steps NAME: their logs go to that folder of the build folder.
+begin_steps()
+{
+	LOGS=$BUILD/$1
+	STEP_NAMES=()
+	rm -rf "$LOGS"
+	mkdir "$LOGS"
+	install_host_packages
+}
+
+# A step that gives no totals counts as one test, and one that fails never counts as clean.
+run_step()
+{
+	local log=$LOGS/$1.log start=$SECONDS status=0 passed failed skipped
+
+	say "$1: started at $start s"
+	make -C "$TOP" --no-print-directory "${@:2}" </dev/null &>"$log" || status=$?
+	read -r passed _ failed _ skipped _ < <(
+		grep -Ex '[0-9]+ passed, [0-9]+ failed, [0-9]+ skipped' "$log" | tail -n 1 ||
+			echo "$((!status)) passed, 0 failed, 0 skipped")
+	((!status || failed)) || failed=1
+	echo "$1 $passed $failed $skipped $((SECONDS - start))" >"$LOGS/$1.totals"
+	flock "$LOGS" sed "s/^/[$1] /" "$log"
+}
+
+# step NAME MAKE-ARGUMENT...: start it once there is room. Its output shows when it ends.
+step()
+{
+	while (($(jobs -rp | wc -l) >= STEPS_AT_ONCE)); do
+		wait -n || true
+	done
+	STEP_NAMES+=("$1")
+	run_step "$@" &
+}
+
+# Ends with the totals, and fails if a step did.
+end_steps()
+{
+	local name
+
+	wait
+	# The failures once more, for a reader who is shown only the end.
+	grep -A 8 -E '^FAIL |reported a fault|The guest (died|was stopped)' "$LOGS"/*.log |
+		sed "s|^$LOGS/||" | grep -vE '^[^ ]+-ok ' || true
+	for name in "${STEP_NAMES[@]}"; do
+		cat "$LOGS/$name.totals" || echo "$name 0 1 0 0"
+	done | awk '{ printf "%-4s %-12s %5d s\n", $3 ? "FAIL" : "ok", $1, $5 }
+		{ passed += $2; failed += $3; skipped += $4 }
+		END {
+			printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped
+			exit failed > 0
+		}'
+}
