@@ -85,9 +85,8 @@ ignore_lock_order() {
 
 # counter DEVICE NAME: print a counter, such as write_bytes.
 counter() {
-	# The core repeats old values until the next clock tick.
-	sleep 0.02
-	cat "/sys/class/infiniband/$1/ports/1/hw_counters/$2"
+	# Unlike this, sysfs repeats old values until the next clock tick.
+	[[ $(rdma statistic show link "$1/1") =~ \ $2\ ([0-9]+) ]] && echo "${BASH_REMATCH[1]}"
 }
 
 # counter_reached DEVICE NAME VALUE
