@@ -84,7 +84,7 @@ netdev_goes() {
 
 netdev_goes_under_nfs() {
 	[[ $KERNEL == @(6.1|debug) ]] ||
-		skip "without patches/0002, this kernel's NFS client waits for ever once its GID is gone"
+		skip "without patches/0005, this kernel's NFS client waits for ever once its GID is gone"
 	on_a_link ip link del lb0
 }
 
