@@ -9,6 +9,8 @@ CASE_SECONDS=550
 # shellcheck source=tests/integration/lib/pair.sh
 . "$LIB/pair.sh"
 
+# The suite skips whatever a device refuses, so a lost feature shows only in these.
+declare -A PASSES=([44]=87 [56]=103)
 LINK=pyverbs0
 LINK_ADDRESS=198.51.100.1
 # A test that skips halfway leaves its objects to the cycle collector, which
@@ -26,10 +28,16 @@ unpack() {
 
 # suite_passes DEVICE ADDRESS: left to itself, the suite picks GIDs at random.
 suite_passes() {
-	local gid
+	local gid ran skipped release
 
 	gid=$(gid_index "$1" "$2")
-	counted "$1" send_requests 100 python3 -c "$RUN_TESTS" -v --dev "$1" --gid "$gid"
+	counted "$1" send_requests 100 python3 -c "$RUN_TESTS" -v --dev "$1" --gid "$gid" 2>&1 |
+		tee "$SCRATCH/output"
+	ran=$(sed -n 's/^Ran \([0-9]*\) tests.*/\1/p' "$SCRATCH/output")
+	skipped=$(sed -n 's/^OK (skipped=\([0-9]*\))$/\1/p' "$SCRATCH/output")
+	release=$(dpkg-query -Wf '${Version}' rdma-core)
+	((ran - skipped >= ${PASSES[${release%%.*}]})) ||
+		fail "only $((ran - skipped)) tests of release $release passed"
 }
 
 unpack
