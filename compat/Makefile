@@ -18,8 +18,8 @@ lb-features := \
 	$(call lb-probe,FLUSH,IB_WR_FLUSH,rdma/ib_verbs.h) \
 	$(call lb-probe,HRTIMER_SETUP,void hrtimer_setup,linux/hrtimer.h) \
 	$(call lb-probe,ITER_H,struct ib_block_iter,rdma/iter.h) \
-	$(call lb-probe,RANDOM_U8,get_random_u8,linux/random.h) \
 	$(call lb-probe,IW_CM_UNBIND_QP,iw_cm_unbind_qp,rdma/iw_cm.h) \
+	$(call lb-probe,RANDOM_U8,get_random_u8,linux/random.h) \
 	$(call lb-probe,RESIZE_USER_CQ,resize_user_cq,rdma/ib_verbs.h) \
 	$(call lb-probe,RESTRACK_DETAILS,show_details,rdma/restrack.h) \
 	$(call lb-probe,UMEM_GET_VA,ib_umem_get_va,rdma/ib_umem.h) \

@@ -17,7 +17,7 @@
 	(LINUX_VERSION_MAJOR == 6 && LINUX_VERSION_PATCHLEVEL == (series) &&	\
 	 LINUX_VERSION_SUBLEVEL >= (release))
 
-static bool smc = LINUX_VERSION_CODE >= KERNEL_VERSION(6, 17, 0) ||
+static bool smc = LINUX_VERSION_MAJOR * 100 + LINUX_VERSION_PATCHLEVEL >= 617 ||
 		  LB_STABLE_FROM(16, 6) || LB_STABLE_FROM(12, 46) ||
 		  LB_STABLE_FROM(6, 105) || LB_STABLE_FROM(1, 151);
 module_param(smc, bool, 0644);

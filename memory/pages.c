@@ -32,7 +32,10 @@ long lb_pages_index(struct lb_pages *pages, struct ib_umem *umem)
 
 	pages->blocks = block;
 	pages->shift = ilog2(size);
-	rdma_umem_for_each_dma_block(umem, &iter, size)
-		*block++ = (unsigned long)ib_virt_dma_to_ptr(rdma_block_iter_dma_address(&iter));
+	rdma_umem_for_each_dma_block(umem, &iter, size) {
+		u64 addr = rdma_block_iter_dma_address(&iter);
+
+		*block++ = (unsigned long)ib_virt_dma_to_ptr(addr);
+	}
 	return ib_umem_dma_offset(umem, size);
 }

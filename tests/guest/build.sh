@@ -13,7 +13,7 @@ SPARSE="sparse -D__typeof_unqual__=__typeof__ '-D__builtin_strlen(s)=(sizeof(s) 
 # and COMPILER, the root that builds this kernel's modules.
 choose_kernel()
 {
-	local name=debian13 pattern=$KERNEL.*
+	local name=debian13 pattern="$KERNEL.*"
 
 	case $KERNEL in
 	6.1) name=debian12 ;;
