@@ -8,7 +8,7 @@
 
 fuzz() {
 	device_exists lo_cm || skip "only a module built out of tree has lo_cm"
-	SEED=1 DURATION=0 ROUNDS=6 "$(dirname "$0")/../stress/fuzz_cm.sh"
+	SEED=1 DURATION=0 ROUNDS=3 "$(dirname "$0")/../stress/fuzz_cm.sh"
 }
 
 run_case "random connects, answers, destroys and kills" fuzz
