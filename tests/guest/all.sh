@@ -12,7 +12,7 @@ unset CASES EXCEPT KERNEL MAKEFLAGS OUT_OF_TREE TESTS
 
 begin_steps test-all
 # The longest comes first, and the others run beside it.
-step debug coverage TIMEOUT=0
+step debug coverage TIMEOUT=0 EXCEPT="$LONG"
 for kernel in 6.12-rt 6.1 7.3 6.12; do
 	step $kernel test KERNEL=$kernel W=1
 done
@@ -21,4 +21,5 @@ step package test-package
 step headers test-headers
 step series test-series
 step lint lint
+step debug-long test KERNEL=debug TIMEOUT=0 TESTS="$LONG"
 end_steps

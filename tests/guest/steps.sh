@@ -4,6 +4,9 @@
 # Runs many make targets as one test, two at a time, and adds up their totals.
 
 STEPS_AT_ONCE=2
+# The suites that take longest: other people's programs, and the largest sizes.
+# shellcheck disable=SC2034 # for the lists of steps
+LONG='large limits load_tools middleware perftest_modes rdma_core'
 
 # begin_steps NAME: their logs go to that folder of the build folder.
 begin_steps()
