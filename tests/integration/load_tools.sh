@@ -13,7 +13,7 @@ DEVICE=$(localhost_device)
 # qperf_runs TEST COUNTER: qperf times its tests in whole seconds, and only some
 # take a count instead.
 qperf_runs() {
-	counted "$DEVICE" "$2" 10 qperf 127.0.0.1 --use_cm 1 --time 1 "$1"
+	counted "$DEVICE" "$2" 10 taskset 1 qperf 127.0.0.1 --use_cm 1 --time 1 "$1"
 }
 
 # fio_moves VERB COUNTER
@@ -25,7 +25,9 @@ fio_moves() {
 		"${run[@]}" --rw=write --hostname=127.0.0.1 --verb="$1"
 }
 
-spawn qperf
+# qperf's server names its port before it listens there.  On one CPU with a
+# real-time server, the client cannot get in between.
+spawn taskset 1 chrt --fifo 1 qperf
 wait_for tcp_listening 19765
 run_case "qperf rc_bw" qperf_runs rc_bw send_requests
 run_case "qperf rc_lat" qperf_runs rc_lat send_requests
