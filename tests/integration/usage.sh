@@ -55,7 +55,7 @@ parameter() {
 	[[ $KERNEL != debug ]] || skip "there is no companion in tree"
 	defer modprobe rdma_loopback
 	defer rmmod rdma_loopback
-	follow "Module parameter" '^$'
+	follow "Module parameters" '^$'
 	expect_eq "$(ls /sys/class/infiniband)" lo
 }
 
