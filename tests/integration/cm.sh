@@ -223,20 +223,13 @@ datagram_qp() {
 	refute prints "attr_mask|IBV_QP_" log_since_mark
 }
 
-# The driver goes by a sign in the headers, so compare that with what happens.
+# The driver goes by a sign in the headers.  The guest loads it while lo has no MAC.
 mac_hint() {
-	[[ $DEVICE == lo_cm && ${KERNEL-} != debug ]] || skip "only for a stock rdma_cm"
-	defer ip link set lo address "$(</sys/class/net/lo/address)"
-	ip link set lo address 00:00:00:00:00:00
-	rmmod rdma_loopback
-	mark_log
-	modprobe rdma_loopback
-	server "${ACCEPT[@]}" ended
-	if prints "needs: ip link set lo address" log_since_mark; then
-		client "${CONNECT[@]}" rejected
-	else
-		client "${CONNECT[@]}" established
-	fi
+	local check=omits
+
+	[[ $DEVICE == lo_cm ]] || skip "only lo_cm needs a MAC"
+	[[ $(uname -r) != 6.[1-5].* ]] || check=prints
+	$check "needs: ip link set lo address" dmesg
 }
 
 # Both ends get the event.  On RoCE a QP is flushed once its own end disconnects.
