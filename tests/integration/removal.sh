@@ -24,6 +24,7 @@ keep_reading() {
 # reader FILE
 reader() {
 	spawn keep_reading "$1"
+	renice 19 $! >/dev/null
 	wait_for test -e "$SCRATCH/read.${1##*/}"
 }
 
@@ -51,11 +52,12 @@ under_traffic() {
 	nvme_serve rdma "$2" "$SCRATCH/disk" 1M
 	nvme_connect rdma "$2" --queue-size 16
 
-	spawn rping -s -a "$2" -p 7174 -V
+	# The traffic never rests, and would slow every further command to a crawl.
+	spawn nice -19 rping -s -a "$2" -p 7174 -V
 	wait_for cm_listening 7174
-	spawn rping -c -a "$2" -p 7174 -V
+	spawn nice -19 rping -c -a "$2" -p 7174 -V
 	pinger=$!
-	spawn env RDMA_DEVICE="$1" verbs_outlive "$SCRATCH/ready"
+	spawn nice -19 env RDMA_DEVICE="$1" verbs_outlive "$SCRATCH/ready"
 	survivor=$!
 	wait_for test -e "$SCRATCH/ready"
 	reader "$NVME_DISK"
