@@ -53,11 +53,11 @@ under_traffic() {
 	nvme_connect rdma "$2" --queue-size 16
 
 	# The traffic never rests, and would slow every further command to a crawl.
-	spawn nice -19 rping -s -a "$2" -p 7174 -V
+	spawn nice -n 19 rping -s -a "$2" -p 7174 -V
 	wait_for cm_listening 7174
-	spawn nice -19 rping -c -a "$2" -p 7174 -V
+	spawn nice -n 19 rping -c -a "$2" -p 7174 -V
 	pinger=$!
-	spawn nice -19 env RDMA_DEVICE="$1" verbs_outlive "$SCRATCH/ready"
+	spawn nice -n 19 env RDMA_DEVICE="$1" verbs_outlive "$SCRATCH/ready"
 	survivor=$!
 	wait_for test -e "$SCRATCH/ready"
 	reader "$NVME_DISK"

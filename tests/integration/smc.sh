@@ -11,7 +11,7 @@
 readonly PARAMETER=/sys/module/rdma_loopback/parameters/smc
 
 load_smc() {
-	[[ ${KERNEL-} != debug ]] || skip "the debug kernel has no SMC"
+	modinfo smc &>/dev/null || skip "this kernel has no SMC"
 	modprobe smc
 	defer wait_for rmmod smc
 }
