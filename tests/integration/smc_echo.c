@@ -30,11 +30,13 @@ int main(void)
 		fd = socket(AF_SMC, SOCK_STREAM, 0);
 		must(!connect(fd, (void *)&addr, len));
 		must(fwrite(sent, sizeof(sent), 1, fdopen(fd, "w")) && !fflush(NULL));
+		/* SMC drops what is still unsent when a process exits. */
+		must(read(fd, got, 1) == 1);
 		return EXIT_SUCCESS;
 	}
 
 	fd = accept(listener, NULL, NULL);
-	must(recv(fd, got, sizeof(got), MSG_WAITALL) == sizeof(got));
+	must(fread(got, sizeof(got), 1, fdopen(fd, "r")) && write(fd, "", 1) == 1);
 	must(!memcmp(got, sent, sizeof(sent)));
 	must(wait(&status) == child && !status);
 	return EXIT_SUCCESS;
