@@ -85,6 +85,11 @@ escaped()
 	printf %s "${1//,/,,}"
 }
 
+has_kvm()
+{
+	[[ -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo
+}
+
 # Prints QEMU's options for the processor, one a line.
 processor()
 {
@@ -93,7 +98,7 @@ processor()
 
 	if [[ $ICOUNT ]]; then
 		printf '%s\n' -accel tcg -icount shift=0,sleep=off -cpu $emulated
-	elif [[ -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo; then
+	elif has_kvm; then
 		printf '%s\n' -accel kvm -cpu host
 	else
 		printf '%s\n' -accel tcg,thread=multi -cpu $emulated
@@ -138,6 +143,7 @@ prepare_boot()
 	INITRAMFS=$(cached "$ROOT.initramfs-$KERNEL-$(digest <"$GUEST/inside/initramfs.sh")" \
 		make_initramfs)
 	index_modules
+	has_kvm || add_retranslate
 }
 
 # boot COMMAND [QEMU-OPTION...]: run COMMAND, a line of bash, in the guest, and

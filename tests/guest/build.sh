@@ -94,6 +94,28 @@ add_siw()
 	add_module "$dir/siw.ko"
 }
 
+# build_retranslate DIR
+build_retranslate()
+{
+	cp "$GUEST"/retranslate/* "$1"
+	if [[ $KERNEL == debug ]]; then
+		locked "$DEBUG" kbuild "$1" W=1
+	else
+		kbuild "$1" W=1
+	fi
+}
+
+# The module that an emulated guest needs; its source says why.
+add_retranslate()
+{
+	local key built
+
+	key=$(cat "$VMLINUZ" "$GUEST"/retranslate/* | digest)
+	find "$BUILD/$KERNEL" -maxdepth 1 -name 'retranslate-*' ! -name "*-$key*" -exec rm -r {} +
+	built=$(cached "$BUILD/$KERNEL/retranslate-$key" build_retranslate)
+	cp "$built/retranslate.ko" "$OVERLAY/usr/local/lib/guest"
+}
+
 # make_index DIR
 make_index()
 {

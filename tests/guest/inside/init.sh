@@ -34,6 +34,9 @@ mount_file_systems()
 
 set_up_machine()
 {
+	local retranslate=/usr/local/lib/guest/retranslate.ko
+
+	[[ ! -e $retranslate ]] || insmod $retranslate
 	ln -s /proc/self/fd /dev/fd
 	ln -s fd/0 /dev/stdin
 	ln -s fd/1 /dev/stdout
