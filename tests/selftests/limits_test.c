@@ -349,8 +349,10 @@ TEST_F(link, mr_size)
 	int fd = memfd_create("piece", 0);
 
 	must(mem != MAP_FAILED && fd >= 0 && !ftruncate(fd, piece));
+	/* Linux 6.1 pins no shared mapping that is read-only. */
 	for (size_t off = 0; off <= size; off += piece)
-		must(mmap(mem + off, piece, PROT_READ, MAP_SHARED | MAP_FIXED, fd, 0) == mem + off);
+		must(mmap(mem + off, piece, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+			  fd, 0) == mem + off);
 	ASSERT_TRUE(REFUSED(ibv_reg_mr(pd, mem, size + 1, 0), EINVAL));
 	if (is_too_slow(NULL))
 		SKIP(return, TOO_SLOW);
