@@ -21,10 +21,13 @@ fabric_pingpong() {
 }
 
 # ucx_test COUNTER BYTES OPTION...
-# -P 0 keeps ucx_perftest from expecting an MPI launcher.
 ucx_test() {
+	# Debian 13's is built with MPI, and would expect a launcher. Debian 12's lacks the option.
+	local alone=(-P 0)
+
+	[[ $KERNEL != 6.1 ]] || alone=()
 	counted lo "$1" $((ITERATIONS * $2)) mirrored tcp_listening 13337 127.0.0.1 \
-		ucx_perftest -P 0 -d lo:1 -w 1 -n $ITERATIONS -s "$2" "${@:3}"
+		ucx_perftest "${alone[@]}" -d lo:1 -w 1 -n $ITERATIONS -s "$2" "${@:3}"
 }
 
 # UCX chooses the verb for each message.
