@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-# Each C file here is a program that a suite runs.
+# Each C file here is a program that a suite runs, or a library that it preloads.
 
 OUTPUT ?= .
 CFLAGS ?= -O2 -g
@@ -16,6 +16,7 @@ $(OUTPUT)/%: %.c $(wildcard *.h)
 	$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $< $(LDLIBS)
 
 $(OUTPUT)/mpi_ranks: CC = mpicc
+$(OUTPUT)/await_listener: CFLAGS += -shared -fPIC
 
 clean:
 	$(RM) $(PROGRAMS)

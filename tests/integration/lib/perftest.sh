@@ -11,9 +11,14 @@ declare -rA PERFTEST_PORT=([write]=18515 [read]=18516 [send]=18517 [atomic]=1851
 # the device carries at least BYTES with that verb.  Without -F it would fail
 # whenever it is preempted while timing its clock.
 perftest() {
-	local port=${PERFTEST_PORT[$1]} listening=tcp_listening
+	local port=${PERFTEST_PORT[$1]} listening=tcp_listening prefix=()
 
-	[[ " ${*:6} " != *" -R "* ]] || listening=cm_listening
+	# With -R the server listens a second time, and the client does not wait for that.
+	if [[ " ${*:6} " == *" -R "* ]]; then
+		listening=cm_listening
+		prefix=(env "LD_PRELOAD=$(command -v await_listener)" "LISTENER_SEMAPHORE=/$port")
+		defer rm -f "/dev/shm/sem.$port"
+	fi
 	counted "$3" "$1_bytes" "$5" mirrored $listening "$port" "$4" \
-		"ib_$1_$2" -F -d "$3" -p "$port" "${@:6}"
+		"${prefix[@]}" "ib_$1_$2" -F -d "$3" -p "$port" "${@:6}"
 }
