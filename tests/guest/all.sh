@@ -13,7 +13,7 @@ unset CASES EXCEPT KERNEL MAKEFLAGS OUT_OF_TREE TESTS
 begin_steps test-all
 # The longest comes first, and the others run beside it.
 step debug coverage TIMEOUT=0 EXCEPT="$LONG"
-for kernel in 6.12-rt 6.1 7.3 6.12; do
+for kernel in 7.3 6.1 6.12-rt 6.12; do
 	step $kernel test KERNEL=$kernel W=1
 done
 step debug-lo_cm test KERNEL=debug OUT_OF_TREE=1 TESTS='cm cm_fuzz'
