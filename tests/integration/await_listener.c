@@ -21,7 +21,7 @@ static void use_semaphore(int (*operation)(sem_t *semaphore))
 
 int rdma_listen(struct rdma_cm_id *id, int backlog)
 {
-	typeof(&rdma_listen) real = dlsym(RTLD_NEXT, __func__);
+	typeof(rdma_listen) *real = dlsym(RTLD_NEXT, __func__);
 
 	if (real(id, backlog))
 		return -1;
@@ -31,7 +31,7 @@ int rdma_listen(struct rdma_cm_id *id, int backlog)
 
 int rdma_connect(struct rdma_cm_id *id, struct rdma_conn_param *param)
 {
-	typeof(&rdma_connect) real = dlsym(RTLD_NEXT, __func__);
+	typeof(rdma_connect) *real = dlsym(RTLD_NEXT, __func__);
 
 	use_semaphore(sem_wait);
 	return real(id, param);

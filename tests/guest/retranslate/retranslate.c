@@ -16,7 +16,8 @@
 #include <linux/module.h>
 #include <linux/percpu.h>
 #include <linux/version.h>
-#include <asm/text-patching.h>
+
+#define BREAKPOINT 0xcc
 
 /* Interrupts are off. native_write_cr0() would refuse to lift the protection. */
 static void rewrite(u8 *code)
@@ -30,10 +31,10 @@ static void rewrite(u8 *code)
 
 static u8 *breakpoint_of(const struct pt_regs *regs)
 {
-	return (u8 *)regs->ip - INT3_INSN_SIZE;
+	return (u8 *)regs->ip - 1;
 }
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 3, 0)
+#if LINUX_VERSION_MAJOR == 6 && LINUX_VERSION_PATCHLEVEL == 1
 
 /* Here kprobes resumes at a vanished breakpoint, and no notifier hears of it. */
 static void notrace before_kprobes(unsigned long ip, unsigned long parent,
@@ -41,7 +42,7 @@ static void notrace before_kprobes(unsigned long ip, unsigned long parent,
 {
 	u8 *code = breakpoint_of((void *)ftrace_get_regs(fregs)->di);
 
-	if (READ_ONCE(*code) != INT3_INSN_OPCODE)
+	if (READ_ONCE(*code) != BREAKPOINT)
 		rewrite(code);
 }
 
@@ -72,7 +73,7 @@ static int on_trap(struct notifier_block *nb, unsigned long event, void *data)
 		return NOTIFY_DONE;
 
 	code = breakpoint_of(regs);
-	if (READ_ONCE(*code) != INT3_INSN_OPCODE)
+	if (READ_ONCE(*code) != BREAKPOINT)
 		this_cpu_write(doubted, NULL);
 	else if (this_cpu_xchg(doubted, code) == code)
 		return NOTIFY_DONE;
