@@ -6,7 +6,8 @@ ccflags-y += -I$(src)
 
 rdma_loopback-y := loopback.o loopback_helper.o
 rdma_loopback-y += verbs/ah.o verbs/cq.o verbs/device.o verbs/mr.o verbs/ops.o \
-		   verbs/post.o verbs/qp.o verbs/qp_modify.o verbs/srq.o
+		   verbs/pma.o verbs/post.o verbs/qp.o verbs/qp_modify.o verbs/srq.o \
+		   verbs/sysfs.o
 rdma_loopback-y += engine/complete.o engine/datagram.o engine/mcast.o \
 		   engine/opcode.o engine/requester.o engine/responder.o \
 		   engine/retry.o engine/route.o engine/schedule.o engine/state.o \

@@ -64,6 +64,8 @@ static void lb_device_update(struct lb_device *dev)
 	if (!dev->ndev)
 		return;
 	up = lb_device_read_state(dev);
+	if (dev->port_up && !up && dev->times_down < U8_MAX)
+		WRITE_ONCE(dev->times_down, dev->times_down + 1);
 	WRITE_ONCE(dev->port_up, up);
 
 	/* The device has no users while it comes, goes or changes its namespace. */

@@ -49,6 +49,7 @@ typedef void (*lb_setup_t)(struct ib_device *ibdev);
  * @mtu: the port's active MTU
  * @port_up: whether the port carries anything
  * @announced_up: what the core was last told of that; under RTNL
+ * @times_down: how often the port has gone down, up to 255
  * @on_loopback: whether @ndev is a namespace's loopback netdev
  * @on_ethernet: whether the core follows its addresses by itself
  * @used: user space's objects, counted against @limits
@@ -63,7 +64,8 @@ typedef void (*lb_setup_t)(struct ib_device *ibdev);
  * @renew_work: replaces a device whose GID table such addresses have filled
  * @reap_work: unregisters and frees the device, once it is off the list
  *
- * @defer_us, @mtu and @port_up change under RTNL and are read with no lock.
+ * @defer_us, @mtu, @port_up and @times_down change under RTNL and are read with
+ * no lock.
  */
 struct lb_device {
 	struct ib_device ibdev;
@@ -75,6 +77,7 @@ struct lb_device {
 	enum ib_mtu mtu;
 	bool port_up;
 	bool announced_up;
+	u8 times_down;
 	bool on_loopback;
 	bool on_ethernet;
 

@@ -21,6 +21,21 @@ static const struct rdma_stat_desc lb_counter_descs[LB_NR_COUNTERS] = {
 	[LB_ERRORS].name		= "errors",
 };
 
+struct lb_traffic lb_traffic_sum(const struct lb_traffic __percpu *traffic)
+{
+	struct lb_traffic sum = {};
+	int cpu;
+
+	for_each_possible_cpu(cpu) {
+		const struct lb_traffic *part = per_cpu_ptr(traffic, cpu);
+
+		sum.words += READ_ONCE(part->words);
+		sum.unicast += READ_ONCE(part->unicast);
+		sum.multicast += READ_ONCE(part->multicast);
+	}
+	return sum;
+}
+
 struct rdma_hw_stats *lb_alloc_hw_port_stats(struct ib_device *ibdev, u32 port)
 {
 	/* Reading is cheap, so the core need not keep old values for a while. */

@@ -25,8 +25,17 @@ enum lb_counter {
 	LB_NR_COUNTERS
 };
 
+/* One direction of a port: payload in words of 4 bytes, and the packets it would fill. */
+struct lb_traffic {
+	u64 words;
+	u64 unicast;
+	u64 multicast;
+};
+
 struct lb_counters {
 	u64 values[LB_NR_COUNTERS];
+	struct lb_traffic xmit;
+	struct lb_traffic rcv;
 };
 
 static inline void lb_count(struct lb_device *dev, enum lb_counter counter)
@@ -42,6 +51,17 @@ static inline void lb_count_request(struct lb_device *dev,
 		this_cpu_add(dev->counters->values[requests + 1], bytes);
 }
 
+static inline void lb_count_traffic(struct lb_traffic __percpu *traffic, u32 bytes,
+				    u32 packets, bool multicast)
+{
+	this_cpu_add(traffic->words, DIV_ROUND_UP(bytes, 4));
+	if (multicast)
+		this_cpu_add(traffic->multicast, packets);
+	else
+		this_cpu_add(traffic->unicast, packets);
+}
+
+struct lb_traffic lb_traffic_sum(const struct lb_traffic __percpu *traffic);
 struct rdma_hw_stats *lb_alloc_hw_port_stats(struct ib_device *ibdev, u32 port);
 int lb_get_hw_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats,
 		    u32 port, int index);

@@ -76,6 +76,18 @@ static void lb_make_header(union rdma_network_hdr *header,
 	grh->dgid = av->dgid;
 }
 
+/* A port counts a datagram once, however many of its QPs are in the group. */
+static void lb_count_datagram(struct lb_transfer *xfer, struct lb_device *to)
+{
+	bool multicast = xfer->wqe->ud.qp_num == IB_MULTICAST_QPN;
+
+	if (!xfer->reached)
+		lb_count_traffic(&xfer->qp->dev->counters->xmit, xfer->length, 1, multicast);
+	if (xfer->reached != to)
+		lb_count_traffic(&to->counters->rcv, xfer->length, 1, multicast);
+	xfer->reached = to;
+}
+
 static struct lb_result lb_receive_datagram(struct lb_qp *peer,
 					    struct lb_transfer *xfer)
 {
@@ -96,6 +108,7 @@ static struct lb_result lb_receive_datagram(struct lb_qp *peer,
 	if (cause)
 		return lb_silence(lb_route_explain(qp, av, peer->ibqp.qp_num,
 						   peer, cause));
+	lb_count_datagram(xfer, peer->dev);
 	if (qkey != peer->attr.qkey) {
 		atomic_inc(&peer->dev->qkey_violations);
 		cause = lb_explain(&qp->ibqp, LB_CAUSE_PEER_WRONG_QKEY,
@@ -179,6 +192,7 @@ struct lb_result lb_send_datagram(struct lb_transfer *xfer)
 	const struct lb_av *av = &xfer->wqe->ud.av;
 	u32 qp_num = xfer->wqe->ud.qp_num;
 
+	xfer->reached = NULL;
 	/* A multicast address reaches only the QPs that have attached to it. */
 	if (rdma_is_multicast_addr((struct in6_addr *)av->dgid.raw))
 		return qp_num == IB_MULTICAST_QPN ? lb_send_to_group(xfer) :

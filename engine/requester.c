@@ -99,6 +99,20 @@ static struct lb_result lb_change_key(struct lb_qp *qp, const struct lb_wqe *wqe
 	return cause ? lb_failed(IB_WC_MW_BIND_ERR, cause) : lb_done();
 }
 
+/* The data of a READ, and the result of an atomic, travel towards the requester. */
+static void lb_count_message(const struct lb_qp *qp, const struct lb_qp *peer,
+			     const struct lb_wqe *wqe)
+{
+	u32 mtu_shift = ilog2(256) + qp->attr.path_mtu - IB_MTU_256;
+	u32 packets = ((max(wqe->length, 1U) - 1) >> mtu_shift) + 1;
+	struct lb_device *from = qp->dev, *to = peer->dev;
+
+	if (wqe->op->flags & LB_OP_SCATTERS)
+		swap(from, to);
+	lb_count_traffic(&from->counters->xmit, wqe->length, packets, false);
+	lb_count_traffic(&to->counters->rcv, wqe->length, packets, false);
+}
+
 static struct lb_result lb_send_connected(struct lb_transfer *xfer)
 {
 	struct lb_qp *qp = xfer->qp, *peer = lb_qp_get_peer(qp, qp->attr.dest_qp_num);
@@ -117,6 +131,8 @@ static struct lb_result lb_send_connected(struct lb_transfer *xfer)
 						     peer, cause));
 	else
 		result = lb_respond(peer, xfer);
+	if (likely(result.outcome == LB_DONE))
+		lb_count_message(qp, peer, xfer->wqe);
 	spin_unlock(&peer->lock);
 	lb_qp_put(peer);
 	return result;

@@ -12,6 +12,7 @@ struct lb_transfer {
 	const struct lb_wqe *wqe;
 	struct lb_cursor local;		/* at qp->sq.offset, once there is data for it */
 	u32 length;			/* of the slice */
+	struct lb_device *reached;	/* a datagram's latest port, or NULL */
 };
 
 static inline bool lb_transfer_open(struct lb_transfer *xfer)

@@ -25,6 +25,7 @@ int lb_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 	const u32 *limits = to_lb_device(ibdev)->limits;
 
 	*attr = (struct ib_device_attr) {
+		.fw_ver = (u64)LB_VERSION_MAJOR << 32 | LB_VERSION_MINOR << 16,
 		.sys_image_guid = ibdev->node_guid,
 		.vendor_id = LB_VENDOR_ID,
 		.device_cap_flags = IB_DEVICE_BAD_QKEY_CNTR |

@@ -44,8 +44,10 @@ static const struct ib_device_ops lb_verbs_ops = {
 	.destroy_qp = lb_destroy_qp,
 	.destroy_srq = lb_destroy_srq,
 	.detach_mcast = lb_detach_mcast,
+	.device_group = &lb_identity_group,
 	/* Without this, a device's removal would wait for every process. */
 	.disassociate_ucontext = lb_forget_ucontext,
+	.get_dev_fw_str = lb_get_dev_fw_str,
 	.get_dma_mr = lb_get_dma_mr,
 	.get_hw_stats = lb_get_hw_stats,
 	.get_link_layer = lb_get_link_layer,
@@ -62,6 +64,7 @@ static const struct ib_device_ops lb_verbs_ops = {
 	.post_recv = lb_post_recv,
 	.post_send = lb_post_send,
 	.post_srq_recv = lb_post_srq_recv,
+	.process_mad = lb_process_mad,
 	.query_ah = lb_query_ah,
 	.query_device = lb_query_device,
 	.query_pkey = lb_query_pkey,
@@ -93,4 +96,5 @@ void lb_verbs_setup(struct ib_device *ibdev)
 	ibdev->uverbs_cmd_mask |= BIT_ULL(IB_USER_VERBS_CMD_POST_SEND) |
 				  BIT_ULL(IB_USER_VERBS_CMD_REQ_NOTIFY_CQ);
 	ib_set_device_ops(ibdev, &lb_verbs_ops);
+	lb_sysfs_setup(ibdev);
 }

@@ -7,6 +7,10 @@
 
 #include "loopback.h"
 
+/* The driver's version, which stands where an adapter has that of its firmware. */
+#define LB_VERSION_MAJOR	1
+#define LB_VERSION_MINOR	0
+
 #define LB_PKEY			0xffff
 #define LB_MAX_FAST_REG_PAGES	SZ_4K
 
@@ -33,6 +37,17 @@ int lb_alloc_pd(struct ib_pd *pd, struct ib_udata *udata);
 int lb_dealloc_pd(struct ib_pd *pd, struct ib_udata *udata);
 int lb_check_limit(struct ib_device *ibdev, const char *what, u32 value,
 		   enum lb_limit limit);
+
+/* sysfs.c */
+extern const struct attribute_group lb_identity_group;
+void lb_get_dev_fw_str(struct ib_device *ibdev, char *text);
+void lb_sysfs_setup(struct ib_device *ibdev);
+
+/* pma.c */
+int lb_process_mad(struct ib_device *ibdev, int flags, u32 port,
+		   const struct ib_wc *wc, const struct ib_grh *grh,
+		   const struct ib_mad *in, struct ib_mad *out, size_t *out_size,
+		   u16 *out_pkey_index);
 
 /* ah.c */
 int lb_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
