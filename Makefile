@@ -14,7 +14,7 @@ export CASES CMD DESTDIR FOLDER KDIR KSRC
 GUEST_TARGETS := demo test run shell module coverage bench fuzz fuzz-cm soak \
 		 lint test-headers test-series test-package
 
-.PHONY: all install uninstall deb series test-all clean help $(GUEST_TARGETS)
+.PHONY: all install uninstall core deb series test-all clean help $(GUEST_TARGETS)
 
 all:
 	@scripts/check-kernel.sh "$$KDIR"
@@ -23,6 +23,9 @@ all:
 install: all
 install uninstall:
 	@scripts/install.sh $@
+
+core:
+	@SOURCES=build/core-sources scripts/core.sh "$$KDIR" "$$KSRC" build/core
 
 deb:
 	@scripts/deb.sh build/deb
@@ -43,11 +46,11 @@ clean:
 	$(RM) -r build Module.symvers modules.order
 	find . -name .git -prune -o -type f \( -name '*.o' -o -name '*.ko' -o -name '*.mod' \
 		-o -name '*.mod.c' -o -name '.*.cmd' -o -name '.*.d' \) -exec $(RM) {} +
-	$(RM) tools/rdma-9p-relay tools/rdma-9p-relay-sanitized
+	$(RM) tools/rdma-9p-relay tools/rdma-loopback tools/*-sanitized
 
 help:
 	@printf '%s\n' \
-	'In a throwaway guest (KERNEL=6.1, 6.12, 6.12-rt, 7.3 or debug):' \
+	'In a throwaway guest (KERNEL=6.1, 6.12, 6.12-rt, 7.3 or debug; CORE=patched):' \
 	'  demo          show the device, perftest, NFS and 9p' \
 	'  run           run CMD in FOLDER with the device loaded' \
 	'  shell         give a prompt there' \
@@ -60,7 +63,8 @@ help:
 	'For this machine:' \
 	'  all           build rdma_loopback.ko for the kernel in KDIR (the default)' \
 	'  install       install it; uninstall removes it' \
-	'  deb           build the DKMS package and the 9p relay into build/deb' \
+	'  core          build build/core/rdma_cm.ko, with which lo serves 127.0.0.1' \
+	'  deb           build the Debian packages into build/deb' \
 	'' \
 	'For contributors:' \
 	'  module        compile the driver for KERNEL' \

@@ -21,3 +21,10 @@ dkms_sources()
 	driver_sources
 	sources compat Makefile dkms.conf scripts/check-kernel.sh
 }
+
+# What it needs to build rdma_cm, but for the kernel's own source.
+core_sources()
+{
+	sources core compat/core_mark.h patches/*-RDMA-cma-*.patch \
+		scripts/{check-kernel,core,core-source}.sh
+}

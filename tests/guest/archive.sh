@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 #
 # What comes from Debian's archive apart from the roots: the host's own
-# packages, and kernel sources.
+# packages, and sources.
 
 as_root()
 {
@@ -47,7 +47,8 @@ suite_apt()
 	state=$(mktemp -d)
 	trap 'rm -r "$state"' EXIT
 	mkdir -p "$state/lists/partial"
-	echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]" \
+	[[ " ${*:3} " == *' source '* ]] && type=deb-src || type=deb
+	echo "$type [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]" \
 		"$(debian_mirror) $1 main" >"$state/sources.list"
 	options=(-o Dir::Etc::SourceList="$state/sources.list" -o Dir::Etc::SourceParts=/dev/null
 		-o Dir::State::Lists="$state/lists" -o Dir::Cache="$state"
@@ -56,16 +57,18 @@ suite_apt()
 	"apt-$2" "${options[@]}" "${@:3}"
 )
 
-# unpack_source DIR SERIES
+# unpack_source DIR SERIES [PART...]
 unpack_source()
 {
-	local -A suite=([6.1]=bookworm [6.12]=trixie [7.3]=trixie-backports)
+	local -A suite=([6.1]=bookworm [6.12]=trixie)
+	local parts=("${@:3}")
 
 	say "Fetching the source of Linux $2"
 	cd "$1" || return
-	suite_apt "${suite[$2]}" get -qq download "linux-source-$2"
+	suite_apt "${suite[$2]:-trixie-backports}" get -qq download "linux-source-$2"
 	dpkg-deb --fsys-tarfile ./*.deb | tar -xO "./usr/src/linux-source-$2.tar.xz" |
-		xz -d -T 0 | tar -x --strip-components=1 --no-same-owner
+		xz -d -T 0 |
+		tar -x --strip-components=1 --no-same-owner "${parts[@]/#/linux-source-$2/}"
 	rm ./*.deb
 }
 
@@ -73,4 +76,11 @@ unpack_source()
 linux_source()
 {
 	cached "$CACHE/linux-$1" unpack_source "$1"
+}
+
+# core_source RELEASE: the same for no more of it than "make core" may read.
+core_source()
+{
+	cached "$CACHE/core-source-$1" unpack_source "$(cut -d . -f 1,2 <<<"$1")" \
+		Makefile drivers/infiniband
 }

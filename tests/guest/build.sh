@@ -80,6 +80,28 @@ add_driver()
 	fi
 	build_module
 	add_module "$BUILD/$KERNEL/module/rdma_loopback.ko"
+	[[ $CORE == stock ]] || add_core
+}
+
+# build_core OUTPUT: what "make core" does, with a source that cannot be written to.
+build_core()
+{
+	local source
+
+	source=$(core_source "$RELEASE")
+	say "Building the patched rdma_cm for Linux $RELEASE"
+	inside "$COMPILER" --ro-bind "$source" "$source" --setenv GNUMAKEFLAGS -s \
+		scripts/core.sh "$KDIR" "$source" "$1" >&2
+}
+
+add_core()
+{
+	local key built
+
+	key=$({ echo "$RELEASE" && core_sources | xargs cat; } | digest)
+	find "$BUILD/$KERNEL" -maxdepth 1 -name 'core-*' ! -name "core-$key*" -exec rm -r {} +
+	built=$(cached "$BUILD/$KERNEL/core-$key" build_core)
+	add_module "$built/rdma_cm.ko"
 }
 
 # Debian's kernels come without siw.
@@ -92,6 +114,27 @@ add_siw()
 	(cd "$source" && sources .) | link_sources "$source" "$dir"
 	kbuild "$dir" CONFIG_RDMA_SIW=m
 	add_module "$dir/siw.ko"
+}
+
+# build_valkey DIR
+build_valkey()
+{
+	say "Building Valkey with RDMA, which Debian's package lacks"
+	(cd "$1" && suite_apt trixie get -qq --download-only source valkey)
+	tar -x -f "$1"/valkey_*.orig.tar.* -C "$1" --strip-components=1 --no-same-owner
+	logged "${1%.new}.log" inside "$ROOT" make -j "$(nproc)" -C "$1/src" BUILD_RDMA=yes \
+		MALLOC=libc OPTIMIZATION=-O0 DEBUG= valkey-server
+	inside "$ROOT" gcc -w -o "$1/valkey-rdma-test" "$1/tests/rdma/rdma-test.c" -lrdmacm -libverbs
+	mv "$1/src/valkey-server" "$1"
+	find "$1" -mindepth 1 -maxdepth 1 ! -name 'valkey-*' -exec rm -r {} +
+}
+
+add_valkey()
+{
+	local built
+
+	built=$(cached "$ROOT.valkey" build_valkey)
+	cp "$built"/valkey-* "$OVERLAY/usr/local/bin"
 }
 
 # build_retranslate DIR

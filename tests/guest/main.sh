@@ -54,6 +54,8 @@ read_settings()
 	setting SUITE_TIMEOUT $suite_timeout '[0-9]+' 'a number of seconds, or 0 for no limit'
 	setting CPUS 2 '[1-9]|1[0-6]' 'a number from 1 to 16'
 	setting PACKAGES '' "($name( +$name)*)?" 'names of Debian packages'
+	CORE=${CORE:+${CORE,,}}
+	setting CORE stock 'stock|patched' 'stock or patched'
 	switch VERBOSE
 	switch ICOUNT
 	switch OUT_OF_TREE
@@ -65,6 +67,7 @@ prepare()
 	choose_kernel "${@:2}"
 	new_job
 	RESULTS=$BUILD/$KERNEL/$1${OUT_OF_TREE:+-out-of-tree}
+	[[ $CORE == stock ]] || RESULTS+=-patched
 	rm -rf "$RESULTS"
 	mkdir "$RESULTS"
 	share "$TOP"
@@ -76,6 +79,7 @@ prepare_all()
 	prepare "$1"
 	locked "$BUILD/$KERNEL/module" add_driver
 	add_programs "${PROGRAM_FOLDERS[@]}"
+	[[ " ${SUITES[*]}" != *' valkey='* ]] || add_valkey
 }
 
 # run_command COMMAND [QEMU-OPTION...]: exit with its status, or with 125 if

@@ -1,0 +1,11 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Tells this rdma_cm from a distribution's: to the driver, to DKMS and in sysfs. */
+
+#include <linux/module.h>
+
+#include "core_mark.h"
+
+const bool rdma_cm_serves_roce_loopback = true;
+EXPORT_SYMBOL_GPL(rdma_cm_serves_roce_loopback);
+
+MODULE_VERSION("loopback");
