@@ -25,6 +25,7 @@
 #include "debug/configfs.h"
 #include "debug/counters.h"
 #include "loopback_helper.h"
+#include "loopback_netns.h"
 #include "verbs/verbs.h"
 
 #ifdef LB_OUT_OF_TREE
@@ -265,6 +266,16 @@ static int lb_newlink(const char *name, struct net_device *ndev)
 	return lb_device_add(name, ndev, lb_verbs_setup);
 }
 
+/* Add whatever lets rdma_cm use the loopback addresses in the namespace of @lo. */
+static int lb_serve_namespace(const char *name, struct net_device *lo)
+{
+#ifdef LB_OUT_OF_TREE
+	if (lb_companion_is_needed())
+		return lb_companion_newlink(name, lo);
+#endif
+	return lb_newlink(name, lo);
+}
+
 static struct rdma_link_ops lb_link_ops = {
 	.type = "loopback",
 	.newlink = lb_newlink,
@@ -413,6 +424,9 @@ static void lb_devices_stop(void)
 {
 	struct lb_device *dev, *next;
 
+#ifdef LB_OUT_OF_TREE
+	lb_companion_stop();
+#endif
 	unregister_module_notifier(&lb_module_nb);
 	unregister_inet6addr_notifier(&lb_inet6_nb);
 	unregister_inetaddr_notifier(&lb_inet_nb);
@@ -481,10 +495,15 @@ static int __init lb_init(void)
 	err = lb_configfs_init(lb_devices_update);
 	if (err)
 		goto err_devices;
+	err = lb_netns_init(lb_serve_namespace);
+	if (err)
+		goto err_configfs;
 
 	rdma_link_register(&lb_link_ops);
 	return 0;
 
+err_configfs:
+	lb_configfs_exit();
 err_devices:
 	lb_devices_stop();
 err_helper:
@@ -495,6 +514,7 @@ err_helper:
 static void __exit lb_exit(void)
 {
 	rdma_link_unregister(&lb_link_ops);
+	lb_netns_exit();
 	lb_configfs_exit();
 	lb_devices_stop();
 	lb_helper_exit();

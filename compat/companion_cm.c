@@ -27,10 +27,9 @@ static const struct rdma_cm_id *lb_cm_owner(const struct iw_cm_id *id)
 	return id->context;
 }
 
-/* Nothing serves another namespace: rdma_cm would refuse the request there. */
-static bool lb_cm_is_local(const struct iw_cm_id *id)
+static struct net *lb_cm_net(const struct iw_cm_id *id)
 {
-	return net_eq(lb_cm_owner(id)->route.addr.dev_addr.net, &init_net);
+	return lb_cm_owner(id)->route.addr.dev_addr.net;
 }
 
 /* A process can name any QP by its number, and the core checks nothing. */
@@ -42,10 +41,16 @@ static struct lb_end *lb_end_claim(const struct iw_cm_id *id,
 	if (!end || !end->qp || end->id || READ_ONCE(end->guard.reply) ||
 	    !lb_qp_is_reliable(end->qp) || param->private_data_len > U8_MAX)
 		return NULL;
-	if (!end->qp->user)
-		return lb_cm_owner(id)->qp == &end->qp->ibqp ? end : NULL;
-	return uid_eq(end->uid, current_euid()) &&
-	       end->qp->net_cookie == init_net.net_cookie ? end : NULL;
+	if (end->qp->user)
+		return uid_eq(end->uid, current_euid()) &&
+		       end->qp->net_cookie == lb_cm_net(id)->net_cookie ? end : NULL;
+	if (lb_cm_owner(id)->qp != &end->qp->ibqp)
+		return NULL;
+	/* The kernel's clients are all on lo_cm, whichever namespace they serve. */
+	spin_lock_irq(&end->qp->lock);
+	end->qp->net_cookie = lb_cm_net(id)->net_cookie;
+	spin_unlock_irq(&end->qp->lock);
+	return end;
 }
 
 static bool lb_addr_is_loopback(struct sockaddr_storage *addr)
@@ -73,13 +78,23 @@ static bool lb_listens_on(struct iw_cm_id *listener, struct sockaddr_storage *to
 	struct sockaddr_storage *on = &listener->m_local_addr;
 	union ib_gid a, b;
 
-	if (*lb_addr_port(on) != *lb_addr_port(to) || !lb_cm_is_local(listener))
+	if (*lb_addr_port(on) != *lb_addr_port(to))
 		return false;
 	/* rdma_cm binds no device to these, and so listens on all addresses. */
 	if (lb_addr_is_zero(on) || lb_addr_is_loopback(on))
 		return on->ss_family == to->ss_family || !listener->afonly;
 	return !rdma_ip2gid((struct sockaddr *)on, &a) &&
 	       !rdma_ip2gid((struct sockaddr *)to, &b) && !memcmp(&a, &b, sizeof(a));
+}
+
+/* A listener has a copy on every companion, and only that of its namespace counts. */
+static bool lb_is_within_reach(const struct iw_cm_id *listener, const struct iw_cm_id *from)
+{
+	const struct lb_device *dev = to_lb_device(listener->device);
+	const struct net *net = lb_cm_net(from);
+
+	return net_eq(lb_cm_net(listener), net) && dev->net_cookie == net->net_cookie &&
+	       READ_ONCE(dev->port_up) && lb_cm_owner(listener)->ps == lb_cm_owner(from)->ps;
 }
 
 /*
@@ -95,7 +110,7 @@ static struct lb_backlog *lb_find_backlog(const struct iw_cm_id *from,
 	list_for_each_entry(listener, &lb_listeners, node) {
 		struct iw_cm_id *id = listener->backlog.listener;
 
-		if (lb_cm_owner(id)->ps != lb_cm_owner(from)->ps || !lb_listens_on(id, to))
+		if (!lb_is_within_reach(id, from) || !lb_listens_on(id, to))
 			continue;
 		found = &listener->backlog;
 		if (id->m_local_addr.ss_family == to->ss_family)
@@ -147,7 +162,7 @@ static int lb_deliver_request(struct iw_cm_id *id, struct iw_cm_event *event)
 	u8 data[U8_MAX];
 
 	if (lb_fetch_request(number, &whole, data))
-		err = lb_request_handler(id, &whole);
+		err = lb_companion_offer(lb_request_handler, id, &whole);
 	else
 		id->provider_data = NULL;
 
@@ -234,9 +249,9 @@ static int lb_iw_connect(struct iw_cm_id *id, struct iw_cm_conn_param *param)
 	struct lb_end *end;
 	int err;
 
-	if (!lb_cm_is_local(id))
+	if (!lb_companion_serves(lb_cm_net(id)))
 		return lb_refuse(id->device, -ENETUNREACH,
-				 "lo_cm serves only the initial network namespace");
+				 "this network namespace is not served; run \"rdma-loopback attach\" on the host");
 
 	lb_await_last_reply(param->qpn);
 	mutex_lock(&lb_cm_mutex);

@@ -130,7 +130,8 @@ static __always_inline bool lb_can_reach(const struct lb_qp *qp,
 	bool same_net = from->net_cookie == to->net_cookie;
 
 	if (from->on_loopback || to->on_loopback || av->loopback)
-		return same_net && qp->net_cookie == peer->net_cookie;
+		return qp->net_cookie == peer->net_cookie &&
+		       (same_net || (from->on_loopback && to->on_loopback));
 	return same_net || lb_are_veth_peers(from, to);
 }
 

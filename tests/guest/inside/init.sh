@@ -94,8 +94,6 @@ run_command()
 	if [[ -z ${UNLOADED-} ]]; then
 		modprobe rdma_loopback || return
 	fi
-	# Linux 6.1 needs this for rdma_cm on 127.0.0.1, and the driver has said so by now.
-	[[ $KERNEL != 6.1 ]] || ip link set lo address 02:00:00:00:00:01
 	if [[ -n ${INTERACTIVE-} ]]; then
 		setsid --ctty --wait bash -c "$COMMAND" <>/dev/hvc0 >&0 2>&0
 	else
