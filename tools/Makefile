@@ -7,28 +7,33 @@ override CFLAGS += -Wall -Wextra -pthread
 override CPPFLAGS += -D_GNU_SOURCE
 override LDLIBS += -lrdmacm -libverbs
 
-RELAY := $(OUTPUT)/rdma-9p-relay
-SANITIZED_RELAY := $(RELAY)-sanitized
-INSTALLED_RELAY := $(DESTDIR)$(PREFIX)/bin/rdma-9p-relay
-INSTALLED_MANUAL := $(DESTDIR)$(PREFIX)/share/man/man1/rdma-9p-relay.1
+NAMES := rdma-9p-relay rdma-loopback
+PROGRAMS := $(addprefix $(OUTPUT)/,$(NAMES))
+SANITIZED := $(addsuffix -sanitized,$(PROGRAMS))
+BIN := $(DESTDIR)$(PREFIX)/bin
+MAN := $(DESTDIR)$(PREFIX)/share/man/man1
+COMPLETION := $(DESTDIR)$(PREFIX)/share/bash-completion/completions/rdma-loopback
 
-all: $(RELAY)
+all: $(PROGRAMS)
 
 # For the tests.
-sanitized: $(SANITIZED_RELAY)
-$(SANITIZED_RELAY): override CFLAGS += -fsanitize=address,undefined -fno-sanitize-recover=all
+sanitized: $(SANITIZED)
+$(SANITIZED): override CFLAGS += -fsanitize=address,undefined -fno-sanitize-recover=all
 
-$(RELAY) $(SANITIZED_RELAY): $(wildcard *.[ch])
+$(OUTPUT)/rdma-9p-relay $(OUTPUT)/rdma-9p-relay-sanitized: $(wildcard *.[ch])
+$(OUTPUT)/rdma-loopback $(OUTPUT)/rdma-loopback-sanitized: $(wildcard cli/*.[ch])
+$(PROGRAMS) $(SANITIZED):
 	$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^) $(LDLIBS)
 
-install: $(RELAY)
-	install -D -m 755 $(RELAY) "$(INSTALLED_RELAY)"
-	install -D -m 644 rdma-9p-relay.1 "$(INSTALLED_MANUAL)"
+install: $(PROGRAMS)
+	install -D -m 755 -t "$(BIN)" $(PROGRAMS)
+	install -D -m 644 -t "$(MAN)" $(addsuffix .1,$(NAMES))
+	install -D -m 644 rdma-loopback.bash "$(COMPLETION)"
 
 uninstall:
-	$(RM) "$(INSTALLED_RELAY)" "$(INSTALLED_MANUAL)"
+	$(RM) $(foreach name,$(NAMES),"$(BIN)/$(name)" "$(MAN)/$(name).1") "$(COMPLETION)"
 
 clean:
-	$(RM) $(RELAY) $(SANITIZED_RELAY)
+	$(RM) $(PROGRAMS) $(SANITIZED)
 
 .PHONY: all sanitized install uninstall clean

@@ -28,7 +28,8 @@ lint_c()
 
 lint_shell()
 {
-	checkout_files -name '*.sh' -o -path ./.ci/run | inside "$(root builder)" xargs shellcheck -f gcc
+	checkout_files -name '*.sh' -o -name '*.bash' -o -name '*.postrm' -o -path ./.ci/run |
+		inside "$(root builder)" xargs shellcheck -f gcc
 }
 
 lint_man_page()

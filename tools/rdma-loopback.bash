@@ -1,0 +1,24 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# Bash completion for rdma-loopback.
+
+# bash passes the command, the word to complete, and the word before that.
+_rdma_loopback()
+{
+	local choices=()
+
+	if ((COMP_CWORD == 1)); then
+		choices=(attach doctor --help)
+	elif ((COMP_CWORD == 2)) && [[ $3 == attach && $2 == [0-9]* ]]; then
+		choices=(/proc/[0-9]*)
+		choices=("${choices[@]#/proc/}")
+	elif ((COMP_CWORD == 2)) && [[ $3 == attach ]]; then
+		compopt -o filenames 2>/dev/null
+		mapfile -t COMPREPLY < <(compgen -f -- "${2:-/run/netns/}")
+		return
+	fi
+	mapfile -t COMPREPLY < <(compgen -W "${choices[*]}" -- "$2")
+}
+
+complete -F _rdma_loopback rdma-loopback
