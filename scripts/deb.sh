@@ -18,9 +18,12 @@ fi
 TREE=$(mktemp -d)
 trap 'rm -rf "$TREE"' EXIT
 mkdir "$TREE/source"
-{ dkms_sources && sources debian tools scripts/sources.sh; } | xargs cp --parents -t "$TREE/source"
+{ dkms_sources && core_sources && sources debian tools scripts/sources.sh; } | sort -u |
+	xargs cp --parents -t "$TREE/source"
 # Variables given to "make deb" are not meant for debian/rules.
 (cd "$TREE/source" && env -u MAKEFLAGS -u DESTDIR dpkg-buildpackage --build=binary --no-sign -d)
-mkdir -p "$OUTPUT"
-rm -f "$OUTPUT"/rdma-*.deb
+mkdir -p "$OUTPUT/optional"
+rm -f "$OUTPUT"/{,optional/}rdma-*.deb
+# It takes lo_cm away, so installing OUTPUT/*.deb must not bring it.
+mv -v "$TREE"/rdma-loopback-core-dkms_*.deb "$OUTPUT/optional"
 cp -v "$TREE"/*.deb "$OUTPUT"
