@@ -8,7 +8,7 @@
 . "$GUEST/steps.sh"
 
 # Whatever was set for one target would narrow each step.
-unset CASES EXCEPT KERNEL MAKEFLAGS OUT_OF_TREE TESTS
+unset CASES CORE EXCEPT KERNEL MAKEFLAGS OUT_OF_TREE TESTS
 
 begin_steps test-all
 # The longest comes first, and the others run beside it.
@@ -16,6 +16,11 @@ step debug coverage TIMEOUT=0 EXCEPT="$LONG"
 for kernel in 7.3 6.1 6.12-rt 6.12; do
 	step $kernel test KERNEL=$kernel W=1
 done
+for kernel in 7.3 6.1; do
+	step $kernel-patched test KERNEL=$kernel W=1 CORE=patched TESTS="$ON_RDMA_CM"
+done
+step 6.12-patched test KERNEL=6.12 W=1 CORE=patched \
+	TESTS="$ON_RDMA_CM cm_tools examples middleware podman protocols removal usage valkey"
 step debug-lo_cm test KERNEL=debug OUT_OF_TREE=1 TESTS='cm cm_fuzz'
 step package test-package
 step headers test-headers

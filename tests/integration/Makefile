@@ -16,6 +16,7 @@ $(OUTPUT)/%: %.c $(wildcard *.h)
 	$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $< $(LDLIBS)
 
 $(OUTPUT)/mpi_ranks: CC = mpicc
+$(OUTPUT)/fabric_rxm: LDLIBS = -lfabric
 $(OUTPUT)/await_listener: CFLAGS += -shared -fPIC
 
 clean:

@@ -5,36 +5,16 @@
 
 # shellcheck source=tests/integration/lib.sh
 . "$(dirname "$0")/lib.sh"
+# shellcheck source=tests/integration/lib/cm.sh
+. "$LIB/cm.sh"
 # shellcheck source=tests/integration/lib/config.sh
 . "$LIB/config.sh"
 # shellcheck source=tests/integration/lib/pair.sh
 . "$LIB/pair.sh"
 
-readonly PORT=7471
-readonly CONNECT=(resolve route qp connect)
-readonly ACCEPT=(request qp accept)
 prefer_companion
 DEVICE=$(localhost_device)
 ADDRESS=127.0.0.1
-
-# server STEP...: listen, and take the steps in the background.  Sets $server_pid.
-server() {
-	rm -f "$SCRATCH/listening"
-	spawn cm_steps "${LISTEN_ADDRESS:-$ADDRESS}" $PORT "listen=${BACKLOG:-8}" \
-		"touch=$SCRATCH/listening" "$@" &>"$SCRATCH/server"
-	server_pid=$!
-	defer cat "$SCRATCH/server"
-	wait_for test -e "$SCRATCH/listening"
-}
-
-client() {
-	cm_steps "$ADDRESS" $PORT "$@" | tee "$SCRATCH/client"
-}
-
-# saw server|client REGEX
-saw() {
-	expect_match "$(<"$SCRATCH/$1")" "$2"
-}
 
 # killed COMMAND...: it gets as far as its "die" step.
 killed() {
@@ -223,13 +203,13 @@ datagram_qp() {
 	refute prints "attr_mask|IBV_QP_" log_since_mark
 }
 
-# The driver goes by a sign in the headers.  The guest loads it while lo has no MAC.
-mac_hint() {
-	local check=omits
-
-	[[ $DEVICE == lo_cm ]] || skip "only lo_cm needs a MAC"
-	[[ $(uname -r) != 6.[1-5].* ]] || check=prints
-	$check "needs: ip link set lo address" dmesg
+# Linux 6.1 finds a request's device by the MAC, which is zero in all other cases.
+with_a_mac() {
+	defer ip link set lo address 00:00:00:00:00:00
+	ip link set lo address 02:00:00:00:00:01
+	[[ $DEVICE != lo_cm ]] ||
+		wait_for grep -q ^0200:0000:0001: /sys/class/infiniband/lo_cm/ports/1/gids/0
+	reaches 127.0.0.1 127.0.0.1
 }
 
 # Both ends get the event.  On RoCE a QP is flushed once its own end disconnects.
@@ -340,6 +320,6 @@ for answer in accept reject; do
 	run_case "the client calls $answer while it waits" client_answers_itself $answer
 	run_case "the server calls $answer after accepting" server_answers_twice $answer
 done
-run_case "the hint about the MAC comes only where it is needed" mac_hint
+run_case "lo may have a MAC address" with_a_mac
 run_case "the port works after all that" reaches 127.0.0.1 127.0.0.1
 finish

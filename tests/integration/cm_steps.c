@@ -4,8 +4,10 @@
  *
  *	cm_steps ADDRESS PORT STEP[=ARGUMENT]...
  *
+ * An ADDRESS of the form gid=fe80::1 is one of the family AF_IB.
  * Events go to standard output.  The first step that fails ends the program.
  */
+#include <arpa/inet.h>
 #include <err.h>
 #include <fcntl.h>
 #include <netdb.h>
@@ -16,6 +18,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <infiniband/ib.h>
 #include <rdma/rdma_verbs.h>
 
 #define RECEIVES	16
@@ -23,7 +26,9 @@
 #define RESOLVE_MS	30000
 
 static struct rdma_event_channel *channel;
-static struct addrinfo *address;
+static struct sockaddr *address;
+static enum rdma_port_space port_space = RDMA_PS_TCP;
+static int rnr_retries = 7;
 /* The listener at first, then the connection that was requested last. */
 static struct rdma_cm_id *id;
 static struct ibv_mr *mr;
@@ -62,7 +67,7 @@ static struct rdma_conn_param conn_param(const char *data)
 		.private_data = data,
 		.private_data_len = strlen(data),
 		.retry_count = 7,
-		.rnr_retry_count = 7,
+		.rnr_retry_count = rnr_retries,
 	};
 }
 
@@ -78,7 +83,7 @@ static struct ibv_wc completion(int (*get)(struct rdma_cm_id *, struct ibv_wc *)
 	return wc;
 }
 
-static int create_qp(void)
+static int create_qp(int receives)
 {
 	struct ibv_qp_init_attr attr = {
 		.qp_type = id->qp_type,
@@ -91,10 +96,21 @@ static int create_qp(void)
 	mr = rdma_reg_msgs(id, buffers, sizeof(buffers));
 	if (!mr)
 		return -1;
-	for (int i = 0; i < RECEIVES; i++)
+	for (int i = 0; i < receives; i++)
 		if (rdma_post_recv(id, buffers[i], buffers[i], BUFFER_SIZE, mr))
 			return -1;
 	printf("device=%s\n", ibv_get_device_name(id->verbs->device));
+	return 0;
+}
+
+static int query_qp(void)
+{
+	struct ibv_qp_init_attr init;
+	struct ibv_qp_attr attr;
+
+	if (ibv_query_qp(id->qp, &attr, IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT, &init))
+		return -1;
+	printf("timeout=%d retry_cnt=%d\n", attr.timeout, attr.retry_cnt);
 	return 0;
 }
 
@@ -145,9 +161,9 @@ static int run_step(const char *name, const char *argument)
 		return rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_AFONLY,
 				       &(int){ atoi(argument) }, sizeof(int));
 	if (!strcmp(name, "bind"))
-		return rdma_bind_addr(id, address->ai_addr);
+		return rdma_bind_addr(id, address);
 	if (!strcmp(name, "listen"))
-		return (rdma_get_src_port(id) ? 0 : rdma_bind_addr(id, address->ai_addr)) ?:
+		return (rdma_get_src_port(id) ? 0 : rdma_bind_addr(id, address)) ?:
 		       rdma_listen(id, atoi(argument));
 	if (!strcmp(name, "request"))
 		return expect_event(RDMA_CM_EVENT_CONNECT_REQUEST);
@@ -158,9 +174,9 @@ static int run_step(const char *name, const char *argument)
 
 	/* The active side */
 	if (!strcmp(name, "new"))
-		return rdma_create_id(channel, &id, NULL, RDMA_PS_TCP);
+		return rdma_create_id(channel, &id, NULL, port_space);
 	if (!strcmp(name, "resolve"))
-		return rdma_resolve_addr(id, NULL, address->ai_addr, RESOLVE_MS) ?:
+		return rdma_resolve_addr(id, NULL, address, RESOLVE_MS) ?:
 		       expect_event(RDMA_CM_EVENT_ADDR_RESOLVED);
 	if (!strcmp(name, "route"))
 		return rdma_resolve_route(id, RESOLVE_MS) ?:
@@ -174,7 +190,14 @@ static int run_step(const char *name, const char *argument)
 
 	/* Either side */
 	if (!strcmp(name, "qp"))
-		return create_qp();
+		return create_qp(*argument ? atoi(argument) : RECEIVES);
+	if (!strcmp(name, "rnr_retries"))
+		return sscanf(argument, "%d", &rnr_retries) != 1;
+	if (!strcmp(name, "ack_timeout"))
+		return rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT,
+				       &(uint8_t){ atoi(argument) }, sizeof(uint8_t));
+	if (!strcmp(name, "query"))
+		return query_qp();
 	if (!strcmp(name, "established"))
 		return expect_event(RDMA_CM_EVENT_ESTABLISHED);
 	if (!strcmp(name, "send"))
@@ -204,16 +227,32 @@ static int run_step(const char *name, const char *argument)
 	errx(2, "unknown step '%s'", name);
 }
 
-int main(int argc, char **argv)
+static bool parse_address(const char *host, const char *port)
 {
 	const struct addrinfo hints = { .ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_STREAM };
+	static struct sockaddr_ib ib = { AF_IB, 0xffff, .sib_sid_mask = ~0ULL };
+	struct addrinfo *found;
 
-	if (argc < 4 || getaddrinfo(argv[1], argv[2], &hints, &address))
+	if (!strncmp(host, "gid=", 4)) {
+		port_space = RDMA_PS_IB;
+		ib.sib_sid = htobe64(RDMA_IB_PS_IB | atoi(port));
+		address = (struct sockaddr *)&ib;
+		return inet_pton(AF_INET6, host + 4, &ib.sib_addr) == 1;
+	}
+	if (getaddrinfo(host, port, &hints, &found))
+		return false;
+	address = found->ai_addr;
+	return true;
+}
+
+int main(int argc, char **argv)
+{
+	if (argc < 4 || !parse_address(argv[1], argv[2]))
 		errx(2, "usage: cm_steps ADDRESS PORT STEP[=ARGUMENT]...");
 	setlinebuf(stdout);
 
 	channel = rdma_create_event_channel();
-	if (!channel || rdma_create_id(channel, &id, NULL, RDMA_PS_TCP))
+	if (!channel || rdma_create_id(channel, &id, NULL, port_space))
 		err(1, "rdma_create_id");
 
 	for (int i = 3; i < argc; i++) {

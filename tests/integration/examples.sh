@@ -10,7 +10,6 @@
 
 LINK=example0
 LINK_ADDRESS=192.0.2.1
-GROUP=239.1.2.3
 
 # pingpong KIND BYTES OPTION...: -c makes the server check a byte in each page,
 # but a wrong one only gets a message.
@@ -19,26 +18,6 @@ pingpong() {
 		127.0.0.1 "ibv_$1_pingpong" -d lo -g 0 -c -n 50 "${@:3}" \
 		>"$SCRATCH/output"
 	refute grep "invalid data" "$SCRATCH/output"
-}
-
-# udaddy's server answers each of the client's messages.
-udaddy_exchanges() {
-	local run=(udaddy -c 2 -C 10 -S 1000)
-
-	counted $LINK recv_bytes $((2 * 2 * 10 * 1000)) \
-		converse cm_listening 7174 "${run[@]}" -- \
-		"${run[@]}" -s $LINK_ADDRESS
-}
-
-# The receiver has posted its receives by the time it joins.
-mckey_delivers() {
-	local run=(mckey -m "$GROUP" -b "$LINK_ADDRESS" -C 10 -S 1000) receiver
-
-	spawn stdbuf -oL "${run[@]}" >"$SCRATCH/receiver"
-	receiver=$!
-	wait_for grep -q "joined dgid" "$SCRATCH/receiver"
-	counted $LINK recv_bytes $((10 * 1000)) "${run[@]}" -s
-	wait $receiver
 }
 
 # rstream_verifies DEVICE ADDRESS
@@ -69,8 +48,6 @@ run_case "ibv_ud_pingpong" pingpong ud 1024 -s 1024
 run_case "ibv_srq_pingpong" pingpong srq 4096
 
 dummy_link $LINK $LINK_ADDRESS
-run_case "udaddy" udaddy_exchanges
-run_case "mckey" mckey_delivers
 run_case "rstream on 127.0.0.1" rstream_verifies "$(localhost_device)" 127.0.0.1
 run_case "rstream on a link" rstream_verifies $LINK $LINK_ADDRESS
 run_case "rcopy on 127.0.0.1" rcopy_copies "$(localhost_device)" 127.0.0.1

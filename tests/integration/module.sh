@@ -17,10 +17,6 @@ devices() {
 DEFAULT_DEVICES=$(devices)
 LOCALHOST_DEVICE=$(localhost_device)
 
-unload() {
-	[[ ! -e /sys/module/$1 ]] || rmmod "$1"
-}
-
 restore() {
 	unload rdma_rxe
 	unload rdma_loopback
@@ -67,20 +63,26 @@ on_demand() {
 }
 
 without_companion() {
-	[[ $KERNEL != debug ]] || skip "there is no companion in tree"
-	defer restore
+	not core_is_patched || skip "the patched core needs no companion"
 	expect_eq "$DEFAULT_DEVICES" "lo, lo_cm"
-	rmmod rdma_loopback
-	modprobe rdma_loopback companion=0
+	reload companion=0
 	expect_eq "$(devices)" lo
 	expect_error "route: No such device" cm_steps 127.0.0.1 7471 resolve route
 	dummy_link lb0 192.0.2.1
 	serves lb0 192.0.2.1
 }
 
-in_tree() {
-	[[ $KERNEL == debug ]] || skip "needs the core patch"
+lo_alone() {
+	core_is_patched || skip "needs the patched core"
 	expect_eq "$DEFAULT_DEVICES" lo
+}
+
+companion_on_request() {
+	[[ -e /sys/module/rdma_cm/version ]] || skip "needs CORE=patched"
+	expect_eq "$(</sys/module/rdma_loopback/parameters/companion)" N
+	reload companion=1
+	expect_eq "$(devices)" "lo, lo_cm"
+	serves lo 127.0.0.1
 }
 
 add_rdma_loopback() {
@@ -159,7 +161,8 @@ run_case "unloading leaves nothing" unloading_leaves_nothing
 run_case "reloading brings the same devices" reloading
 run_case "rdma link add loads the module" on_demand
 run_case "companion=0 leaves only lo" without_companion
-run_case "in tree lo is the only device" in_tree
+run_case "with the patched core, lo is the only device" lo_alone
+run_case "companion=1 adds lo_cm even then" companion_on_request
 for load in "rdma_loopback rdma_rxe" "rdma_rxe rdma_loopback"; do
 	for unload in "rdma_loopback rdma_rxe" "rdma_rxe rdma_loopback"; do
 		# shellcheck disable=SC2086 # Two names in each.

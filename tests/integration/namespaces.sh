@@ -5,35 +5,13 @@
 
 # shellcheck source=tests/integration/lib.sh
 . "$(dirname "$0")/lib.sh"
+# shellcheck source=tests/integration/lib/netns.sh
+. "$LIB/netns.sh"
 
 readonly PORT=7471
 readonly LOCALHOST=::ffff:127.0.0.1
 readonly DELIVERED="RC delivered, UC delivered, UD delivered"
 readonly SILENT="RC silent, UC silent, UD silent"
-
-# netns_file NAMESPACE: "host" is the initial one.
-netns_file() {
-	if [[ $1 == host ]]; then
-		echo /proc/1/ns/net
-	else
-		echo "/run/netns/$1"
-	fi
-}
-
-# inside NAMESPACE COMMAND...
-inside() {
-	nsenter --net="$(netns_file "$1")" "${@:2}"
-}
-
-namespace() {
-	ip netns add "$1"
-	defer remove_namespace "$1"
-	ip -n "$1" link set lo up
-}
-
-remove_namespace() {
-	[[ ! -e /run/netns/$1 ]] || ip netns del "$1"
-}
 
 # link_in NAMESPACE DEVICE NETDEV
 link_in() {
@@ -42,11 +20,6 @@ link_in() {
 		rdma dev set "$2" netns "$1"
 	fi
 	[[ $MODE == shared ]] || refute device_exists "$2"
-}
-
-# The core changes its mode only while there is no other namespace.
-set_mode() {
-	wait_for rdma system set netns "$1" 2>/dev/null
 }
 
 # Namespaces go in the background, and take their devices with them.
@@ -146,10 +119,10 @@ cm_stays_home() {
 	listen "$1" ::
 	refute connect "$2" "$3"
 	expect_eq "$(<"$SCRATCH/server")" ""
-	if [[ $1 == host ]] || not device_exists lo_cm; then
+	if [[ $1 == host ]] || core_is_patched; then
 		connects "$1" "$3"
 	else
-		# A stock kernel serves loopback addresses in the initial namespace only.
+		# On a stock core, a RoCE device on lo does not serve them.
 		refute connect "$1" "$3"
 		connects a 192.0.2.2
 	fi

@@ -8,10 +8,15 @@ device_exists() {
 	[[ -e /sys/class/infiniband/$1 ]]
 }
 
-# Prints the device that rdma_cm uses for 127.0.0.1 and ::1.  With the core patch,
-# that is lo, while it exists, even if there is a companion.
+# Whether rdma_cm has the core patches.  That of "make core" has a version.
+core_is_patched() {
+	[[ ${KERNEL-} == debug || -e /sys/module/rdma_cm/version ]]
+}
+
+# Prints the device that rdma_cm uses for 127.0.0.1 and ::1.  With the patched
+# core, that is lo, while it exists, even if there is a companion.
 localhost_device() {
-	if [[ ${KERNEL-} == debug ]] && device_exists lo || ! device_exists lo_cm; then
+	if core_is_patched && device_exists lo || ! device_exists lo_cm; then
 		echo lo
 	else
 		echo lo_cm
@@ -24,6 +29,29 @@ prefer_companion() {
 		rdma link del lo
 		defer rdma link add lo type loopback netdev lo
 	fi
+}
+
+# unload MODULE: unless it is gone already.
+unload() {
+	[[ ! -e /sys/module/$1 ]] || rmmod "$1"
+}
+
+# older_adapter DEVICE IPV4: an rxe device from before the driver was loaded, until
+# the scope ends.
+older_adapter() {
+	defer modprobe rdma_loopback
+	rmmod rdma_loopback
+	dummy_link "$1" "$2" rxe
+	modprobe rdma_loopback
+	defer unload rdma_loopback
+}
+
+# reload [PARAMETER...]: load the driver with these, until the scope ends.
+reload() {
+	defer modprobe rdma_loopback
+	defer unload rdma_loopback
+	rmmod rdma_loopback
+	modprobe rdma_loopback "$@"
 }
 
 # gid_index DEVICE IPV4: print the index of the address's RoCE v2 GID.
