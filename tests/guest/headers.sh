@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2034 # it sets variables for the other parts
 #
-# "make test-headers": the driver against the headers that Debian offers today,
-# and the refusal of kernels that it cannot be built for.
+# "make test-headers": the driver and the patched rdma_cm against the headers that
+# Debian offers today, and the refusal of kernels that they cannot be built for.
 
 # newest_releases SUITE: print "SERIES RELEASE" for the newest amd64 kernel of
 # each series, plain and -rt. The cloud flavour has the plain one's headers.
@@ -56,6 +56,29 @@ compile_against()
 	locked "$BUILD/$KERNEL/module" no_warnings build_module W=1 KCFLAGS=-Werror
 }
 
+# core_against ROOT-NAME SUITE RELEASE
+core_against()
+{
+	RELEASE=$3
+	COMPILER=$(root "$1")
+	KDIR=$(headers "$2" "$3")
+	no_warnings build_core "$BUILD/headers/$3/core"
+	[[ $(modinfo -F version "$BUILD/headers/$3/core/rdma_cm.ko") == loopback ]]
+}
+
+# core_refusals RELEASE OTHER-RELEASE: the first is of Debian 13.
+core_refusals()
+{
+	local root kdir source other
+
+	root=$(root debian13)
+	kdir=$(headers trixie "$1")
+	source=$(core_source "$1")
+	other=$(core_source "$2")
+	inside "$root" --tmpfs "$BUILD" --setenv CASES "${CASES-}" \
+		bash tests/package/core.sh "$kdir" "$source" "$other"
+}
+
 # judge_kernels ROOT-NAME OLD-RELEASE FIT-RELEASE: with that root's DKMS.
 judge_kernels()
 {
@@ -81,12 +104,15 @@ target_test_headers()
 		while read -r series release; do
 			[[ -z ${newest[$series]-} ]] || continue
 			newest[$series]=$release
-			[[ $suite == bullseye ]] ||
-				check "$series" compile_against "${root_of[$suite]}" $suite "$release"
+			[[ $suite != bullseye ]] || continue
+			check "$series" compile_against "${root_of[$suite]}" $suite "$release"
+			[[ $series == *-rt ]] ||
+				check "core-$series" core_against "${root_of[$suite]}" $suite "$release"
 		done <<<"$offered"
 	done
 	for name in debian12 debian13; do
 		check "unfit-$name" judge_kernels $name "${newest[5.10]}" "${newest[6.1]}"
 	done
+	check core-refusals core_refusals "${newest[6.12]}" "${newest[6.1]}"
 	run_checks
 }

@@ -6,32 +6,52 @@
 
 # Each build of the driver would take an emulated guest a quarter of an hour. So
 # the same builds run natively first, and the guest is given their ccache.
-# warm_ccache FOLDER RELEASE
+# warm_ccache LIST FOLDER COMMAND...: LIST is the function that names the sources.
 warm_ccache()
 {
 	local source=$JOB/source
 
 	rm -rf "$source"
 	mkdir "$source"
-	dkms_sources | xargs cp --parents -t "$source"
-	inside "$ROOT" --tmpfs /var --bind "$source" "$1" \
+	"$1" | xargs cp --parents -t "$source"
+	inside "$ROOT" --tmpfs /var --bind "$source" "$2" --chdir "$2" \
 		--setenv PATH /usr/lib/ccache:/usr/sbin:/usr/bin \
-		--setenv CCACHE_DIR "$CCACHE" --setenv LANG C.UTF-8 \
-		make -C "$1" -j "$(nproc)" KDIR="/lib/modules/$2/build"
+		--setenv CCACHE_DIR "$CCACHE" --setenv LANG C.UTF-8 "${@:3}"
 }
 
 warm_ccaches()
 {
-	local version modules
+	local version modules make=(make -j "$(nproc)")
 
 	version=$(sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
 	mkdir -p "$CCACHE"
 	printf '%s\n' 'hash_dir = false' 'max_size = 200M' \
 		'sloppiness = include_file_ctime,include_file_mtime,locale' >"$CCACHE/ccache.conf"
 	for modules in "$ROOT"/usr/lib/modules/*; do
-		warm_ccache "/var/lib/dkms/rdma_loopback/$version/build" "${modules##*/}"
+		warm_ccache dkms_sources "/var/lib/dkms/rdma_loopback/$version/build" \
+			"${make[@]}" KDIR="/lib/modules/${modules##*/}/build"
 	done
-	warm_ccache /var/tmp/rdma_loopback "$RELEASE"
+	warm_ccache dkms_sources /var/tmp/rdma_loopback "${make[@]}" KDIR="/lib/modules/$RELEASE/build"
+	warm_ccache core_sources "/var/lib/dkms/rdma_loopback_core/$version/build" \
+		scripts/core.sh "/lib/modules/$RELEASE/build" "$(core_source "$RELEASE")" build/core
+}
+
+# make_archive DIR: stands in for Debian's, with the source of the running kernel
+# alone. The whole of it would take an emulated guest too long to unpack.
+make_archive()
+{
+	local name=linux-source-${KERNEL%-rt} tree=$JOB/package source version
+
+	source=$(core_source "$RELEASE")
+	# shellcheck disable=SC2016 # for dpkg
+	version=$(inside "$ROOT" dpkg-query -Wf '${Version}' "linux-headers-$RELEASE")
+	mkdir -p "$1" "$tree"/{DEBIAN,usr/src}
+	tar -c -C "$source" --transform "s|^|$name/|" Makefile drivers/infiniband/core |
+		xz -1 >"$tree/usr/src/$name.tar.xz"
+	printf '%s\n' "Package: $name" "Version: $version" 'Architecture: all' \
+		'Maintainer: test <test@localhost>' 'Description: part of a source' >"$tree/DEBIAN/control"
+	dpkg-deb --build "$tree" "$1" >/dev/null
+	inside "$ROOT" --chdir "$1" dpkg-scanpackages . >"$1/Packages"
 }
 
 # make_repository DIR: the checkout as it is now, committed or not.
@@ -48,7 +68,7 @@ target_test_package()
 {
 	local given
 
-	read_settings 7.3 4G 3600
+	read_settings 6.12 4G 3600
 	[[ $KERNEL != debug ]] || die "The packages are for stock kernels: set KERNEL to 6.1, 6.12 or 7.3."
 	prepare test-package
 	CCACHE=$BUILD/$KERNEL/ccache
@@ -57,7 +77,8 @@ target_test_package()
 
 	say "Building the packages"
 	logged "$RESULTS/deb.log" inside "$ROOT" make deb
-	cp "$BUILD"/deb/*.deb "$given"
+	cp -r "$BUILD"/deb/{*.deb,optional} "$given"
+	make_archive "$given/archive"
 	make_repository "$given/repository.git"
 	cp -r tests/{package,integration} "$given/tests"
 	say "Compiling the driver ahead of the guest"

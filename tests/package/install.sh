@@ -9,6 +9,16 @@ CASE_SECONDS=1200
 . "$(dirname "$0")/../integration/lib.sh"
 # shellcheck source=tests/integration/lib/nfs.sh
 . "$LIB/nfs.sh"
+# shellcheck source=tests/integration/lib/9p.sh
+. "$LIB/9p.sh"
+# shellcheck source=tests/integration/lib/datagram.sh
+. "$LIB/datagram.sh"
+# shellcheck source=tests/integration/lib/nvme.sh
+. "$LIB/nvme.sh"
+# shellcheck source=tests/integration/lib/pair.sh
+. "$LIB/pair.sh"
+# shellcheck source=tests/integration/lib/rping.sh
+. "$LIB/rping.sh"
 
 export PATH=/usr/lib/ccache:$PATH CCACHE_DIR=/var/cache/ccache DEBIAN_FRONTEND=noninteractive
 GIVEN=$PWD
@@ -20,7 +30,8 @@ SECOND=$(find /lib/modules/ -mindepth 1 -maxdepth 1 ! -name "$RUNNING" -printf %
 
 # keep_few_modules RELEASE: depmod reads them all, for minutes under emulation.
 keep_few_modules() {
-	local wanted=(ib_uverbs ib_umad rdma_ucm configfs nfsd nfsv4 rpcrdma)
+	local wanted=(ib_uverbs ib_umad rdma_ucm configfs nfsd nfsv4 rpcrdma
+		9p 9pnet_rdma 9pnet_fd nvme-rdma nvmet-rdma)
 
 	modprobe -S "$1" --show-depends --ignore-install -a "${wanted[@]}" |
 		awk '$1 == "insmod" { sub(".*/", "/", $2); print $2 }' >"$SCRATCH/wanted"
@@ -39,7 +50,7 @@ as_user() {
 }
 
 device_works() {
-	local server before
+	local server
 
 	modprobe rdma_loopback
 	defer rmmod rdma_loopback
@@ -54,19 +65,40 @@ device_works() {
 	wait $server
 	expect_growth lo write_bytes 0 $((65536 * 100))
 
+	head -c 1M /dev/urandom >"$SCRATCH/file"
 	nfs_serve /srv/nfs
 	nfs_mount rdma 127.0.0.1 /mnt/nfs
-	head -c 1M /dev/urandom >"$SCRATCH/file"
-	before=$(counter "$(localhost_device)" read_bytes)
-	dd if="$SCRATCH/file" of=/mnt/nfs/file bs=1M conv=fsync
-	cmp "$SCRATCH/file" /srv/nfs/file
-	expect_growth "$(localhost_device)" read_bytes "$before" $((1 << 20))
+	stores read_bytes /mnt/nfs/file /srv/nfs/file
 }
 
+# stores COUNTER PATH BACKING: what is written to the path arrives, through the device.
+stores() {
+	counted "$(localhost_device)" "$1" $((1 << 20)) \
+		dd if="$SCRATCH/file" of="$2" bs=1M conv=fsync
+	cmp --bytes 1M "$SCRATCH/file" "$3"
+}
+
+roce_works() {
+	device_works
+	expect_eq "$(ibv_devices | awk 'NR > 2 { print $1 }')" lo
+	prints '^ok +127\.0\.0\.1 +lo has it, over RoCE' as_user rdma-loopback doctor
+	own_qps lo 127.0.0.1
+	udaddy_exchanges lo 127.0.0.1
+	mckey_delivers lo 127.0.0.1
+	p9_serve rdma 127.0.0.1 /srv/9p
+	p9_mount rdma 127.0.0.1 /mnt/9p
+	stores send_bytes /mnt/9p/file /srv/9p/file
+	nvme_serve rdma 127.0.0.1 "$SCRATCH/disk" 16M
+	nvme_connect rdma 127.0.0.1
+	stores read_bytes "$NVME_DISK" "$SCRATCH/disk"
+}
+
+# use_device [FUNCTION]: rdma_cm is loaded anew, from whichever file is installed.
 use_device() {
 	(
 		begin_scope
-		device_works
+		defer modprobe -r rdma_ucm rpcrdma 9pnet_rdma nvme-rdma nvmet-rdma rdma_cm
+		"${1:-device_works}"
 	)
 }
 
@@ -98,6 +130,29 @@ add_kernel_without_rdma() {
 	defer rm -r /lib/modules/$UNFIT /boot/config-$UNFIT
 }
 
+# The archive has the source of the running kernel alone.
+with_the_core() {
+	local stock
+
+	stock=$(modinfo -F filename rdma_cm | xargs sha256sum)
+	echo "deb [trusted=yes] copy:$GIVEN/archive ./" >/etc/apt/sources.list
+	apt-get update
+	apt-get -y -o "DPkg::Path=$PATH" install ./optional/*.deb
+	use_device roce_works
+
+	if [[ $SECOND ]]; then
+		second_kernel_gets_the_driver &>"$SCRATCH/upgrade"
+		cat "$SCRATCH/upgrade"
+		grep -q "cannot be fetched" "$SCRATCH/upgrade"
+		grep -q "keeps its own rdma_cm, and lo_cm will serve" "$SCRATCH/upgrade"
+		expect_match "$(modinfo -k "$SECOND" -F filename rdma_cm)" /kernel/drivers/
+	fi
+
+	apt-get -y purge rdma-loopback-core-dkms
+	expect_eq "$(modinfo -F filename rdma_cm | xargs sha256sum)" "$stock"
+	refute test -e /var/cache/rdma-loopback-core-dkms
+}
+
 from_packages() {
 	add_kernel_without_rdma
 	# apt would hide ccache from DKMS.
@@ -105,10 +160,12 @@ from_packages() {
 	grep -q "$UNFIT.* lacks CONFIG_INFINIBAND" "$SCRATCH/apt"
 	prints '/man1/rdma-9p-relay\.1' dpkg -L rdma-9p-relay
 	prints '^[Uu]sage' rdma-9p-relay --help
+	prints '/man1/rdma-loopback\.1' dpkg -L rdma-loopback
+	test -s /usr/share/bash-completion/completions/rdma-loopback
 	ccache --show-stats
 	use_device
-	second_kernel_gets_the_driver
-	apt-get -y purge rdma-loopback-dkms rdma-9p-relay
+	with_the_core
+	apt-get -y purge rdma-loopback-dkms rdma-loopback rdma-9p-relay
 	nothing_is_left
 }
 
