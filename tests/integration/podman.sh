@@ -1,0 +1,96 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# Containers, started by the words of Documentation/containers.rst.
+
+# shellcheck source=tests/integration/lib.sh
+. "$(dirname "$0")/lib.sh"
+# shellcheck source=tests/integration/lib/manual.sh
+. "$LIB/manual.sh"
+# shellcheck source=tests/integration/lib/rping.sh
+. "$LIB/rping.sh"
+
+readonly CONTAINERS=20
+# The manual's commands take the container's name and its image from these.
+export name image=localhost/guest
+
+# The guest has no systemd, no network and no registry.  The image is all but empty,
+# and each container borrows the guest's programs.
+set_up_podman() {
+	local root=$SCRATCH/root
+
+	export CONTAINERS_CONF=$SCRATCH/containers.conf
+	cat >"$CONTAINERS_CONF" <<-EOF
+		[containers]
+		netns = "none"
+		default_ulimits = []
+		volumes = ["/usr:/usr:ro", "/etc:/etc:ro"]
+		[engine]
+		cgroup_manager = "cgroupfs"
+		events_logger = "none"
+	EOF
+	mkdir "$root"
+	cp -P /bin /lib /lib64 /sbin "$root"
+	tar -c -C "$root" . | podman import - $image
+	defer podman rmi $image
+}
+
+remove_all() {
+	podman rm --all --force --time 0
+	wait_for omits " ns[0-9a-f]+: " rdma dev show
+}
+
+one_container() {
+	defer remove_all
+	name=job
+	example podman-run
+	expect_error "FAILED +namespace +it is not attached" podman exec job rdma-loopback doctor
+	example podman-attach | tee "$SCRATCH/report"
+	grep -q '^ok *memlock' "$SCRATCH/report"
+	grep -q '^ok *namespace *it is attached' "$SCRATCH/report"
+}
+
+without_the_rule() {
+	expect_error "FAILED +nodes +the cgroup forbids.*--device-cgroup-rule 'c 231:\* rw'" \
+		podman run --rm -v /dev/infiniband:/dev/infiniband $image rdma-loopback doctor
+}
+
+listeners_are() {
+	(($(rdma resource show cm_id link "$(localhost_device)/1" | grep -c 'LISTEN .*:7174 ') == $1))
+}
+
+# All listen on one port at once, and each is then reached by its own client alone.
+many_containers() {
+	local -A devices servers
+	local options=(-a 127.0.0.1 -p 7174 -C 10 -S 1000 -V) pid clients=()
+
+	defer remove_all
+	for name in $(seq -f job%g $CONTAINERS); do
+		example podman-run
+		pid=$(podman inspect -f '{{.State.Pid}}' "$name")
+		devices[$name]=$(rdma-loopback attach "$pid")
+		RPING_PREFIX="podman exec $name" spawn calm_rping -s "${options[@]}"
+		servers[$name]=$!
+	done
+	wait_for listeners_are $CONTAINERS
+	for name in "${!devices[@]}"; do
+		RPING_PREFIX="podman exec $name" spawn calm_rping -c "${options[@]}"
+		clients+=($!)
+	done
+	for pid in "${clients[@]}" "${servers[@]}"; do
+		wait "$pid"
+	done
+	for name in "${!devices[@]}"; do
+		expect_eq "$(counter "${devices[$name]}" read_bytes)" 10000
+	done
+}
+
+if [[ $KERNEL == debug ]]; then
+	run_case "podman" skip "the debug kernel lacks overlayfs, seccomp and the device cgroup"
+else
+	set_up_podman
+	run_case "the manual's container" one_container
+	run_case "doctor names the rule that a container lacks" without_the_rule
+	CASE_SECONDS=550 run_case "$CONTAINERS containers at once" many_containers
+fi
+finish
