@@ -12,7 +12,9 @@
 
 #define must(call) check(call, #call)
 
-static unsigned int data[2][16384];
+#define WORDS 16384
+
+static unsigned int data[2][WORDS];
 
 static ssize_t check(ssize_t result, const char *call)
 {
@@ -59,7 +61,7 @@ int main(int argc, char **argv)
 	must(fi_getname(&ends[1]->fid, name, &length));
 	must(fi_av_insert(av, name, 1, &receiver, 0, NULL));
 
-	for (size_t i = 0; i < sizeof(data[0]) / sizeof(data[0][0]); i++)
+	for (int i = 0; i < WORDS; i++)
 		data[0][i] = i;
 	must(fi_recv(ends[1], data[1], sizeof(data[1]), NULL, FI_ADDR_UNSPEC, NULL));
 	/* Reading the CQ is what makes the connection. */

@@ -55,8 +55,9 @@ without_the_rule() {
 		podman run --rm -v /dev/infiniband:/dev/infiniband $image rdma-loopback doctor
 }
 
-listeners_are() {
-	(($(rdma resource show cm_id link "$(localhost_device)/1" | grep -c 'LISTEN .*:7174 ') == $1))
+# all_listen DEVICE: a listener is copied to each device, and to the newest one last.
+all_listen() {
+	(($(rdma resource show cm_id | awk "/^link $1\/.*LISTEN .*:7174 /" | wc -l) == CONTAINERS))
 }
 
 # All listen on one port at once, and each is then reached by its own client alone.
@@ -72,7 +73,7 @@ many_containers() {
 		RPING_PREFIX="podman exec $name" spawn calm_rping -s "${options[@]}"
 		servers[$name]=$!
 	done
-	wait_for listeners_are $CONTAINERS
+	wait_for all_listen "${devices[$name]}"
 	for name in "${!devices[@]}"; do
 		RPING_PREFIX="podman exec $name" spawn calm_rping -c "${options[@]}"
 		clients+=($!)

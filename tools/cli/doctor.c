@@ -47,8 +47,8 @@ static bool check_module(glob_t *nodes)
 		return report(FAILED, "module", "rdma_loopback is not loaded" FIX
 			      "sudo modprobe rdma_loopback");
 	if (access("/sys/module/ib_uverbs", F_OK) || access("/sys/class/misc/rdma_cm", F_OK))
-		return report(FAILED, "module", "the kernel's interfaces for programs are not loaded"
-			      FIX "sudo modprobe -a ib_uverbs rdma_ucm");
+		return report(FAILED, "module", "the interfaces for programs are not loaded" FIX
+			      "sudo modprobe -a ib_uverbs rdma_ucm");
 
 	glob("/sys/class/infiniband_verbs/uverbs*", 0, NULL, nodes);
 	for (size_t i = 0; i < nodes->gl_pathc; i++)
@@ -100,7 +100,7 @@ static bool check_provider(void)
 	if (devices)
 		ibv_free_device_list(devices);
 	if (found)
-		return report(OK, "provider", "libibverbs drives the devices, through rxe's provider");
+		return report(OK, "provider", "libibverbs drives the devices by rxe's provider");
 	return report(FAILED, "provider", "libibverbs has no provider for the devices" FIX
 		      "sudo apt install ibverbs-providers");
 }
@@ -154,7 +154,8 @@ static void check_localhost(const struct localhost *localhost)
 	const char *device = localhost->device;
 
 	if (*device && !device_is_ours(device))
-		report(FAILED, "127.0.0.1", "%s has it, as the oldest device" FIX PATCH_CORE, device);
+		report(FAILED, "127.0.0.1", "%s has it, as the oldest device" FIX PATCH_CORE,
+		       device);
 	else if (!localhost->works)
 		report(FAILED, "127.0.0.1", "rdma_cm does not work (%s)" FIX
 		       "sudo rmmod rdma_loopback && sudo modprobe rdma_loopback companion=1",

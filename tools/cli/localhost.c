@@ -36,8 +36,8 @@ static bool brings(struct trial *trial, const char *step, int status,
 	if (!succeeds(trial, step, status))
 		return false;
 	errno = ETIMEDOUT;
-	if (!succeeds(trial, step, poll(&ready, 1, PATIENCE_MS) != 1 ||
-				   rdma_get_cm_event(trial->channel, &event)))
+	if (!succeeds(trial, step, poll(&ready, 1, PATIENCE_MS) != 1) ||
+	    !succeeds(trial, step, rdma_get_cm_event(trial->channel, &event)))
 		return false;
 
 	type = event->event;
