@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 
-CFLAGS += -O2 -g -Wall -pthread
+CFLAGS += -O2 -g -Wall -Wextra -pthread
 LDLIBS += -libverbs
 
 TEST_GEN_PROGS := $(basename $(wildcard *_test.c))
@@ -12,7 +12,7 @@ OVERRIDE_TARGETS := 1
 include ../lib.mk
 else
 OUTPUT ?= $(CURDIR)
-CFLAGS += -D_GNU_SOURCE=
+CFLAGS += -D_GNU_SOURCE= -Werror
 TEST_GEN_PROGS := $(addprefix $(OUTPUT)/,$(TEST_GEN_PROGS))
 
 .PHONY: all clean

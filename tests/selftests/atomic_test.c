@@ -35,7 +35,7 @@ TEST(results)
 	struct endpoint a, b;
 
 	pair_open(&a, &b, NULL);
-	for (int i = 0; i < ARRAY_SIZE(cases); i++) {
+	for (unsigned int i = 0; i < ARRAY_SIZE(cases); i++) {
 		*(__u64 *)b.buf = cases[i].before;
 		post_atomic(&a, cases[i].opcode, cases[i].compare_add, cases[i].swap);
 		ASSERT_TRUE(completes_exactly(&a, &b, cases[i].opcode, 8));
@@ -119,11 +119,11 @@ TEST(atomic_against_other_qps_and_the_cpu)
 	*counter = 0;
 
 	running = ARRAY_SIZE(threads);
-	for (int i = 0; i < ARRAY_SIZE(threads); i++)
+	for (unsigned int i = 0; i < ARRAY_SIZE(threads); i++)
 		ASSERT_EQ(0, pthread_create(&threads[i], NULL, add_up, &a[i]));
 	for (; __atomic_load_n(&running, __ATOMIC_ACQUIRE); by_cpu++)
 		__atomic_fetch_add(counter, 1, __ATOMIC_RELAXED);
-	for (int i = 0; i < ARRAY_SIZE(threads); i++)
+	for (unsigned int i = 0; i < ARRAY_SIZE(threads); i++)
 		ASSERT_EQ(0, pthread_join(threads[i], NULL));
 	ASSERT_EQ(2 * INCREMENTS + by_cpu, *counter);
 }

@@ -25,7 +25,7 @@ struct counts {
 
 static struct counts counts_of(const char *device)
 {
-	struct counts counts = { device };
+	struct counts counts = { .device = device };
 
 	counters_settle();
 	for (int i = 0; i < COUNTERS; i++)
@@ -72,7 +72,7 @@ TEST(requests_and_bytes_by_kind)
 	struct endpoint a, b;
 
 	pair_open(&a, &b, OPTS(.size = 8 * MIB));
-	for (int i = 0; i < ARRAY_SIZE(cases); i++) {
+	for (unsigned int i = 0; i < ARRAY_SIZE(cases); i++) {
 		if (takes_recv(cases[i].opcode))
 			post_recv(&b, 2, 0, 100);
 		post_op(&a, cases[i].opcode, 1, 0, cases[i].len);
@@ -111,7 +111,7 @@ TEST(drops)
 	struct counts counts = counts_of(NULL);
 	struct endpoint a, b;
 
-	for (int i = 0; i < ARRAY_SIZE(types); i++) {
+	for (unsigned int i = 0; i < ARRAY_SIZE(types); i++) {
 		pair_open(&a, &b, OPTS(.type = types[i]));
 		post_op(&a, IBV_WR_SEND, 1, 0, 8);
 		ASSERT_TRUE(send_ok(&a, 1));

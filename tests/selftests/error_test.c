@@ -96,7 +96,7 @@ static const struct {
 	enum ibv_wr_opcode opcode;
 	int local_right, remote_right;
 } ops[] = {
-	{ IBV_WR_SEND },
+	{ IBV_WR_SEND, 0, 0 },
 	{ IBV_WR_RDMA_WRITE, 0, IBV_ACCESS_REMOTE_WRITE },
 	{ IBV_WR_RDMA_WRITE_WITH_IMM, 0, IBV_ACCESS_REMOTE_WRITE },
 	{ IBV_WR_RDMA_READ, IBV_ACCESS_LOCAL_WRITE, IBV_ACCESS_REMOTE_READ },
@@ -143,7 +143,7 @@ TEST_F(bad, local_buffer)
 	struct endpoint *a = &self->a, *b = &self->b;
 	struct request req;
 
-	for (int i = 0; i < ARRAY_SIZE(ops); i++) {
+	for (unsigned int i = 0; i < ARRAY_SIZE(ops); i++) {
 		/* Local reading needs no right. */
 		if (variant->kind == NO_RIGHT && !ops[i].local_right)
 			continue;
@@ -173,7 +173,7 @@ TEST_F(bad, remote_buffer)
 	struct ibv_sge target;
 	struct request req;
 
-	for (int i = 0; i < ARRAY_SIZE(ops); i++) {
+	for (unsigned int i = 0; i < ARRAY_SIZE(ops); i++) {
 		if (!ops[i].remote_right)
 			continue;
 		prepare(a, b, &req, ops[i].opcode);
@@ -209,7 +209,7 @@ TEST(responder_qp_lacks_the_right)
 	struct request req;
 
 	pair_open(&a, &b, NULL);
-	for (int i = 0; i < ARRAY_SIZE(ops); i++) {
+	for (unsigned int i = 0; i < ARRAY_SIZE(ops); i++) {
 		if (!ops[i].remote_right)
 			continue;
 		b.attr.qp_access_flags = ACCESS_REMOTE & ~ops[i].remote_right;
@@ -226,7 +226,7 @@ TEST(both_keys_bad)
 	struct request req;
 
 	pair_open(&a, &b, NULL);
-	for (int i = 0; i < ARRAY_SIZE(ops); i++) {
+	for (unsigned int i = 0; i < ARRAY_SIZE(ops); i++) {
 		if (!ops[i].remote_right)
 			continue;
 		prepare(&a, &b, &req, ops[i].opcode);
@@ -272,7 +272,7 @@ TEST(bad_receive_buffer_on_unreliable_qps)
 	static const enum ibv_qp_type types[] = { IBV_QPT_UC, IBV_QPT_UD };
 	struct endpoint a, b;
 
-	for (int i = 0; i < ARRAY_SIZE(types); i++) {
+	for (unsigned int i = 0; i < ARRAY_SIZE(types); i++) {
 		pair_open(&a, &b, OPTS(.type = types[i]));
 		post_recv(&b, 2, b.size, 100);
 		post_recv(&b, 3, 0, 100);
@@ -311,7 +311,7 @@ TEST(receive_with_too_many_sges)
 	static const enum ibv_qp_type types[] = { IBV_QPT_RC, IBV_QPT_UC, IBV_QPT_UD };
 	struct endpoint a, b;
 
-	for (int i = 0; i < ARRAY_SIZE(types); i++) {
+	for (unsigned int i = 0; i < ARRAY_SIZE(types); i++) {
 		struct rxe_recv_wqe *wqe;
 		struct ring rq;
 
@@ -370,7 +370,7 @@ TEST(receive_too_small)
 
 	pair_open(&a, &b, NULL);
 	fill(a.buf, a.size, 1);
-	for (int i = 0; i < ARRAY_SIZE(sizes); i++) {
+	for (unsigned int i = 0; i < ARRAY_SIZE(sizes); i++) {
 		pair_connect(&a, &b);
 		post_recv(&b, 2, 0, sizes[i]);
 		post_recv(&b, 3, 0, 5000);
@@ -398,7 +398,7 @@ TEST(opcode_not_valid_for_the_qp_type)
 	struct endpoint a, b;
 	struct request req;
 
-	for (int i = 0; i < ARRAY_SIZE(cases); i++) {
+	for (unsigned int i = 0; i < ARRAY_SIZE(cases); i++) {
 		pair_open(&a, &b, OPTS(.type = cases[i][0]));
 		prepare(&a, &b, &req, cases[i][1]);
 		post(&a, &req);

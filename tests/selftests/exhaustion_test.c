@@ -64,7 +64,7 @@ TEST_F(cgroup, rings_are_charged_while_mapped)
 	ep_close(&ep);
 	ASSERT_GE(charged(), before + sq.size - SLACK);
 	ASSERT_EQ(0, munmap(again, sq.size));
-	ASSERT_TRUE(eventually(charged() < before + 2 * SLACK));
+	ASSERT_TRUE(eventually(charged() < before + 2 * (long)SLACK));
 }
 
 /* The memory is charged already, and its one gap makes the index list each page. */
@@ -103,7 +103,7 @@ TEST_F(cgroup, ring_past_the_memory_limit_is_refused)
 
 	/* Linux 7.3 frees a failed vmalloc() a moment later. Looking takes memory too. */
 	ASSERT_EQ(3, write(max, "max", 3));
-	ASSERT_TRUE(eventually(charged() < limit - 2 * MIB));
+	ASSERT_TRUE(eventually(charged() < limit - 2 * (long)MIB));
 	ASSERT_EQ(0, write_file(CGROUP "memory.max", "%ld", limit));
 	init.cap.max_send_wr = 16;
 	ASSERT_NE(NULL, ibv_create_qp(a.pd, &init));

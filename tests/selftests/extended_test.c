@@ -20,7 +20,7 @@ TEST(data_opcodes)
 	struct endpoint a, b;
 
 	pair_open(&a, &b, OPTS(.send_ops = RC_OPS));
-	for (int i = 0; i < ARRAY_SIZE(opcodes); i++) {
+	for (unsigned int i = 0; i < ARRAY_SIZE(opcodes); i++) {
 		/* Unequal, because the provider adds these lengths up wrongly. */
 		struct ibv_sge sge[] = { ep_sge(&a, 0, 1), ep_sge(&a, 1, LEN - 1) };
 		struct ibv_qp_ex *qp = start_request(&a);
@@ -229,7 +229,7 @@ TEST(flush)
 
 	pair_open(&a, &b, OPTS(.send_ops = IBV_QP_EX_WITH_FLUSH));
 	b.attr.qp_access_flags |= IBV_ACCESS_FLUSH_GLOBAL;
-	for (int i = 0; i < ARRAY_SIZE(cases); i++) {
+	for (unsigned int i = 0; i < ARRAY_SIZE(cases); i++) {
 		struct ibv_mr *mr = ep_register(&b, b.pd, ACCESS_ALL | cases[i].access);
 		struct ibv_qp_ex *qp;
 

@@ -86,6 +86,7 @@ static bool sends(int socket)
 {
 	struct endpoint a, b;
 
+	(void)socket;
 	pair_open(&a, &b, NULL);
 	return can_send(&a, &b);
 }
@@ -116,7 +117,7 @@ TEST_F(rule, nth_and_every)
 		{ 8, 1, 0b1110000000 },
 	};
 
-	for (int i = 0; i < ARRAY_SIZE(cases); i++) {
+	for (unsigned int i = 0; i < ARRAY_SIZE(cases); i++) {
 		rule_set("r", "enable=0 action=drop nth=%d every=%d enable=1",
 			 cases[i].nth, cases[i].every);
 		ASSERT_EQ(cases[i].lost, losses(&self->c, &self->d, 10));
@@ -186,7 +187,7 @@ TEST_F(rule, error_that_the_responder_does_not_see)
 	};
 	struct endpoint *a = &self->a, *b = &self->b;
 
-	for (int i = 0; i < ARRAY_SIZE(cases); i++) {
+	for (unsigned int i = 0; i < ARRAY_SIZE(cases); i++) {
 		pair_connect(a, b);
 		rule_set("r", "enable=0 status=%s nth=1 enable=1", cases[i].name);
 		post_op(a, IBV_WR_RDMA_WRITE, 1, 0, 8);
@@ -220,7 +221,7 @@ TEST_F(rule, remote_error_raises_the_responders_event)
 	};
 	struct endpoint *a = &self->a, *b = &self->b;
 
-	for (int i = 0; i < ARRAY_SIZE(cases); i++) {
+	for (unsigned int i = 0; i < ARRAY_SIZE(cases); i++) {
 		pair_connect(a, b);
 		rule_set("r", "status=%s enable=1", cases[i].name);
 		post_recv(b, 2, 0, 8);
@@ -242,7 +243,7 @@ TEST_F(rule, remote_error_fails_the_responders_receive)
 	};
 	struct endpoint *a = &self->a, *b = &self->b;
 
-	for (int i = 0; i < ARRAY_SIZE(cases); i++) {
+	for (unsigned int i = 0; i < ARRAY_SIZE(cases); i++) {
 		pair_connect(a, b);
 		rule_set("r", "status=%s enable=1", cases[i].name);
 		post_recv(b, 2, 0, 8);
@@ -336,7 +337,7 @@ TEST_F(rule, break_raises_its_event_and_flushes)
 	struct endpoint *a = &self->a, *b = &self->b;
 
 	b->attr.timeout = 8;
-	for (int i = 0; i < ARRAY_SIZE(cases); i++) {
+	for (unsigned int i = 0; i < ARRAY_SIZE(cases); i++) {
 		pair_connect(a, b);
 		rule_set("r", "action=break event=%s qp=%u enable=1", cases[i].name, a->self.qpn);
 		post_recv(a, 2, 0, 8);
@@ -382,7 +383,7 @@ TEST_F(rule, fails_a_creation)
 {
 	static const char * const actions[] = { "fail_qp", "fail_cq", "fail_mr" };
 
-	for (int i = 0; i < ARRAY_SIZE(actions); i++) {
+	for (unsigned int i = 0; i < ARRAY_SIZE(actions); i++) {
 		rule_set("r", "enable=0 action=%s pid=%d nth=2 enable=1", actions[i], getpid());
 		ASSERT_TRUE(can_send(&self->a, &self->b));
 		ASSERT_EQ(0, creations_failing(&self->a));

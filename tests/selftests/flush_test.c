@@ -43,7 +43,7 @@ TEST(only_requests_after_the_failed_one_are_flushed)
 	pair_open(&a, &b, NULL);
 	fill(a.buf, 400, 1);
 	post_recv(&a, 9, 1000, 8);
-	for (int i = 0; i < ARRAY_SIZE(req); i++) {
+	for (unsigned int i = 0; i < ARRAY_SIZE(req); i++) {
 		request_init(&req[i], &a, IBV_WR_RDMA_WRITE, i, i * 100, 100);
 		if (i)
 			req[i - 1].wr.next = &req[i].wr;
@@ -63,7 +63,7 @@ TEST(work_posted_after_the_failure_is_flushed)
 	static const enum ibv_qp_type types[] = { IBV_QPT_RC, IBV_QPT_UC, IBV_QPT_UD };
 	struct endpoint a, b;
 
-	for (int i = 0; i < ARRAY_SIZE(types); i++) {
+	for (unsigned int i = 0; i < ARRAY_SIZE(types); i++) {
 		pair_open(&a, &b, OPTS(.type = types[i]));
 		post_recv(&b, 9, 0, 100);
 		ASSERT_EQ(0, ep_move(&a, IBV_QPS_ERR));

@@ -92,8 +92,8 @@ TEST_F(users, remote_keys)
 	const struct address *its = &self->its.qp[RC];
 	const __u32 keys[] = { its->rkey, self->its.window, its->rkey ^ 1, 0, ~0U };
 
-	for (int i = 0; i < ARRAY_SIZE(opcodes); i++) {
-		for (int k = 0; k < ARRAY_SIZE(keys); k++) {
+	for (unsigned int i = 0; i < ARRAY_SIZE(opcodes); i++) {
+		for (unsigned int k = 0; k < ARRAY_SIZE(keys); k++) {
 			pair_connect(&self->a, &self->b);
 			post_at(&self->a, opcodes[i], 8, its->addr, keys[k]);
 			ASSERT_TRUE(fails_with(&self->a, IBV_WC_REM_ACCESS_ERR));
@@ -190,7 +190,7 @@ TEST_F(users, mmap_offsets)
 	struct ring rings[] = { its->scq, its->rcq, its->rq, its->sq };
 	struct ibv_context *ctx = open_device(NULL);
 
-	for (int i = 0; i < ARRAY_SIZE(rings); i++) {
+	for (unsigned int i = 0; i < ARRAY_SIZE(rings); i++) {
 		rings[i].fd = ctx->cmd_fd;
 		ASSERT_EQ(MAP_FAILED, ring_map(&rings[i], NULL));
 		ASSERT_EQ(EINVAL, errno);
@@ -303,6 +303,7 @@ static bool is_zero(const void *mem, size_t len)
 
 static bool dirty_rings(int socket)
 {
+	(void)socket;
 	become(USER1);
 	for (int i = 0; i < 8; i++) {
 		struct endpoint ep;

@@ -89,6 +89,7 @@ static struct ibv_qp *make_qp(struct ibv_pd *pd, struct ibv_cq *cq, struct ibv_q
 }
 
 #define CAP(...) ((struct ibv_qp_cap){ __VA_ARGS__ })
+#define ONE_EACH CAP(.max_send_wr = 1, .max_recv_wr = 1)
 
 static struct ibv_srq *make_srq(struct ibv_pd *pd, int depth, int sge)
 {
@@ -110,13 +111,13 @@ TEST_F(limit, objects)
 		int counts[] = { max->max_pd, max->max_cq, max->max_qp, max->max_srq,
 				 max->max_mr, max->max_mw, max->max_ah };
 
-		for (int i = 0; i < ARRAY_SIZE(counts); i++)
+		for (unsigned int i = 0; i < ARRAY_SIZE(counts); i++)
 			ASSERT_EQ(3 + i, counts[i]);
 	}
 	ASSERT_EQ(0, ibv_query_gid(self->ctx, PORT, 0, &path.grh.dgid));
 	ASSERT_ROOM(max->max_pd - 1, ibv_alloc_pd(self->ctx), ibv_dealloc_pd);
 	ASSERT_ROOM(max->max_cq - 1, make_cq(self->ctx, 1), ibv_destroy_cq);
-	ASSERT_ROOM(max->max_qp, make_qp(pd, cq, CAP(1, 1)), ibv_destroy_qp);
+	ASSERT_ROOM(max->max_qp, make_qp(pd, cq, ONE_EACH), ibv_destroy_qp);
 	ASSERT_ROOM(max->max_mr, ibv_reg_mr(pd, max, 1, 0), ibv_dereg_mr);
 	ASSERT_ROOM(max->max_mw, ibv_alloc_mw(pd, IBV_MW_TYPE_1), ibv_dealloc_mw);
 	ASSERT_ROOM(max->max_ah, ibv_create_ah(pd, &path), ibv_destroy_ah);
@@ -213,7 +214,7 @@ TEST_F(limit, cq_entries)
 		if ((i + 1) % depth && i + 1 < entries)
 			continue;
 		ASSERT_EQ(0, ep_move(&ep, IBV_QPS_ERR));
-		ASSERT_TRUE(eventually(ring_producer(&cq) == i + 1));
+		ASSERT_TRUE(eventually(ring_producer(&cq) == i + 1U));
 		ep_bring_up(&ep, IBV_QPS_INIT);
 	}
 	for (int i = 0; i < entries; i++)
@@ -377,13 +378,13 @@ TEST_F(link, multicast)
 	int attached = 0;
 
 	for (int member = 0; member < max.max_mcast_qp_attach; member++) {
-		qp = make_qp(pd, cq, CAP(1, 1));
+		qp = make_qp(pd, cq, ONE_EACH);
 		for (int group = 0; group < max.max_mcast_grp; group++, attached++)
 			ASSERT_EQ(0, attach(qp, group));
 	}
 	ASSERT_EQ(max.max_total_mcast_qp_attach, attached);
 	ASSERT_EQ(ENOMEM, attach(qp, max.max_mcast_grp));
-	ASSERT_EQ(ENOMEM, attach(make_qp(pd, cq, CAP(1, 1)), 0));
+	ASSERT_EQ(ENOMEM, attach(make_qp(pd, cq, ONE_EACH), 0));
 }
 
 static int gids_in_use(struct ibv_context *ctx, int entries)

@@ -31,7 +31,7 @@ TEST(any_alignment)
 	struct endpoint a, b;
 
 	pair_open(&a, &b, NULL);
-	for (int i = 0; i < ARRAY_SIZE(ranges); i++) {
+	for (unsigned int i = 0; i < ARRAY_SIZE(ranges); i++) {
 		size_t off = ranges[i][0], len = ranges[i][1];
 		struct ibv_mr *mr = ibv_reg_mr(b.pd, b.buf + off, len, ACCESS_ALL);
 
@@ -53,7 +53,7 @@ TEST(chosen_iova)
 	struct ibv_mr *mr;
 
 	pair_open(&a, &b, NULL);
-	for (int i = 0; i < ARRAY_SIZE(iovas); i++) {
+	for (unsigned int i = 0; i < ARRAY_SIZE(iovas); i++) {
 		mr = ibv_reg_mr_iova2(b.pd, b.buf + off, len, iovas[i], ACCESS_ALL);
 		ASSERT_NE(NULL, mr);
 		ASSERT_TRUE(serves(&a, &b, mr, iovas[i]));
@@ -96,7 +96,7 @@ TEST(pages_in_any_physical_order)
 	struct ibv_mr *mr;
 
 	ASSERT_EQ(0, fallocate(fd, 0, 0, count * page));
-	for (int i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++)
 		ASSERT_NE(MAP_FAILED, mmap(mem + i * page, page, PROT_READ | PROT_WRITE,
 					   MAP_SHARED | MAP_FIXED, fd, i * 7 % count * page));
 	pair_open(&a, &b, OPTS(.size = count * page));
@@ -158,7 +158,7 @@ TEST(source_filled_after_registration)
 
 	pair_open(&a, &b, NULL);
 	ASSERT_EQ(0, fallocate(fd, 0, 0, a.size));
-	for (int i = 0; i < 2 * ARRAY_SIZE(rights); i++) {
+	for (unsigned int i = 0; i < 2 * ARRAY_SIZE(rights); i++) {
 		void *mem = mmap(NULL, a.size, PROT_READ | PROT_WRITE,
 				 MAP_PRIVATE | (i % 2 ? MAP_ANONYMOUS : 0), fd, 0);
 		struct ibv_mr *mr = ibv_reg_mr(a.pd, mem, a.size, rights[i / 2]);
@@ -249,7 +249,7 @@ TEST_F(huge, pages)
 	ASSERT_NE(MAP_FAILED, mem);
 	memset(mem, BLANK, size);
 	pair_open(&a, &b, OPTS(.size = len));
-	for (int i = 0; i < ARRAY_SIZE(iovas); i++) {
+	for (unsigned int i = 0; i < ARRAY_SIZE(iovas); i++) {
 		struct ibv_mr *mr = ibv_reg_mr_iova2(b.pd, mem + off, len, iovas[i], ACCESS_ALL);
 
 		ASSERT_NE(NULL, mr);

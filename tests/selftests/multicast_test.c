@@ -20,7 +20,7 @@ FIXTURE_VARIANT_ADD(group, ipv4) { "::ffff:239.1.2.3", "::ffff:127.0.0.1" };
 
 FIXTURE_SETUP(group)
 {
-	struct address group = { gid_of(variant->group), MULTICAST_QPN };
+	struct address group = { .gid = gid_of(variant->group), .qpn = MULTICAST_QPN };
 	int index = variant->source ? find_gid(open_device(NULL), variant->source) : 0;
 
 	self->gid = group.gid;

@@ -103,7 +103,7 @@ TEST(list_runs_up_to_its_first_bad_request)
 
 	pair_open(&a, &b, NULL);
 	fill(a.buf, a.size, 1);
-	for (int i = 0; i < ARRAY_SIZE(req); i++)
+	for (unsigned int i = 0; i < ARRAY_SIZE(req); i++)
 		request_init(&req[i], &a, IBV_WR_RDMA_WRITE, i, i * 4096, 4096);
 	req[0].wr.next = &req[1].wr;
 	req[1].wr.next = &req[2].wr;

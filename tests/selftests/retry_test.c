@@ -57,7 +57,7 @@ TEST_F(retry, rnr_count_times_the_responders_timer)
 
 	a->attr.min_rnr_timer = RNR_TIMER_SHORTEST;
 	b->attr.min_rnr_timer = RNR_TIMER;
-	for (int i = 0; i < ARRAY_SIZE(counts); i++) {
+	for (unsigned int i = 0; i < ARRAY_SIZE(counts); i++) {
 		a->attr.rnr_retry = counts[i];
 		pair_connect(a, b);
 		ASSERT_TRUE(gives_up(a, i % 2 ? IBV_WR_RDMA_WRITE_WITH_IMM : IBV_WR_SEND,
@@ -115,7 +115,7 @@ TEST_F(retry, absent_peer_and_count_7_is_seven)
 
 	ASSERT_EQ(0, ibv_destroy_qp(b->qp));
 	b->qp = NULL;
-	for (int i = 0; i < ARRAY_SIZE(counts); i++) {
+	for (unsigned int i = 0; i < ARRAY_SIZE(counts); i++) {
 		a->attr.retry_cnt = counts[i];
 		ep_connect(a, &b->self);
 		ASSERT_TRUE(times_out(a));
@@ -128,7 +128,7 @@ TEST_F(retry, peer_in_a_state_that_does_not_answer)
 	static const int states[] = { IBV_QPS_RESET, IBV_QPS_INIT, IBV_QPS_ERR };
 	struct endpoint *a = &self->a, *b = &self->b;
 
-	for (int i = 0; i < ARRAY_SIZE(states); i++) {
+	for (unsigned int i = 0; i < ARRAY_SIZE(states); i++) {
 		pair_connect(a, b);
 		if (states[i] == IBV_QPS_INIT)
 			ASSERT_EQ(0, ep_move(b, IBV_QPS_RESET));
@@ -190,7 +190,7 @@ TEST_F(retry, late_peer_is_reached)
 	static const int waits[][2] = { { 0, 0 }, { 18, 7 } };
 	struct endpoint *a = &self->a, *b = &self->b;
 
-	for (int i = 0; i < ARRAY_SIZE(waits); i++) {
+	for (unsigned int i = 0; i < ARRAY_SIZE(waits); i++) {
 		a->attr.timeout = waits[i][0];
 		a->attr.retry_cnt = waits[i][1];
 		ep_blank(b);

@@ -255,7 +255,7 @@ TEST(values_out_of_range_are_refused)
 
 	ep_open(&a, NULL);
 	ep_aim(&a, &a.self);
-	for (int i = 0; i < ARRAY_SIZE(cases); i++) {
+	for (unsigned int i = 0; i < ARRAY_SIZE(cases); i++) {
 		__u8 good = *cases[i].field;
 
 		ep_bring_up(&a, cases[i].to - 1);

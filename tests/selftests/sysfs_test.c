@@ -36,7 +36,7 @@ static bool carried(const char *device, const char *direction, long words, long 
 		{ "multicast_%s_packets", multicast },
 	};
 
-	for (int i = 0; i < ARRAY_SIZE(expected); i++) {
+	for (unsigned int i = 0; i < ARRAY_SIZE(expected); i++) {
 		long value = port_counter(device, expected[i].name, direction);
 
 		if (value != expected[i].value)
@@ -87,10 +87,10 @@ TEST_F(ports, connected)
 		__u32 len;
 		long words_out, packets_out, words_back, packets_back;
 	} totals[] = {
-		{ IBV_WR_SEND, 0, 0, 1 },
-		{ IBV_WR_SEND, 5, 2, 2 },
-		{ IBV_WR_RDMA_WRITE, 1024, 258, 3 },
-		{ IBV_WR_RDMA_WRITE, MIB + 1, 262403, 1028 },
+		{ IBV_WR_SEND, 0, 0, 1, 0, 0 },
+		{ IBV_WR_SEND, 5, 2, 2, 0, 0 },
+		{ IBV_WR_RDMA_WRITE, 1024, 258, 3, 0, 0 },
+		{ IBV_WR_RDMA_WRITE, MIB + 1, 262403, 1028, 0, 0 },
 		{ IBV_WR_RDMA_READ, 2049, 262403, 1028, 513, 3 },
 		{ IBV_WR_ATOMIC_FETCH_AND_ADD, 8, 262403, 1028, 515, 4 },
 	};
@@ -99,7 +99,7 @@ TEST_F(ports, connected)
 	ep_open(a, OPTS(.device = NEAR, .size = 2 * MIB));
 	ep_open(b, OPTS(.device = FAR, .size = 2 * MIB));
 	pair_connect(a, b);
-	for (int i = 0; i < ARRAY_SIZE(totals); i++) {
+	for (unsigned int i = 0; i < ARRAY_SIZE(totals); i++) {
 		const typeof(totals[0]) *t = &totals[i];
 
 		if (takes_recv(t->opcode))
@@ -115,7 +115,7 @@ TEST_F(ports, connected)
 
 TEST_F(ports, datagrams)
 {
-	struct address group = { gid_of("ff0e::1"), MULTICAST_QPN };
+	struct address group = { .gid = gid_of("ff0e::1"), .qpn = MULTICAST_QPN };
 	struct endpoint *a = &self->near, *b = &self->far, c;
 
 	ep_open(a, OPTS(.device = NEAR, .type = IBV_QPT_UD));

@@ -58,15 +58,15 @@ TEST_F(transfer, sizes_and_alignments)
 	static const struct {
 		__u32 len, local, remote;
 	} cases[] = {
-		{ 0 }, { 1 }, { 2, 4095, 4095 }, { 7, 1, 2 }, { 8 }, { 9, 4090, 3 },
-		{ 63, 5, 4070 }, { 1024 }, { 1025, 1, 0 }, { 4095, 1, 2 }, { 4096 },
-		{ 4096, 0, 1 }, { 4097, 4095, 0 }, { 65537, 77, 4001 },
-		{ 300001, 4097, 13 }, { 320 * KIB },
+		{ 0, 0, 0 }, { 1, 0, 0 }, { 2, 4095, 4095 }, { 7, 1, 2 }, { 8, 0, 0 },
+		{ 9, 4090, 3 }, { 63, 5, 4070 }, { 1024, 0, 0 }, { 1025, 1, 0 },
+		{ 4095, 1, 2 }, { 4096, 0, 0 }, { 4096, 0, 1 }, { 4097, 4095, 0 },
+		{ 65537, 77, 4001 }, { 300001, 4097, 13 }, { 320 * KIB, 0, 0 },
 	};
 	bool read = self->src == &self->b;
 	struct request req;
 
-	for (int i = 0; i < ARRAY_SIZE(cases); i++) {
+	for (unsigned int i = 0; i < ARRAY_SIZE(cases); i++) {
 		__u32 len = cases[i].len, local = cases[i].local, remote = cases[i].remote;
 		size_t from = read ? remote : local, to = read ? local : remote;
 
@@ -156,11 +156,11 @@ TEST_F(transfer, inline_data_needs_no_key)
 		return;
 	}
 
-	for (int i = 0; i < ARRAY_SIZE(sizes); i++) {
+	for (unsigned int i = 0; i < ARRAY_SIZE(sizes); i++) {
 		__u32 len = sizes[i], half = len / 2;
 		struct ibv_sge sge[] = {
-			{ (uintptr_t)data, half },
-			{ (uintptr_t)data + half, len - half },
+			{ .addr = (uintptr_t)data, .length = half },
+			{ .addr = (uintptr_t)data + half, .length = len - half },
 		};
 
 		ep_blank(&self->b);

@@ -124,7 +124,7 @@ TEST_F(ud, data_follows_the_header)
 	static const __u32 sizes[] = { 0, 1, 63, 1024, MTU - 1, MTU };
 	struct endpoint *a = &self->a, *b = &self->b;
 
-	for (int i = 0; i < ARRAY_SIZE(sizes); i++) {
+	for (unsigned int i = 0; i < ARRAY_SIZE(sizes); i++) {
 		__u32 len = sizes[i];
 		bool imm = i % 2;
 

@@ -280,7 +280,7 @@ TEST(only_type_2_keys_can_be_invalidated)
 	struct ibv_mw *mw = open_window(&a, &b, IBV_QPT_RC, IBV_MW_TYPE_1);
 	__u32 keys[] = { mw->rkey, ep_register(&b, b.pd, ACCESS_ALL)->rkey };
 
-	for (int i = 0; i < ARRAY_SIZE(keys); i++) {
+	for (unsigned int i = 0; i < ARRAY_SIZE(keys); i++) {
 		post_invalidate(&b, IBV_WR_LOCAL_INV, 1, keys[i]);
 		ASSERT_TRUE(fails_with(&b, IBV_WC_MW_BIND_ERR));
 		ASSERT_TRUE(remote_invalidation_fails(&a, &b, keys[i]));

@@ -2,7 +2,7 @@
 
 OUTPUT ?= .
 CFLAGS ?= -O2 -g
-CFLAGS += -Wall -Werror -pthread
+CFLAGS += -Wall -Wextra -Werror -pthread
 override CPPFLAGS += -D_GNU_SOURCE -I../selftests
 LDLIBS += -libverbs
 

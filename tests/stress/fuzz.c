@@ -50,7 +50,7 @@ static const struct action *pick_action(void)
 	const struct action *action = actions;
 	unsigned int total = 0, lot;
 
-	for (int i = 0; i < ARRAY_SIZE(actions); i++)
+	for (unsigned int i = 0; i < ARRAY_SIZE(actions); i++)
 		total += actions[i].weight;
 	for (lot = below(total); lot >= action->weight; action++)
 		lot -= action->weight;
@@ -64,7 +64,7 @@ static void bystanders_open(void)
 	pair_open(&bystanders[0], &bystanders[1], NULL);
 	ep_open(ud, OPTS(.type = IBV_QPT_UD));
 	ep_connect(ud, &ud->self);
-	for (int i = 0; i < ARRAY_SIZE(bystanders); i++)
+	for (unsigned int i = 0; i < ARRAY_SIZE(bystanders); i++)
 		post_recv(&bystanders[i], i, 0, bystanders[i].size);
 }
 
@@ -95,7 +95,7 @@ static void check_memory(void)
 		check_region(&world.regions[i]);
 	for (size_t off = 0; off < read_only->target.length; off++)
 		must(read_only->mem[off] == READ_ONLY_BYTE);
-	for (int i = 0; i < ARRAY_SIZE(bystanders); i++)
+	for (unsigned int i = 0; i < ARRAY_SIZE(bystanders); i++)
 		check_bystander(&bystanders[i]);
 }
 
@@ -139,6 +139,7 @@ static void run_round(__u64 seed)
 
 static void report_failure(int signal)
 {
+	(void)signal;
 	_exit(write(STDERR_FILENO, repeat_hint, strlen(repeat_hint)) < 0 ? 2 : 1);
 }
 
@@ -152,7 +153,7 @@ int main(int argc, char **argv)
 	seed = parse_number("the seed", argv[1]);
 	seconds = parse_number("the duration in seconds", argv[2]);
 	setlinebuf(stdout);
-	for (int i = 0; i < ARRAY_SIZE(fatal); i++)
+	for (unsigned int i = 0; i < ARRAY_SIZE(fatal); i++)
 		signal(fatal[i], report_failure);
 
 	bystanders_open();

@@ -151,7 +151,7 @@ static void put_atomic(struct queue_pair *qp, struct rxe_send_wqe *wqe)
 static void put_flush(struct queue_pair *qp, struct rxe_send_wqe *wqe)
 {
 	struct target remote = part_of(pick_remote(qp, wqe), 64);
-	struct flush_args args = { remote.addr, remote.length, remote.key };
+	struct flush_args args = { remote.addr, remote.length, remote.key, 0, 0 };
 
 	args.type = below(4);
 	args.level = below(2);
@@ -159,7 +159,7 @@ static void put_flush(struct queue_pair *qp, struct rxe_send_wqe *wqe)
 	wqe->dma.length = remote.length;
 }
 
-static void put_bind(struct queue_pair *qp, struct rxe_send_wqe *wqe)
+static void put_bind(struct rxe_send_wqe *wqe)
 {
 	struct window *window = pick(world.windows);
 	struct target whole = pick_target(true);
@@ -225,7 +225,7 @@ static void put_request(struct queue_pair *qp, struct rxe_send_wqe *wqe)
 		put_flush(qp, wqe);
 		break;
 	case IBV_WR_BIND_MW:
-		put_bind(qp, wqe);
+		put_bind(wqe);
 		break;
 	case IBV_WR_LOCAL_INV:
 	case IBV_WR_SEND_WITH_INV:

@@ -14,7 +14,7 @@ void random_seed(__u64 seed, __u64 stream)
 	__u64 mixed = (seed * 0x9e3779b97f4a7c15ULL + stream) * 0xd1342543de82ef95ULL;
 
 	mixed = (mixed ^ mixed >> 32) * 0x9e3779b97f4a7c15ULL;
-	for (int i = 0; i < ARRAY_SIZE(state); i++)
+	for (unsigned int i = 0; i < ARRAY_SIZE(state); i++)
 		state[i] = mixed >> 16 * (i + 1);
 }
 

@@ -24,7 +24,7 @@ static void set(const char *kind, const char *name, const char *settings, va_lis
 {
 	char text[256], *rest = text;
 
-	must(vsnprintf(text, sizeof(text), settings, args) < sizeof(text));
+	must(vsnprintf(text, sizeof(text), settings, args) < (int)sizeof(text));
 	must(!mkdir(path_of(kind, name, ""), 0755) || errno == EEXIST);
 	while (rest) {
 		char *value = strsep(&rest, " "), *file = strsep(&value, "=");

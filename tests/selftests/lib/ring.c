@@ -22,7 +22,9 @@ void *mmap(void *addr, size_t size, int prot, int flags, int fd, off_t offset)
 	void *map = libc_mmap(addr, size, prot, flags, fd, offset);
 
 	if (map != MAP_FAILED && flags == MAP_SHARED)
-		history[mapped++ % HISTORY] = (struct ring){ map, size, offset, fd };
+		history[mapped++ % HISTORY] = (struct ring){
+			.buf = map, .size = size, .offset = offset, .fd = fd
+		};
 	return map;
 }
 
