@@ -60,6 +60,16 @@ by_pid() {
 	within a "serves $device 127.0.0.1"
 }
 
+# Linux 6.1 finds a request's device by the MAC, which is zero in all other cases.
+# The host's lo is spared, as no netdev can go back to zero.
+with_a_mac() {
+	attached a
+	ip -n a link set lo address 02:00:00:00:00:01
+	core_is_patched ||
+		wait_for grep -q ^0200:0000:0001: "/sys/class/infiniband/$device/ports/1/gids/0"
+	within a "serves $device 127.0.0.1"
+}
+
 the_host_is_left_alone() {
 	expect_eq "$($TOOL attach 1)" "$(localhost_device)"
 	devices_are_gone
@@ -205,6 +215,7 @@ completion() {
 
 run_case "a namespace by its path, twice" by_path
 run_case "a namespace by a PID" by_pid
+run_case "lo may have a MAC address" with_a_mac
 run_case "the host's own namespace is left as it is" the_host_is_left_alone
 run_case "each has its own 127.0.0.1" one_port_for_all 127.0.0.1
 run_case "each has its own ::1" one_port_for_all ::1

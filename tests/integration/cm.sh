@@ -203,15 +203,6 @@ datagram_qp() {
 	refute prints "attr_mask|IBV_QP_" log_since_mark
 }
 
-# Linux 6.1 finds a request's device by the MAC, which is zero in all other cases.
-with_a_mac() {
-	defer ip link set lo address 00:00:00:00:00:00
-	ip link set lo address 02:00:00:00:00:01
-	[[ $DEVICE != lo_cm ]] ||
-		wait_for grep -q ^0200:0000:0001: /sys/class/infiniband/lo_cm/ports/1/gids/0
-	reaches 127.0.0.1 127.0.0.1
-}
-
 # Both ends get the event.  On RoCE a QP is flushed once its own end disconnects.
 client_disconnects() {
 	server "${ACCEPT[@]}" established "touch=$SCRATCH/up" disconnected disconnect flushed
@@ -320,6 +311,5 @@ for answer in accept reject; do
 	run_case "the client calls $answer while it waits" client_answers_itself $answer
 	run_case "the server calls $answer after accepting" server_answers_twice $answer
 done
-run_case "lo may have a MAC address" with_a_mac
 run_case "the port works after all that" reaches 127.0.0.1 127.0.0.1
 finish
