@@ -20,7 +20,7 @@ block() {
 recipe() {
 	awk -v wanted="$2" '
 		/^=+$/ { section = previous }
-		/^[^ ]/ { literal = /::$/ }
+		/^[^ ]/ { literal = /::$/ && !/^\.\. / }
 		literal && section == wanted && sub(/^  /, "")
 		{ previous = $0 }' "$MANUAL/$1.rst"
 }
