@@ -4,16 +4,20 @@ obj-$(CONFIG_RDMA_LOOPBACK) += rdma_loopback.o
 
 ccflags-y += -I$(src)
 
-rdma_loopback-y := loopback.o loopback_helper.o loopback_netns.o
+rdma_loopback-y := loopback.o loopback_helper.o loopback_netns.o loopback_node.o
 rdma_loopback-y += verbs/ah.o verbs/cq.o verbs/device.o verbs/mr.o verbs/ops.o \
 		   verbs/pma.o verbs/post.o verbs/qp.o verbs/qp_modify.o verbs/srq.o \
-		   verbs/sysfs.o
+		   verbs/status.o verbs/sysfs.o
 rdma_loopback-y += engine/complete.o engine/datagram.o engine/mcast.o \
 		   engine/opcode.o engine/requester.o engine/responder.o \
 		   engine/retry.o engine/route.o engine/schedule.o engine/state.o \
-		   engine/wqe.o
+		   engine/strict_buffers.o engine/strict_hold.o engine/strict_peer.o \
+		   engine/strict_queue.o engine/wire.o engine/wqe.o
 rdma_loopback-y += queue/cq.o queue/ring.o queue/rq.o
-rdma_loopback-y += memory/copy.o memory/key.o memory/pages.o memory/rebind.o
+rdma_loopback-y += memory/copy.o memory/key.o memory/pages.o memory/rebind.o \
+		   memory/stale.o
+rdma_loopback-y += check/checker.o check/finding.o check/report.o check/trap.o
+rdma_loopback-$(CONFIG_X86) += check/watch.o
 rdma_loopback-y += debug/configfs.o debug/counters.o debug/device_config.o \
 		   debug/fault.o debug/names.o debug/rule_config.o \
 		   debug/setting.o debug/trace.o

@@ -26,6 +26,7 @@
 #include "debug/counters.h"
 #include "loopback_helper.h"
 #include "loopback_netns.h"
+#include "loopback_node.h"
 #include "verbs/verbs.h"
 
 #ifdef LB_OUT_OF_TREE
@@ -47,6 +48,7 @@ static bool lb_device_read_state(struct lb_device *dev)
 
 	lb_device_config_read(dev->ibdev.name, &dev->config_folder, &config);
 	WRITE_ONCE(dev->defer_us, config.defer_us);
+	WRITE_ONCE(dev->strict, config.strict);
 	WRITE_ONCE(dev->mtu, iboe_get_mtu(dev->ndev->mtu) ?: IB_MTU_256);
 	return config.port_up && netif_running(dev->ndev) &&
 	       netif_carrier_ok(dev->ndev);
@@ -498,10 +500,15 @@ static int __init lb_init(void)
 	err = lb_netns_init(lb_serve_namespace);
 	if (err)
 		goto err_configfs;
+	err = lb_node_init();
+	if (err)
+		goto err_netns;
 
 	rdma_link_register(&lb_link_ops);
 	return 0;
 
+err_netns:
+	lb_netns_exit();
 err_configfs:
 	lb_configfs_exit();
 err_devices:
@@ -514,6 +521,7 @@ err_helper:
 static void __exit lb_exit(void)
 {
 	rdma_link_unregister(&lb_link_ops);
+	lb_node_exit();
 	lb_netns_exit();
 	lb_configfs_exit();
 	lb_devices_stop();

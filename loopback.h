@@ -46,6 +46,7 @@ typedef void (*lb_setup_t)(struct ib_device *ibdev);
  * @counters: what "rdma statistic" shows
  * @limits: fixed when the device is made
  * @defer_us: how long each batch of requests is held back, or 0
+ * @strict: contexts, and PDs of the kernel, that are made now are strict
  * @mtu: the port's active MTU
  * @port_up: whether the port carries anything
  * @announced_up: what the core was last told of that; under RTNL
@@ -64,8 +65,8 @@ typedef void (*lb_setup_t)(struct ib_device *ibdev);
  * @renew_work: replaces a device whose GID table such addresses have filled
  * @reap_work: unregisters and frees the device, once it is off the list
  *
- * @defer_us, @mtu, @port_up and @times_down change under RTNL and are read with
- * no lock.
+ * @defer_us, @strict, @mtu, @port_up and @times_down change under RTNL and are
+ * read with no lock.
  */
 struct lb_device {
 	struct ib_device ibdev;
@@ -75,6 +76,7 @@ struct lb_device {
 	u32 limits[LB_NR_LIMITS];
 	u32 defer_us;
 	enum ib_mtu mtu;
+	bool strict;
 	bool port_up;
 	bool announced_up;
 	u8 times_down;

@@ -38,6 +38,7 @@ struct lb_entry {
 	refcount_t users;
 	u32 id;
 	bool removed;
+	bool is_window;
 	void *object;
 	/* For a lookup that must turn a stranger away without a hold. */
 	const void *owner;

@@ -8,7 +8,7 @@ obj-m := rdma_loopback.o
 
 rdma_loopback-y += compat/companion.o compat/companion_backlog.o compat/companion_cm.o \
 		   compat/companion_end.o compat/companion_gid.o compat/companion_guard.o \
-		   compat/smc.o
+		   compat/companion_wire.o compat/smc.o
 ccflags-y += -DLB_OUT_OF_TREE
 
 # $(call lb-probe,MACRO,TEXT,HEADER): define LB_HAVE_MACRO if HEADER has TEXT.

@@ -9,8 +9,9 @@
 #include <rdma/ib_addr.h>
 #include <rdma/rdma_cm.h>
 
+#include "check/checker.h"
 #include "compat/companion.h"
-#include "compat/companion_end.h"
+#include "compat/companion_wire.h"
 
 struct lb_listener {
 	struct list_head node;
@@ -30,6 +31,16 @@ static const struct rdma_cm_id *lb_cm_owner(const struct iw_cm_id *id)
 static struct net *lb_cm_net(const struct iw_cm_id *id)
 {
 	return lb_cm_owner(id)->route.addr.dev_addr.net;
+}
+
+/* In strict mode, refuse the private data that RoCE would. */
+static bool lb_is_too_long(struct lb_checker *checker, u32 qp_num, const char *verb, u32 length,
+			   u32 max)
+{
+	return length > max &&
+	       lb_find(checker, LB_PRIVATE_DATA_TOO_LONG, qp_num, NULL,
+		       "gives %s() %u bytes of private data, and RoCE carries %u",
+		       verb, length, max);
 }
 
 /* A process can name any QP by its number, and the core checks nothing. */
@@ -214,6 +225,9 @@ static int lb_end_connect(struct lb_end *end, struct iw_cm_id *id,
 {
 	int err;
 
+	if (lb_is_too_long(lb_checker_of(end->qp->ibqp.pd), param->qpn, "rdma_connect",
+			   param->private_data_len, LB_ROCE_CONNECT_DATA))
+		return -EINVAL;
 	err = lb_end_make_request(end, param);
 	if (err)
 		return err;
@@ -224,6 +238,7 @@ static int lb_end_connect(struct lb_end *end, struct iw_cm_id *id,
 	}
 
 	lb_end_hold_id(end, id);
+	lb_wire_connect(end, lb_cm_owner(id)->ps);
 	if (lb_cm_request(end))
 		lb_end_refuse(end, -ECONNREFUSED, NULL);
 	return 0;
@@ -269,8 +284,10 @@ static int lb_cm_join(struct lb_end *client, struct iw_cm_id *id,
 	struct lb_end *server = lb_end_claim(id, param);
 	int err;
 
-	if (!server)
+	if (!server || lb_is_too_long(lb_checker_of(server->qp->ibqp.pd), param->qpn, "rdma_accept",
+				      param->private_data_len, LB_ROCE_ACCEPT_DATA))
 		return -EINVAL;
+	lb_wire_accept(client, server, param);
 	err = lb_end_connect_qp(server, client, param->ird, param->ord);
 	if (err)
 		return err;
@@ -310,11 +327,29 @@ static int lb_iw_accept(struct iw_cm_id *id, struct iw_cm_conn_param *param)
 	return err;
 }
 
+/* A reject names no QP, so it is the caller that is strict or not. */
+static bool lb_reject_is_too_long(const struct iw_cm_id *id, u8 length)
+{
+	struct lb_checker *checker;
+	bool too_long;
+
+	if (length <= LB_ROCE_REJECT_DATA)
+		return false;
+	checker = lb_checker_create(id->device, current->mm);
+	if (IS_ERR(checker))
+		return false;
+	too_long = lb_is_too_long(checker, 0, "rdma_reject", length, LB_ROCE_REJECT_DATA);
+	lb_checker_destroy(checker);
+	return too_long;
+}
+
+/* The core is done with the request even if this fails, so the client is told anyway. */
 static int lb_iw_reject(struct iw_cm_id *id, const void *data, u8 length)
 {
+	bool too_long = lb_reject_is_too_long(id, length);
 	struct iw_cm_conn_param param = {
 		.private_data = data,
-		.private_data_len = length,
+		.private_data_len = too_long ? 0 : length,
 	};
 	struct lb_end *client;
 
@@ -323,7 +358,7 @@ static int lb_iw_reject(struct iw_cm_id *id, const void *data, u8 length)
 	if (client)
 		lb_end_refuse(client, -ECONNREFUSED, &param);
 	mutex_unlock(&lb_cm_mutex);
-	return 0;
+	return too_long ? -EINVAL : 0;
 }
 
 static int lb_iw_create_listen(struct iw_cm_id *id, int backlog)

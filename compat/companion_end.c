@@ -13,6 +13,7 @@
 
 #include "compat/companion.h"
 #include "compat/companion_end.h"
+#include "compat/companion_wire.h"
 #include "verbs/verbs.h"
 
 #define LB_CM_TIMEOUT		(30 * HZ)
@@ -146,6 +147,8 @@ void lb_end_forget_request(struct lb_end *end)
 void lb_end_refuse(struct lb_end *end, int status,
 		   const struct iw_cm_conn_param *param)
 {
+	if (status == -ECONNREFUSED)
+		lb_wire_reject(end, param);
 	lb_end_forget_request(end);
 	/* Only the copy of the private data can fail. */
 	if (lb_end_notify(end, IW_CM_EVENT_CONNECT_REPLY, status, param))
@@ -175,6 +178,7 @@ static void lb_end_hang_up(struct lb_end *end)
 	if (end->request.id) {
 		lb_end_refuse(end, -ECONNABORTED, NULL);
 	} else if (end->peer) {
+		lb_wire_disconnect(end);
 		lb_end_close(end->peer);
 		lb_end_close(end);
 	}

@@ -43,22 +43,44 @@ enum lb_cause {
 	LB_CAUSE_BAD_AH			= 53,
 	LB_CAUSE_MISALIGNED		= 54,
 	LB_CAUSE_RESULT_TOO_SMALL	= 55,
+
+	/* Only in strict mode, where each comes with a finding */
+	LB_CAUSE_PSN_MISMATCH		= 70,
+	LB_CAUSE_MTU_MISMATCH		= 71,
+	LB_CAUSE_READ_DEPTH		= 72,
 };
 
-/* Evaluates to @cause, after telling dynamic debug what happened at @ibqp. */
-#define lb_explain(ibqp, cause, fmt, ...) ({				\
+/* These tell the report of "rdma-loopback check", if there is one. */
+__cold __printf(3, 4)
+void lb_keep_sentence(const struct ib_qp *qp, enum lb_cause cause, const char *fmt, ...);
+__cold __printf(1, 2) void lb_tell_refusal(const char *fmt, ...);
+
+#define lb_log_cause(ibdev, qp_num, cause, fmt, ...) \
+	ibdev_dbg_ratelimited(ibdev, "QP %u: " fmt " (vendor_err %u)\n", \
+			      qp_num, ##__VA_ARGS__, cause)
+
+#define lb_log_refusal(ibdev, fmt, ...) \
+	ibdev_dbg_ratelimited(ibdev, "refused: " fmt "\n", ##__VA_ARGS__)
+
+/*
+ * Evaluates to @cause, after saying what happened at @ibqp. @reader's owner may know.
+ * Here and below, the format's arguments may be evaluated twice.
+ */
+#define lb_explain_to(reader, ibqp, cause, ...) ({			\
 	const struct ib_qp *__qp = (ibqp);				\
 	enum lb_cause __cause = (cause);				\
 									\
-	ibdev_dbg_ratelimited(__qp->device,				\
-			      "QP %u: " fmt " (vendor_err %u)\n",	\
-			      __qp->qp_num, ##__VA_ARGS__, __cause);	\
+	lb_log_cause(__qp->device, __qp->qp_num, __cause, __VA_ARGS__);	\
+	lb_keep_sentence(reader, __cause, __VA_ARGS__);			\
 	__cause;							\
 })
 
-/* Evaluates to @err, after telling dynamic debug why a verb returns it. */
-#define lb_refuse(ibdev, err, fmt, ...) ({				\
-	ibdev_dbg_ratelimited(ibdev, "refused: " fmt "\n", ##__VA_ARGS__); \
+#define lb_explain(ibqp, ...) lb_explain_to(__qp, ibqp, __VA_ARGS__)
+
+/* Evaluates to @err, after saying why a verb returns it. */
+#define lb_refuse(ibdev, err, ...) ({					\
+	lb_log_refusal(ibdev, __VA_ARGS__);				\
+	lb_tell_refusal(__VA_ARGS__);					\
 	(err);								\
 })
 

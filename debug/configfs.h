@@ -12,6 +12,7 @@ struct lb_device_config {
 	u32 limits[LB_NR_LIMITS];
 	u32 defer_us;
 	u32 port_up;
+	u32 strict;
 };
 
 void lb_device_config_read(const char *name, u64 *folder,

@@ -103,6 +103,7 @@ static const struct lb_names port_names = { port_states, ARRAY_SIZE(port_states)
 
 LB_DEVICE_SETTING(port, port_up, .names = &port_names);
 LB_DEVICE_SETTING(defer_us, defer_us, .max = LB_MAX_DELAY_US);
+LB_DEVICE_SETTING(strict, strict, .max = 1);
 LB_DEVICE_SETTING(max_pd, limits[LB_LIMIT_PD], .max = LB_MAX_OBJECTS);
 LB_DEVICE_SETTING(max_cq, limits[LB_LIMIT_CQ], .max = LB_MAX_OBJECTS);
 LB_DEVICE_SETTING(max_qp, limits[LB_LIMIT_QP], .max = LB_MAX_OBJECTS);
@@ -118,6 +119,7 @@ LB_DEVICE_SETTING(max_cqe, limits[LB_LIMIT_CQE], .min = 1, .max = LB_MAX_CQE);
 static struct configfs_attribute *lb_device_attrs[] = {
 	&lb_dev_attr_port,
 	&lb_dev_attr_defer_us,
+	&lb_dev_attr_strict,
 	&lb_dev_attr_max_pd,
 	&lb_dev_attr_max_cq,
 	&lb_dev_attr_max_qp,

@@ -5,3 +5,4 @@
 
 #define CREATE_TRACE_POINTS
 #include "debug/trace.h"
+#include "debug/wire_trace.h"

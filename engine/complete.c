@@ -2,7 +2,7 @@
 
 #include "engine/complete.h"
 #include "engine/state.h"
-#include "engine/wqe.h"
+#include "engine/strict.h"
 
 static bool lb_complete(struct lb_qp *qp, struct lb_cq *cq, struct ib_wc *wc,
 			bool solicited)
@@ -22,6 +22,8 @@ bool lb_complete_send(struct lb_qp *qp, enum ib_wc_status status,
 
 	lockdep_assert_held(&qp->sq.lock);
 
+	if (unlikely(qp->strict))
+		lb_strict_complete_send(qp, status, cause);
 	/* Whoever sees the completion may count on a free slot. */
 	lb_sq_rewind(&qp->sq);
 	lb_ring_pop(&qp->sq.ring, 1);
@@ -49,6 +51,8 @@ void lb_complete_recv(struct lb_qp *qp, struct ib_wc *wc, bool solicited)
 	wc->wr_id = qp->recv->wr_id;
 	if (!wc->status)
 		lb_count_request(qp->dev, LB_RECV_REQUESTS, wc->byte_len);
+	if (unlikely(qp->strict))
+		lb_strict_complete_recv(qp, wc);
 	lb_complete(qp, qp->recv_cq, wc, solicited);
 }
 

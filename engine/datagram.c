@@ -7,12 +7,13 @@
 #include <rdma/ib_addr.h>
 #include <rdma/ib_pack.h>
 
+#include "check/checker.h"
 #include "debug/trace.h"
 #include "engine/datagram.h"
 #include "engine/mcast.h"
 #include "engine/route.h"
+#include "engine/wire.h"
 
-#define LB_QKEY_OWN		BIT(31)
 #define LB_NEXT_HEADER_IBA	0x1b
 
 /*
@@ -25,8 +26,14 @@
 /* An unreliable message has been lost. Its sender does not get to know. */
 void lb_note_drop(struct lb_qp *qp, enum lb_cause cause)
 {
+	const struct lb_wqe *wqe = qp->sq.wqe;
+
 	lb_count(qp->dev, LB_DROPS);
-	trace_lb_drop(&qp->ibqp, qp->sq.wqe->wr_id, cause);
+	trace_lb_drop(&qp->ibqp, wqe->wr_id, cause);
+	if (qp->strict)
+		lb_tell_error(&qp->ibqp,
+			      lb_qp_is_datagram(qp) ? wqe->ud.qp_num : qp->attr.dest_qp_num,
+			      &wqe->wr_id, lb_name(&lb_opcode_names, wqe->opcode), "lost", cause);
 }
 
 static enum rdma_network_type lb_network_type(const struct lb_av *av)
@@ -94,7 +101,7 @@ static struct lb_result lb_receive_datagram(struct lb_qp *peer,
 	const struct lb_wqe *wqe = xfer->wqe;
 	const struct lb_av *av = &wqe->ud.av;
 	const struct lb_qp *qp = xfer->qp;
-	u32 qkey = wqe->ud.qkey & LB_QKEY_OWN ? qp->attr.qkey : wqe->ud.qkey;
+	u32 qkey = lb_qkey(qp, wqe);
 	union rdma_network_hdr header;
 	struct ib_wc wc = {
 		.byte_len = sizeof(header),
@@ -111,9 +118,9 @@ static struct lb_result lb_receive_datagram(struct lb_qp *peer,
 	lb_count_datagram(xfer, peer->dev);
 	if (qkey != peer->attr.qkey) {
 		atomic_inc(&peer->dev->qkey_violations);
-		cause = lb_explain(&qp->ibqp, LB_CAUSE_PEER_WRONG_QKEY,
-				   "QP %u has Q_Key %#x, not %#x",
-				   peer->ibqp.qp_num, peer->attr.qkey, qkey);
+		cause = lb_explain_to(&peer->ibqp, &qp->ibqp, LB_CAUSE_PEER_WRONG_QKEY,
+				      "QP %u has Q_Key %#x, not %#x",
+				      peer->ibqp.qp_num, peer->attr.qkey, qkey);
 		return lb_silence(cause);
 	}
 
@@ -193,6 +200,8 @@ struct lb_result lb_send_datagram(struct lb_transfer *xfer)
 	u32 qp_num = xfer->wqe->ud.qp_num;
 
 	xfer->reached = NULL;
+	if (lb_wire_is_tapped())
+		lb_wire_request(xfer);
 	/* A multicast address reaches only the QPs that have attached to it. */
 	if (rdma_is_multicast_addr((struct in6_addr *)av->dgid.raw))
 		return qp_num == IB_MULTICAST_QPN ? lb_send_to_group(xfer) :

@@ -55,9 +55,9 @@ struct lb_wait {
 /**
  * struct lb_sq - a send queue, and the progress of its oldest request
  * @lock: guards all of this
- * @ring: of struct rxe_send_wqe for a process, else of struct lb_wqe
+ * @ring: of struct rxe_send_wqe if a process maps it, else of struct lb_wqe
  * @wqe: the oldest request once it has started, else NULL. It keeps its slot.
- * @copy: where a process's request is copied to
+ * @copy: where a process's request is copied to, or NULL if @ring is private
  * @offset: the bytes of @wqe that have been moved
  * @batch: requests that follow without a delay, in deferred mode
  * @not_before: when a delayed @wqe may run, or 0
@@ -72,6 +72,8 @@ struct lb_wait {
  * @peer: the QP that the last request went to
  * @local_key: the last key that was used at this end
  * @far_key: and at the other
+ * @wire_psn: the packets that a capture has seen the QP send since its reset
+ * @wire_msn: and the messages
  */
 struct lb_sq {
 	spinlock_t lock;	/* see above */
@@ -92,6 +94,8 @@ struct lb_sq {
 	struct lb_hint peer;
 	struct lb_hint local_key;
 	struct lb_hint far_key;
+	u32 wire_psn;
+	u32 wire_msn;
 };
 
 /* What modify_qp() sets. It holds both locks, so either is enough to read. */
@@ -121,9 +125,12 @@ struct lb_qp_attr {
  * @send_cq: for send completions
  * @recv_cq: for receive completions
  * @rq: @own_rq, or the SRQ's
+ * @strict: what strict mode keeps, else NULL
  * @serial: counts QPs as they are made, and unlike a QP number never repeats
  * @net_cookie: the creator's network namespace; for the kernel, the device's
  * @pid: the creating process, or 0 for the kernel
+ * @owner: that process, or NULL
+ * @uid: its user
  * @user: whether a process owns the QP
  * @state: changes under @lock, and to anything but ERR under @sq.lock as well
  * @attr: the attributes
@@ -134,11 +141,13 @@ struct lb_qp_attr {
  * @lock: guards the responder's side, from here to @own_rq
  * @recv: the receive that has been taken from @rq, if @has_recv
  * @recv_offset: the bytes of a long message that @recv has so far
+ * @resets: how often the QP has been reset
  * @has_recv: @recv is taken and not completed
  * @peer_starved: the peer has found no receive, and waits for one
  * @established: COMM_EST has been raised
  * @last_wqe_reached: LAST_WQE_REACHED has been raised
  * @own_rq: unused with an SRQ
+ * @cap: the sizes that its owner is told. Netlink may ask after the rings are gone.
  * @send_cq_node: among the senders of @send_cq
  * @recv_cq_node: among the receivers of @recv_cq
  */
@@ -149,9 +158,12 @@ struct lb_qp {
 	struct lb_cq *send_cq;
 	struct lb_cq *recv_cq;
 	struct lb_rq *rq;
+	struct lb_strict *strict;
 	u64 serial;
 	u64 net_cookie;
+	struct pid *owner;
 	pid_t pid;
+	kuid_t uid;
 	bool user;
 
 	enum ib_qp_state state;
@@ -166,12 +178,14 @@ struct lb_qp {
 	spinlock_t lock ____cacheline_aligned_in_smp;
 	struct lb_recv *recv;
 	u32 recv_offset;
+	u32 resets;
 	bool has_recv;
 	bool peer_starved;
 	bool established;
 	bool last_wqe_reached;
 	struct lb_rq own_rq;
 
+	struct ib_qp_cap cap;
 	struct list_head send_cq_node;
 	struct list_head recv_cq_node;
 };
@@ -204,6 +218,12 @@ static inline bool lb_qp_is_reliable(const struct lb_qp *qp)
 static inline bool lb_qp_is_datagram(const struct lb_qp *qp)
 {
 	return qp->ibqp.qp_type == IB_QPT_UD || qp->ibqp.qp_type == IB_QPT_GSI;
+}
+
+/* How many packets a connected QP's message would be. */
+static inline u32 lb_packets(const struct lb_qp *qp, u32 length)
+{
+	return ((max(length, 1U) - 1) >> (ilog2(256) + qp->attr.path_mtu - IB_MTU_256)) + 1;
 }
 
 /* The caller keeps the QP from being destroyed. */

@@ -2,7 +2,8 @@
 /*
  * Runs a send queue: take the oldest request, find its peer, let the peer
  * respond, complete it. One request runs at a time and to its end, so every
- * request is fenced, and no PSN or outstanding read has to be counted.
+ * request is fenced, and no PSN or outstanding read has to be counted, except
+ * in strict mode.
  */
 
 #include "debug/fault.h"
@@ -13,6 +14,8 @@
 #include "engine/retry.h"
 #include "engine/route.h"
 #include "engine/state.h"
+#include "engine/strict.h"
+#include "engine/wire.h"
 
 static void lb_delay(struct lb_sq *sq, u32 us)
 {
@@ -66,20 +69,16 @@ static noinline struct lb_result lb_inject(struct lb_qp *qp,
 	return lb_done();
 }
 
-/* What is done once for each request, however often it is tried. */
-static struct lb_result lb_start(struct lb_qp *qp, struct lb_wqe *wqe)
+/* What is done once for each well-formed request, however often it is tried. */
+static __always_inline struct lb_result lb_start(struct lb_qp *qp, struct lb_wqe *wqe)
 {
-	struct lb_result result = lb_wqe_prepare(qp, wqe);
 	u32 defer_us = READ_ONCE(qp->dev->defer_us);
-
-	if (unlikely(result.outcome != LB_DONE))
-		return result;
 
 	trace_lb_post(&qp->ibqp, wqe->wr_id, wqe->opcode, wqe->flags,
 		      wqe->length, wqe->remote.addr, wqe->remote.lkey);
 	if (unlikely(defer_us || qp->sq.batch))
 		lb_defer(&qp->sq, defer_us);
-	return lb_faults_enabled() ? lb_inject(qp, wqe) : result;
+	return lb_faults_enabled() ? lb_inject(qp, wqe) : lb_done();
 }
 
 static struct lb_result lb_change_key(struct lb_qp *qp, const struct lb_wqe *wqe)
@@ -100,12 +99,11 @@ static struct lb_result lb_change_key(struct lb_qp *qp, const struct lb_wqe *wqe
 }
 
 /* The data of a READ, and the result of an atomic, travel towards the requester. */
-static void lb_count_message(const struct lb_qp *qp, const struct lb_qp *peer,
-			     const struct lb_wqe *wqe)
+static __always_inline void lb_count_message(const struct lb_qp *qp, const struct lb_qp *peer,
+					     const struct lb_wqe *wqe)
 {
-	u32 mtu_shift = ilog2(256) + qp->attr.path_mtu - IB_MTU_256;
-	u32 packets = ((max(wqe->length, 1U) - 1) >> mtu_shift) + 1;
 	struct lb_device *from = qp->dev, *to = peer->dev;
+	u32 packets = lb_packets(qp, wqe->length);
 
 	if (wqe->op->flags & LB_OP_SCATTERS)
 		swap(from, to);
@@ -113,7 +111,7 @@ static void lb_count_message(const struct lb_qp *qp, const struct lb_qp *peer,
 	lb_count_traffic(&to->counters->rcv, wqe->length, packets, false);
 }
 
-static struct lb_result lb_send_connected(struct lb_transfer *xfer)
+static __always_inline struct lb_result lb_send_connected(struct lb_transfer *xfer)
 {
 	struct lb_qp *qp = xfer->qp, *peer = lb_qp_get_peer(qp, qp->attr.dest_qp_num);
 	const struct lb_av *av = &qp->attr.av;
@@ -139,8 +137,8 @@ static struct lb_result lb_send_connected(struct lb_transfer *xfer)
 }
 
 /* Try the next slice of a request, and take what that costs from @budget. */
-static struct lb_result lb_execute(struct lb_qp *qp, const struct lb_wqe *wqe,
-				   int *budget)
+static __always_inline struct lb_result lb_execute(struct lb_qp *qp, const struct lb_wqe *wqe,
+						   int *budget)
 {
 	struct lb_transfer xfer;
 	struct lb_result result;
@@ -175,6 +173,8 @@ static struct lb_result lb_execute(struct lb_qp *qp, const struct lb_wqe *wqe,
 		result = lb_send_connected(&xfer);
 	}
 	lb_cursor_close(&xfer.local);
+	if (lb_wire_is_tapped())
+		lb_wire_answer(&xfer, result);
 
 	if (result.outcome == LB_DONE && wqe->opcode == IB_WR_RDMA_READ_WITH_INV)
 		return lb_change_key(qp, wqe);
@@ -219,17 +219,73 @@ static bool lb_conclude(struct lb_qp *qp, const struct lb_wqe *wqe,
 	}
 }
 
+/* One that fails ahead of its turn ends the overtaking, and is tried again in its turn. */
+static void lb_note_overtaking(struct lb_qp *qp, u64 serial, struct lb_result result)
+{
+	if (result.outcome == LB_PARTLY_DONE)
+		return;
+	qp->sq.offset = 0;
+	if (result.outcome == LB_DONE)
+		lb_record(qp, serial)->ran = true;
+	else
+		lb_record(qp, lb_head(qp))->overtaker = 0;
+}
+
+/* lb_step() for a strict QP, whose requests were prepared as they were posted. */
+static noinline bool lb_step_strictly(struct lb_qp *qp, int *budget)
+{
+	u64 serial = lb_head(qp), running;
+	struct lb_wqe *wqe = qp->sq.wqe;
+	struct lb_result result;
+
+	if (!wqe) {
+		if (lb_hold_goes_on(qp))
+			return false;
+		wqe = lb_sq_take(qp);
+		result = lb_record(qp, serial)->flaw;
+		if (result.outcome == LB_DONE)
+			result = lb_start(qp, wqe);
+		if (result.outcome != LB_DONE || lb_record(qp, serial)->ran)
+			return lb_conclude(qp, wqe, result);
+	}
+	if (qp->sq.not_before && lb_is_delayed(qp))
+		return false;
+
+	if (!qp->sq.offset) {
+		if (!lb_buffers_compare(qp, serial, budget))
+			return true;
+		result = lb_peer_vet(qp, serial);
+		if (result.outcome != LB_DONE) {
+			if (lb_wire_is_tapped())
+				lb_wire_refusal(qp, wqe, result);
+			return lb_conclude(qp, wqe, result);
+		}
+		qp->strict->running = lb_next_to_run(qp, serial, budget);
+	}
+
+	running = qp->strict->running;
+	result = lb_execute(qp, lb_request(qp, running), budget);
+	if (running == serial)
+		return lb_conclude(qp, wqe, result);
+	lb_note_overtaking(qp, running, result);
+	return true;
+}
+
 /* Returns false if there is nothing to do for now. */
 static bool lb_step(struct lb_qp *qp, int *budget)
 {
 	struct lb_wqe *wqe = qp->sq.wqe;
 	struct lb_result result;
 
+	if (unlikely(qp->strict))
+		return lb_step_strictly(qp, budget);
 	if (!wqe) {
 		wqe = lb_sq_take(qp);
 		if (!wqe)
 			return false;
-		result = lb_start(qp, wqe);
+		result = lb_wqe_prepare(qp, wqe, lb_ring_slot(&qp->sq.ring, qp->sq.ring.head));
+		if (likely(result.outcome == LB_DONE))
+			result = lb_start(qp, wqe);
 		if (unlikely(result.outcome != LB_DONE))
 			return lb_conclude(qp, wqe, result);
 	}
@@ -273,12 +329,17 @@ static bool lb_step_drain(struct lb_qp *qp, int *budget)
  */
 bool lb_sq_run(struct lb_qp *qp)
 {
+	int budget = LB_SLICE;
 	bool more = true;
-	int budget;
 
 	lockdep_assert_held(&qp->sq.lock);
 
-	for (budget = LB_SLICE; more && budget > 0; budget -= LB_REQUEST_COST) {
+	if (unlikely(qp->strict)) {
+		budget = lb_strict_admit(qp);
+		if (budget <= 0)
+			return true;
+	}
+	for (; more && budget > 0; budget -= LB_REQUEST_COST) {
 		enum ib_qp_state state = READ_ONCE(qp->state);
 
 		if (likely(state == IB_QPS_RTS))

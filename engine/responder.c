@@ -8,28 +8,34 @@
  * an invalidation that was busy.
  */
 
+#include "check/checker.h"
 #include "debug/trace.h"
 #include "engine/complete.h"
 #include "engine/responder.h"
 #include "engine/state.h"
+#include "engine/wire.h"
 
 /* Only once the checks have passed, or each try of a waiting request would show. */
-static void lb_trace_execute(const struct lb_qp *peer,
-			     const struct lb_transfer *xfer)
+static __always_inline void lb_trace_execute(const struct lb_qp *peer,
+					     const struct lb_transfer *xfer)
 {
 	trace_lb_execute(&xfer->qp->ibqp, xfer->wqe->wr_id, xfer->wqe->opcode,
 			 peer->ibqp.qp_num, xfer->qp->sq.offset, xfer->length);
+	if (lb_wire_is_tapped() && !lb_qp_is_datagram(peer))
+		lb_wire_request(xfer);
 }
 
 /* Refuse a request that concerns no receive. UC just lets it pass. */
-static struct lb_result lb_nak(struct lb_qp *peer, enum ib_wc_status status,
-			       enum lb_cause cause)
+struct lb_result lb_nak(struct lb_qp *peer, enum ib_wc_status status, enum lb_cause cause)
 {
 	if (lb_qp_is_reliable(peer)) {
 		lb_qp_fail(peer);
 		lb_qp_raise(peer, status == IB_WC_REM_ACCESS_ERR ? IB_EVENT_QP_ACCESS_ERR :
 				  status == IB_WC_REM_INV_REQ_ERR ? IB_EVENT_QP_REQ_ERR :
 				  IB_EVENT_QP_FATAL);
+		if (peer->strict && cause < LB_CAUSE_PSN_MISMATCH)
+			lb_tell_error(&peer->ibqp, 0, NULL, "a request of its peer",
+				      lb_name(&lb_status_names, status), cause);
 	}
 	return lb_result(LB_NAK, status, cause);
 }

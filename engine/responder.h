@@ -29,6 +29,7 @@ static inline bool lb_transfer_open(struct lb_transfer *xfer)
 			      wqe->num_sge ? wqe->length : from);
 }
 
+struct lb_result lb_nak(struct lb_qp *peer, enum ib_wc_status status, enum lb_cause cause);
 struct lb_result lb_respond(struct lb_qp *peer, struct lb_transfer *xfer);
 struct lb_result lb_respond_to_datagram(struct lb_qp *peer,
 					struct lb_transfer *xfer, void *header,

@@ -8,7 +8,7 @@
 
 #include "debug/trace.h"
 #include "engine/retry.h"
-#include "engine/wqe.h"
+#include "engine/strict.h"
 
 #define LB_SHORTEST_NAP_NS	(4 * NSEC_PER_USEC)
 #define LB_LONGEST_NAP_NS	(250 * NSEC_PER_MSEC)
@@ -37,6 +37,8 @@ static s64 lb_rnr_timer_ns(u8 code)
 /* How long the QP's attributes let a request get this answer. */
 static s64 lb_patience_ns(const struct lb_qp *qp, struct lb_result result)
 {
+	bool grace = (result.kernel || !qp->user) &&
+		     !(qp->strict && lb_checks(qp->strict->checker, LB_RECEIVER_NOT_READY));
 	const struct lb_qp_attr *attr = &qp->attr;
 
 	if (result.outcome == LB_SILENCE && attr->timeout)
@@ -44,7 +46,7 @@ static s64 lb_patience_ns(const struct lb_qp *qp, struct lb_result result)
 
 	if (result.outcome == LB_RNR_NAK && attr->rnr_retry != LB_RNR_RETRY_ENDLESS)
 		return max(attr->rnr_retry * lb_rnr_timer_ns(result.rnr_timer),
-			   result.kernel || !qp->user ? LB_KERNEL_RNR_GRACE_NS : 0);
+			   grace ? LB_KERNEL_RNR_GRACE_NS : 0);
 
 	return LB_ENDLESS;
 }

@@ -192,6 +192,12 @@ static enum lb_cause lb_check_connection(const struct lb_qp *qp,
 	return LB_CAUSE_NONE;
 }
 
+/* Whether @peer, which is locked and has the number that @qp sends to, is its other end. */
+bool lb_route_leads_to(const struct lb_qp *qp, const struct lb_qp *peer)
+{
+	return peer->serial <= qp->attr.newest_peer && lb_can_reach(qp, &qp->attr.av, peer);
+}
+
 /* Why @peer does not hear what @qp sends to @av, if it does not. */
 enum lb_cause lb_route_check(const struct lb_qp *qp, const struct lb_av *av,
 			     const struct lb_qp *peer)

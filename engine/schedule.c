@@ -6,6 +6,7 @@
 #include "engine/requester.h"
 #include "engine/schedule.h"
 #include "engine/state.h"
+#include "engine/strict.h"
 
 /* For a task that may hold a spinlock. It is enough for the largest usual I/O. */
 #define LB_TASK_SLICES		8
@@ -60,18 +61,26 @@ void lb_qp_run_sleepable(struct lb_qp *qp)
 	}
 }
 
+/* Preempted while it holds a QP, a task would hold up its destruction. */
+static bool lb_block_bh(void)
+{
+	/* On PREEMPT_RT this would stop no preemption, and nest under the caller's locks. */
+	bool block = !IS_ENABLED(CONFIG_PREEMPT_RT) && !irqs_disabled();
+
+	if (block)
+		local_bh_disable();
+	return block;
+}
+
 /* Spare the peer the rest of its nap. */
 void lb_qp_wake_peer(struct lb_qp *qp)
 {
-	/* On PREEMPT_RT this would stop no preemption, and nest under the caller's locks. */
-	bool block_bh = !IS_ENABLED(CONFIG_PREEMPT_RT) && !irqs_disabled();
 	struct lb_qp *peer;
+	bool blocked;
 
 	WRITE_ONCE(qp->peer_starved, false);
 
-	/* Preempted while it holds a QP, a task would hold up its destruction. */
-	if (block_bh)
-		local_bh_disable();
+	blocked = lb_block_bh();
 	/* A wake-up that goes to a stranger does no harm. */
 	peer = lb_qp_get(data_race(qp->attr.dest_qp_num));
 	if (peer) {
@@ -80,8 +89,48 @@ void lb_qp_wake_peer(struct lb_qp *qp)
 			lb_qp_run_once(peer);
 		lb_qp_put(peer);
 	}
-	if (block_bh)
+	if (blocked)
 		local_bh_enable();
+}
+
+static void lb_qp_end_hold(struct lb_qp *qp)
+{
+	spin_lock_irq(&qp->sq.lock);
+	lb_hold_end(qp);
+	spin_unlock_irq(&qp->sq.lock);
+}
+
+/* Run what a strict QP holds back. */
+void lb_qp_release(struct lb_qp *qp)
+{
+	lb_qp_end_hold(qp);
+	lb_qp_run_atomic(qp);
+}
+
+/* The same, at the expense of a task that polls the QP's CQ and has no hold on the QP. */
+void lb_qp_polled(u32 qp_num)
+{
+	unsigned long deadline = jiffies + LB_SLEEPABLE_JIFFIES;
+	bool first = true, more = true;
+
+	for (; more; first = false) {
+		bool blocked = lb_block_bh();
+		struct lb_qp *qp = lb_qp_get(qp_num);
+
+		more = qp && qp->strict;
+		if (more && first)
+			lb_qp_end_hold(qp);
+		more = more && lb_qp_run_slice(qp);
+		if (more && (signal_pending(current) || time_after(jiffies, deadline))) {
+			lb_qp_schedule(qp);
+			more = false;
+		}
+		if (qp)
+			lb_qp_put(qp);
+		if (blocked)
+			local_bh_enable();
+		cond_resched();
+	}
 }
 
 /*

@@ -2,7 +2,7 @@
 
 #include "debug/trace.h"
 #include "engine/state.h"
-#include "engine/wqe.h"
+#include "engine/strict.h"
 
 /* A handler must not run inside a verb, so the QP's worker calls it. */
 void lb_qp_raise(struct lb_qp *qp, enum ib_event_type event)
@@ -72,11 +72,16 @@ void lb_qp_reset(struct lb_qp *qp)
 	lb_qp_set_state(qp, IB_QPS_RESET);
 	memset(&qp->attr, 0, sizeof(qp->attr));
 
+	if (qp->strict)
+		lb_strict_reset(qp);
 	lb_sq_rewind(&qp->sq);
 	lb_ring_discard(&qp->sq.ring);
 	qp->sq.batch = 0;
 	qp->sq.draining = false;
+	qp->sq.wire_psn = 0;
+	qp->sq.wire_msn = 0;
 
+	qp->resets++;
 	qp->has_recv = false;
 	qp->established = false;
 	qp->last_wqe_reached = false;

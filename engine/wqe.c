@@ -4,7 +4,8 @@
  *
  * The kernel's requests die when the call returns, so they are converted then,
  * into the ring. A process writes the ring itself, and can go on writing to a
- * slot while it is read. Its requests are copied out as they reach the head.
+ * slot while it is read. Its requests are copied out as they reach the head,
+ * or in strict mode at the doorbell.
  */
 
 #include <linux/slab.h>
@@ -15,32 +16,43 @@
 
 #define LB_FLUSH_TYPES (IB_FLUSH_GLOBAL | IB_FLUSH_PERSISTENT)
 
+/* Inline data takes the place of the SGEs. */
+static size_t lb_sq_room(const struct lb_sq *sq)
+{
+	return max_t(size_t, sq->max_sge * sizeof(struct ib_sge), sq->max_inline);
+}
+
+/* With @udata the ring is for the calling process to post to, and else private. */
+int lb_sq_ring_init(const struct lb_sq *sq, struct lb_ring *ring, u32 entries,
+		    struct ib_udata *udata)
+{
+	size_t header = udata ? sizeof(struct rxe_send_wqe) : sizeof(struct lb_wqe);
+
+	return lb_ring_init(ring, entries, header + lb_sq_room(sq), LB_OWNER_PRODUCES, udata);
+}
+
 int lb_sq_init(struct lb_qp *qp, const struct ib_qp_init_attr *init,
 	       struct ib_udata *udata)
 {
 	struct lb_sq *sq = &qp->sq;
-	size_t room, header = sizeof(struct lb_wqe);
 
 	spin_lock_init(&sq->lock);
 	sq->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
-	sq->op_flags = (udata ? LB_OP_USER : LB_OP_KERNEL) |
+	sq->op_flags = (qp->user ? LB_OP_USER : LB_OP_KERNEL) |
 		       (lb_qp_is_datagram(qp) ? LB_OP_UD :
 			lb_qp_is_reliable(qp) ? LB_OP_RC : LB_OP_UC);
 
-	/* Inline data takes the place of the SGEs, so that much of it is free. */
+	/* As much inline data as there is room for SGEs is free. */
 	sq->max_sge = max(init->cap.max_send_sge, 1U);
-	room = max_t(size_t, sq->max_sge * sizeof(struct ib_sge),
-		     init->cap.max_inline_data);
-	sq->max_inline = min_t(size_t, room, qp->dev->limits[LB_LIMIT_INLINE]);
+	sq->max_inline = init->cap.max_inline_data;
+	sq->max_inline = min_t(size_t, lb_sq_room(sq), qp->dev->limits[LB_LIMIT_INLINE]);
 
 	if (udata) {
-		sq->copy = kzalloc(header + room, GFP_KERNEL_ACCOUNT);
+		sq->copy = kzalloc(sizeof(*sq->copy) + lb_sq_room(sq), GFP_KERNEL_ACCOUNT);
 		if (!sq->copy)
 			return -ENOMEM;
-		header = sizeof(struct rxe_send_wqe);
 	}
-	return lb_ring_init(&sq->ring, init->cap.max_send_wr, header + room,
-			    LB_OWNER_PRODUCES, udata);
+	return lb_sq_ring_init(sq, &sq->ring, init->cap.max_send_wr, udata);
 }
 
 /* This also undoes a failed lb_sq_init(). */
@@ -167,17 +179,22 @@ int lb_sq_post(struct lb_qp *qp, const struct ib_send_wr *wr)
 	return 0;
 }
 
-/* Start on the oldest request, if any. This much is enough to flush it. */
+/* This much is enough to flush a request. */
+inline void lb_slot_read_header(struct lb_qp *qp, struct lb_wqe *wqe,
+				const struct rxe_send_wqe *slot)
+{
+	lb_wqe_start(&qp->sq, wqe, READ_ONCE(slot->wr.wr_id), READ_ONCE(slot->wr.opcode),
+		     READ_ONCE(slot->wr.send_flags));
+}
+
+/* Start on the oldest request, if any. */
 struct lb_wqe *lb_sq_take(struct lb_qp *qp)
 {
 	struct lb_sq *sq = &qp->sq;
 	void *slot = lb_ring_peek(&sq->ring);
 
-	if (slot && qp->user) {
-		const struct rxe_send_wr *wr = &((struct rxe_send_wqe *)slot)->wr;
-
-		lb_wqe_start(sq, sq->copy, READ_ONCE(wr->wr_id),
-			     READ_ONCE(wr->opcode), READ_ONCE(wr->send_flags));
+	if (slot && sq->copy) {
+		lb_slot_read_header(qp, sq->copy, slot);
 		slot = sq->copy;
 	}
 	sq->wqe = slot;
@@ -242,6 +259,7 @@ static enum lb_cause lb_slot_read_address(struct lb_qp *qp, struct lb_wqe *wqe,
 
 	wqe->ud.qp_num = READ_ONCE(wr->wr.ud.remote_qpn);
 	wqe->ud.qkey = READ_ONCE(wr->wr.ud.remote_qkey);
+	wqe->ud.ah_num = ah_num;
 	if (ah_num)
 		return lb_av_of_ah(&wqe->ud.av, qp, ah_num);
 
@@ -335,10 +353,10 @@ static enum lb_cause lb_wqe_measure(struct lb_qp *qp, struct lb_wqe *wqe)
 	return LB_CAUSE_NONE;
 }
 
-/* Complete what lb_sq_take() began, and check all that needs no key or peer. */
-struct lb_result lb_wqe_prepare(struct lb_qp *qp, struct lb_wqe *wqe)
+/* Read the rest of a process's request from @slot, and check all that needs no key or peer. */
+struct lb_result lb_wqe_prepare(struct lb_qp *qp, struct lb_wqe *wqe,
+				const struct rxe_send_wqe *slot)
 {
-	const struct lb_ring *ring = &qp->sq.ring;
 	enum lb_cause cause = LB_CAUSE_NONE;
 
 	if (unlikely(!lb_wqe_is_allowed(&qp->sq, wqe))) {
@@ -347,8 +365,6 @@ struct lb_result lb_wqe_prepare(struct lb_qp *qp, struct lb_wqe *wqe)
 				   wqe->opcode,
 				   lb_name(&lb_opcode_names, wqe->opcode));
 	} else if (qp->user) {
-		const struct rxe_send_wqe *slot = lb_ring_slot(ring, ring->head);
-
 		cause = lb_slot_read_data(qp, wqe, &slot->dma) ?:
 			lb_slot_read_operands(qp, wqe, slot);
 	}

@@ -32,6 +32,7 @@ struct lb_wqe {
 			struct lb_av av;
 			u32 qp_num;
 			u32 qkey;
+			u32 ah_num;	/* 0 if a process gave none */
 		} ud;
 		struct lb_binding binding;
 	};
@@ -51,11 +52,21 @@ static inline struct lb_ah *to_lb_ah(struct ib_ah *ibah)
 
 int lb_sq_init(struct lb_qp *qp, const struct ib_qp_init_attr *init,
 	       struct ib_udata *udata);
+int lb_sq_ring_init(const struct lb_sq *sq, struct lb_ring *ring, u32 entries,
+		    struct ib_udata *udata);
 void lb_sq_destroy(struct lb_sq *sq);
 
 int lb_sq_post(struct lb_qp *qp, const struct ib_send_wr *wr);
 struct lb_wqe *lb_sq_take(struct lb_qp *qp);
-struct lb_result lb_wqe_prepare(struct lb_qp *qp, struct lb_wqe *wqe);
+void lb_slot_read_header(struct lb_qp *qp, struct lb_wqe *wqe, const struct rxe_send_wqe *slot);
+struct lb_result lb_wqe_prepare(struct lb_qp *qp, struct lb_wqe *wqe,
+				const struct rxe_send_wqe *slot);
+
+/* A datagram's Q_Key with the top bit set stands for its QP's own. */
+static inline u32 lb_qkey(const struct lb_qp *qp, const struct lb_wqe *wqe)
+{
+	return wqe->ud.qkey & BIT(31) ? qp->attr.qkey : wqe->ud.qkey;
+}
 
 static inline bool lb_sq_has_work(struct lb_sq *sq)
 {

@@ -121,6 +121,17 @@ u64 *lb_cursor_word(struct lb_cursor *cursor)
 	return cursor->addr;
 }
 
+/* Pass over the next piece, of 1 to @wanted bytes. Returns NULL on failure. */
+const void *lb_cursor_take(struct lb_cursor *cursor, u32 wanted, u32 *length)
+{
+	if (!lb_cursor_fill(cursor, wanted))
+		return NULL;
+	*length = min(wanted, cursor->span);
+	cursor->addr += *length;
+	cursor->span -= *length;
+	return cursor->addr - *length;
+}
+
 /* Two regions may cover the same pages. */
 static __always_inline void lb_move(void *to, const void *from, size_t length)
 {

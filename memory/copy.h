@@ -49,6 +49,7 @@ static inline void lb_cursor_close(struct lb_cursor *cursor)
 bool lb_cursor_open(struct lb_cursor *cursor, const struct ib_sge *sge,
 		    u32 from, u32 to);
 u64 *lb_cursor_word(struct lb_cursor *cursor);
+const void *lb_cursor_take(struct lb_cursor *cursor, u32 wanted, u32 *length);
 bool lb_copy(struct lb_cursor *to, struct lb_cursor *from, u32 length);
 
 #endif /* LB_MEMORY_COPY_H */

@@ -7,6 +7,7 @@
 #include <linux/random.h>
 
 #include "memory/key.h"
+#include "memory/stale.h"
 
 /* The PD is set here because the core sets its own copy only afterwards. */
 int lb_key_reserve(struct lb_key *key, const struct ib_pd *pd,
@@ -17,6 +18,7 @@ int lb_key_reserve(struct lb_key *key, const struct ib_pd *pd,
 		return -ENOMEM;
 
 	WRITE_ONCE(key->entry->owner, pd);
+	WRITE_ONCE(key->entry->is_window, kind >= LB_KEY_WINDOW_1);
 	key->kind = kind;
 	key->value = key->entry->id << LB_KEY_BYTE_BITS;
 	/* Programs bind a window with the byte 0, and go on using its first key. */
@@ -160,11 +162,14 @@ noinline enum lb_cause lb_key_get(const struct lb_access *access, u32 value,
 		return cause;
 
 	cause = lb_key_check_use(access, key, value, addr, length);
-	if (unlikely(cause))
+	if (unlikely(cause)) {
 		lb_key_put(key);
-	else
-		*found = key;
-	return cause;
+		return cause;
+	}
+	*found = key;
+	if (unlikely(key->stale))
+		lb_stale_check(key, access->qp->qp_num, NULL, addr, length);
+	return LB_CAUSE_NONE;
 }
 
 /* The same, for a caller that does not touch the memory. */

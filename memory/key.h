@@ -33,6 +33,7 @@ enum lb_key_kind {
  * @length: in bytes
  * @offset: of the first byte in @pages
  * @pages: the memory, or NULL if addresses are kernel addresses
+ * @stale: follows those pages in strict mode, else NULL
  * @lock: serialises those who change the key
  *
  * The fields below @valid change only while it is false and the entry has no
@@ -49,6 +50,7 @@ struct lb_key {
 	u64 length;
 	u64 offset;
 	const struct lb_pages *pages;
+	struct lb_stale *stale;
 	spinlock_t lock;	/* see above */
 };
 

@@ -205,6 +205,7 @@ static enum lb_cause lb_do_bind(const struct lb_access *access,
 	key->iova = zero_based ? 0 : binding->addr;
 	key->offset = mr->key.offset + (binding->addr - mr->key.iova);
 	key->pages = &mr->pages;
+	key->stale = mr->key.stale;
 	lb_key_grant(key, binding);
 	return LB_CAUSE_NONE;
 }

@@ -110,6 +110,7 @@ bool lb_cq_push(struct lb_cq *cq, const struct ib_wc *wc, bool solicited)
 		else
 			*(struct ib_wc *)slot = *wc;
 		lb_ring_push(&cq->ring, 1);
+		cq->pushed++;
 	} else if (!cq->ignore_overrun) {
 		/* A QP that has been reset since the overrun must fail anew. */
 		if (!cq->overrun || wc->status != IB_WC_WR_FLUSH_ERR)
@@ -128,6 +129,35 @@ bool lb_cq_push(struct lb_cq *cq, const struct ib_wc *wc, bool solicited)
 	if (notify)
 		lb_cq_notify(cq);
 	return true;
+}
+
+/* The entries that wait to be polled. Interrupts are off, here and in the next two. */
+u32 lb_cq_backlog(struct lb_cq *cq)
+{
+	u32 count;
+
+	spin_lock(&cq->lock);
+	count = lb_ring_peek_count(&cq->ring);
+	spin_unlock(&cq->lock);
+	return count;
+}
+
+u64 lb_cq_polled(struct lb_cq *cq)
+{
+	u64 polled;
+
+	spin_lock(&cq->lock);
+	polled = cq->pushed - lb_ring_peek_count(&cq->ring);
+	spin_unlock(&cq->lock);
+	return polled;
+}
+
+/* Make the next entry overrun the CQ, though its ring has room. */
+void lb_cq_fail(struct lb_cq *cq)
+{
+	spin_lock(&cq->lock);
+	cq->overrun = true;
+	spin_unlock(&cq->lock);
 }
 
 /*

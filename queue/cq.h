@@ -14,8 +14,10 @@
  * @entry: in lb_cqs
  * @user: whether a process polls the ring
  * @ignore_overrun: an entry that does not fit is lost, and nothing else happens
- * @lock: guards @ring, @armed and @overrun
+ * @trap: tells of a strict process's polls, else NULL
+ * @lock: guards @ring, @pushed, @armed and @overrun
  * @ring: of struct ib_uverbs_wc for a process, else of struct ib_wc
+ * @pushed: how many entries it has ever had
  * @armed: IB_CQ_SOLICITED and IB_CQ_NEXT_COMP, as asked for
  * @overrun: an entry did not fit, and none is taken any more
  * @interrupt: calls the kernel's handler, as an adapter's interrupt would
@@ -33,9 +35,11 @@ struct lb_cq {
 	struct lb_entry *entry;
 	bool user;
 	bool ignore_overrun;
+	struct file *trap;
 
 	spinlock_t lock;	/* see above */
 	struct lb_ring ring;
+	u64 pushed;
 	u8 armed;
 	bool overrun;
 
@@ -59,6 +63,9 @@ int lb_cq_ring_init(struct lb_ring *ring, u32 entries, struct ib_udata *udata);
 void lb_cq_init(struct lb_cq *cq, work_func_t on_overrun);
 
 bool lb_cq_push(struct lb_cq *cq, const struct ib_wc *wc, bool solicited);
+u32 lb_cq_backlog(struct lb_cq *cq);
+u64 lb_cq_polled(struct lb_cq *cq);
+void lb_cq_fail(struct lb_cq *cq);
 void lb_cq_forget(struct lb_cq *cq, const struct ib_qp *qp);
 
 int lb_poll_cq(struct ib_cq *ibcq, int max, struct ib_wc *wc);

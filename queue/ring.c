@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The memory of rings: allocating, mapping and replacing it. */
 
+#include <linux/file.h>
 #include <linux/mm.h>
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 #include <rdma/uverbs_ioctl.h>
 
+#include "check/trap.h"
 #include "queue/ring.h"
 
 /* The most entries that a replacement copies with interrupts off. */
@@ -14,6 +16,7 @@
 /* This outlives its ring for as long as an mmap() call is using it. */
 struct lb_ring_memory {
 	struct rdma_user_mmap_entry entry;	/* unused for the kernel's own */
+	struct file *trap;			/* held, or NULL */
 	void *addr;
 	unsigned int npages;
 	struct page *pages[];
@@ -21,6 +24,8 @@ struct lb_ring_memory {
 
 static void lb_ring_memory_free(struct lb_ring_memory *memory)
 {
+	if (memory->trap)
+		fput(memory->trap);
 	vunmap(memory->addr);
 	while (memory->npages--)
 		put_page(memory->pages[memory->npages]);
@@ -100,6 +105,13 @@ void lb_ring_destroy(struct lb_ring *ring)
 		lb_ring_memory_free(ring->memory);
 }
 
+/* A mapping that another thread has made already goes without. */
+void lb_ring_use_trap(struct lb_ring *ring, struct file *trap)
+{
+	/* Pairs with lb_mmap(). */
+	smp_store_release(&ring->memory->trap, get_file(trap));
+}
+
 /* What the provider passes to mmap(). */
 struct mminfo lb_ring_mminfo(const struct lb_ring *ring)
 {
@@ -165,6 +177,7 @@ int lb_mmap(struct ib_ucontext *context, struct vm_area_struct *vma)
 {
 	struct rdma_user_mmap_entry *entry;
 	struct lb_ring_memory *memory;
+	struct file *trap;
 	int err;
 
 	entry = rdma_user_mmap_entry_get(context, vma);
@@ -173,6 +186,10 @@ int lb_mmap(struct ib_ucontext *context, struct vm_area_struct *vma)
 
 	memory = container_of(entry, struct lb_ring_memory, entry);
 	err = vm_map_pages_zero(vma, memory->pages, memory->npages);
+	/* Pairs with lb_ring_use_trap(). */
+	trap = smp_load_acquire(&memory->trap);
+	if (!err && trap)
+		lb_trap_adopt(trap, vma, memory->pages[0]);
 	rdma_user_mmap_entry_put(entry);
 	return err;
 }

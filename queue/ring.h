@@ -36,6 +36,7 @@ int lb_ring_init(struct lb_ring *ring, u32 entries, size_t entry_size,
 		 enum lb_ring_producer producer, struct ib_udata *udata);
 void lb_ring_destroy(struct lb_ring *ring);
 struct mminfo lb_ring_mminfo(const struct lb_ring *ring);
+void lb_ring_use_trap(struct lb_ring *ring, struct file *trap);
 int lb_ring_replace(struct lb_ring *ring, struct lb_ring *new, spinlock_t *lock,
 		    u32 max);
 
@@ -59,6 +60,14 @@ static inline u32 lb_ring_count(struct lb_ring *ring)
 		/* The consumer's reads before any reuse of their slots. */
 		ring->head = smp_load_acquire(&buf->consumer_index) & ring->mask;
 	return (ring->tail - ring->head) & ring->mask;
+}
+
+/* The same number, for one who only looks on. */
+static inline u32 lb_ring_peek_count(const struct lb_ring *ring)
+{
+	struct lb_ring copy = *ring;
+
+	return lb_ring_count(&copy);
 }
 
 /* The oldest entry, or NULL. */

@@ -80,6 +80,17 @@ static void lb_recv_read(struct lb_recv *recv, const struct rxe_recv_wqe *slot,
 	recv->length = lb_sge_total(recv->sge, num_sge);
 }
 
+/* Interrupts are off. */
+u32 lb_rq_count(struct lb_rq *rq)
+{
+	u32 count;
+
+	spin_lock(&rq->lock);
+	count = lb_ring_peek_count(&rq->ring);
+	spin_unlock(&rq->lock);
+	return count;
+}
+
 /* Take the oldest receive, if there is one. Interrupts are off. */
 bool lb_rq_take(struct lb_rq *rq, struct lb_recv *recv)
 {

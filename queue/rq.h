@@ -40,6 +40,7 @@ int lb_rq_init(struct lb_rq *rq, const struct ib_pd *pd, u32 entries,
 
 int lb_rq_post(struct lb_rq *rq, const struct ib_recv_wr *wr,
 	       const struct ib_recv_wr **bad_wr);
+u32 lb_rq_count(struct lb_rq *rq);
 bool lb_rq_take(struct lb_rq *rq, struct lb_recv *recv);
 
 /* The provider's own sum is wrong in some releases, and is not to be trusted. */

@@ -89,6 +89,12 @@ add_driver()
 		request. Let it say why one failed, count and trace what it does, and
 		inject faults so that programs can test their error paths.
 	EOF
+	add_code check uapi
+	commit 'RDMA/loopback: Add the reports of strict mode' <<-EOF
+		A program can pass on a forgiving device and fail on an adapter. Add
+		what takes the findings about such a program, and the means to see it
+		poll a CQ and touch a buffer.
+	EOF
 	add_code memory
 	commit 'RDMA/loopback: Add memory regions, key checks and the copy' <<-EOF
 		The driver copies between different users' pages, so every access goes

@@ -12,7 +12,8 @@ sources()
 # What goes into a kernel tree. An out-of-tree build adds compat/.
 driver_sources()
 {
-	sources Kbuild Kconfig loopback*.[ch] verbs engine queue memory debug tests/kunit
+	sources Kbuild Kconfig loopback*.[ch] verbs engine queue memory check debug uapi \
+		tests/kunit
 }
 
 # What DKMS needs to build the module.

@@ -1,8 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The life of a completion queue, and its end by overrun. */
 
+#include <linux/file.h>
+
+#include "check/checker.h"
+#include "check/trap.h"
 #include "debug/counters.h"
 #include "debug/fault.h"
+#include "engine/schedule.h"
 #include "engine/state.h"
 #include "verbs/verbs.h"
 
@@ -50,11 +55,38 @@ static int lb_cq_make_ring(struct lb_cq *cq, struct lb_ring *ring, u32 entries,
 	if (err || !udata)
 		return err;
 
+	if (cq->trap)
+		lb_ring_use_trap(ring, cq->trap);
 	resp.mi = lb_ring_mminfo(ring);
 	err = ib_respond_udata(udata, resp);
 	if (err)
 		lb_ring_destroy(ring);
 	return err;
+}
+
+/* A strict CQ admits to no more room than was asked for, as some adapters give none. */
+static int lb_cq_size(const struct lb_cq *cq, u32 entries)
+{
+	return cq->trap ? entries : cq->ring.mask;
+}
+
+static int lb_cq_make_trap(struct lb_cq *cq, struct ib_udata *udata)
+{
+	struct file *trap;
+
+	if (!udata || !lb_checker_of_caller(udata))
+		return 0;
+	trap = lb_trap_create(lb_qp_polled);
+	if (IS_ERR(trap))
+		return PTR_ERR(trap);
+	cq->trap = trap;
+	return 0;
+}
+
+static void lb_cq_put_trap(struct lb_cq *cq)
+{
+	if (cq->trap)
+		fput(cq->trap);
 }
 
 int lb_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *init,
@@ -80,16 +112,17 @@ int lb_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *init,
 		err = -ENOMEM;
 		goto err_quota;
 	}
-	err = lb_cq_make_ring(cq, &cq->ring, init->cqe, udata);
+	err = lb_cq_make_trap(cq, udata) ?: lb_cq_make_ring(cq, &cq->ring, init->cqe, udata);
 	if (err)
 		goto err_entry;
 
-	ibcq->cqe = cq->ring.mask;
+	ibcq->cqe = lb_cq_size(cq, init->cqe);
 	lb_cq_init(cq, lb_cq_overrun_work);
 	lb_entry_publish(cq->entry);
 	return 0;
 
 err_entry:
+	lb_cq_put_trap(cq);
 	lb_table_remove(&lb_cqs, cq->entry);
 err_quota:
 	lb_quota_return(ibcq->device, LB_LIMIT_CQ, cq->user);
@@ -108,7 +141,8 @@ int lb_resize_cq(struct ib_cq *ibcq, unsigned int entries, struct ib_udata *udat
 
 	mutex_lock(&cq->resize_mutex);
 	err = lb_ring_replace(&cq->ring, &other, &cq->lock, entries);
-	ibcq->cqe = cq->ring.mask;
+	if (!err)
+		WRITE_ONCE(ibcq->cqe, lb_cq_size(cq, entries));
 	mutex_unlock(&cq->resize_mutex);
 	lb_ring_destroy(&other);
 
@@ -127,6 +161,7 @@ int lb_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 	cancel_work_sync(&cq->overrun_work);
 	lb_table_remove(&lb_cqs, cq->entry);
 	lb_ring_destroy(&cq->ring);
+	lb_cq_put_trap(cq);
 	lb_quota_return(ibcq->device, LB_LIMIT_CQ, cq->user);
 	return 0;
 }

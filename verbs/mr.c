@@ -6,6 +6,7 @@
 
 #include "debug/fault.h"
 #include "memory/rebind.h"
+#include "memory/stale.h"
 #include "verbs/verbs.h"
 
 static struct lb_mr *to_lb_mr(struct ib_mr *ibmr)
@@ -51,6 +52,7 @@ static void lb_mr_destroy(struct lb_mr *mr)
 	bool user = mr->key.kind == LB_KEY_USER;
 
 	lb_key_remove(&mr->key);
+	lb_stale_forget(mr);
 	if (user)
 		ib_umem_release(mr->umem);
 	kvfree(mr->pages.blocks);
@@ -58,7 +60,8 @@ static void lb_mr_destroy(struct lb_mr *mr)
 	kfree(mr);
 }
 
-static int lb_mr_pin(struct lb_mr *mr, u64 start, u64 length, int access)
+static int lb_mr_pin(struct lb_mr *mr, struct lb_checker *checker, u64 start, u64 length,
+		     int access)
 {
 	struct ib_umem *umem = ib_umem_get_va(mr->ibmr.device, start, length, access);
 	long offset;
@@ -71,7 +74,7 @@ static int lb_mr_pin(struct lb_mr *mr, u64 start, u64 length, int access)
 	if (offset < 0)
 		return offset;
 	mr->key.offset = offset;
-	return 0;
+	return checker ? lb_stale_follow(mr, checker) : 0;
 }
 
 struct ib_mr *lb_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova,
@@ -95,7 +98,7 @@ struct ib_mr *lb_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova,
 		return ERR_CAST(mr);
 
 	/* No range fits an empty region, so nothing looks at its pages. */
-	err = length ? lb_mr_pin(mr, start, length, access) : 0;
+	err = length ? lb_mr_pin(mr, lb_checker_of(pd), start, length, access) : 0;
 	if (err) {
 		lb_mr_destroy(mr);
 		return lb_refuse(pd->device, ERR_PTR(err),

@@ -2,6 +2,7 @@
 
 #include <linux/module.h>
 
+#include "check/checker.h"
 #include "engine/mcast.h"
 #include "engine/wqe.h"
 #include "verbs/verbs.h"
@@ -9,14 +10,6 @@
 #ifdef LB_OUT_OF_TREE
 #include "compat/ops.h"
 #endif
-
-struct lb_pd {
-	struct ib_pd ibpd;
-};
-
-struct lb_ucontext {
-	struct ib_ucontext ibucontext;
-};
 
 static const struct ib_device_ops lb_verbs_ops = {
 	.owner = THIS_MODULE,
@@ -37,7 +30,7 @@ static const struct ib_device_ops lb_verbs_ops = {
 	.create_user_ah = lb_create_user_ah,
 	.dealloc_mw = lb_dealloc_mw,
 	.dealloc_pd = lb_dealloc_pd,
-	.dealloc_ucontext = lb_forget_ucontext,
+	.dealloc_ucontext = lb_dealloc_ucontext,
 	.dereg_mr = lb_dereg_mr,
 	.destroy_ah = lb_destroy_ah,
 	.destroy_cq = lb_destroy_cq,
@@ -46,7 +39,8 @@ static const struct ib_device_ops lb_verbs_ops = {
 	.detach_mcast = lb_detach_mcast,
 	.device_group = &lb_identity_group,
 	/* Without this, a device's removal would wait for every process. */
-	.disassociate_ucontext = lb_forget_ucontext,
+	.disassociate_ucontext = lb_disassociate_ucontext,
+	.fill_res_qp_entry = lb_fill_res_qp_entry,
 	.get_dev_fw_str = lb_get_dev_fw_str,
 	.get_dma_mr = lb_get_dma_mr,
 	.get_hw_stats = lb_get_hw_stats,

@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The life of a queue pair. */
 
+#include <linux/cred.h>
 #include <linux/slab.h>
 
 #include "debug/fault.h"
 #include "engine/route.h"
 #include "engine/schedule.h"
 #include "engine/state.h"
-#include "engine/wqe.h"
+#include "engine/strict.h"
 #include "verbs/verbs.h"
 
 static int lb_qp_check_init(struct ib_device *ibdev,
@@ -42,11 +43,15 @@ static int lb_qp_check_init(struct ib_device *ibdev,
 static int lb_qp_init_queues(struct lb_qp *qp, const struct ib_qp_init_attr *init,
 			     struct ib_udata *udata)
 {
-	int err = lb_sq_init(qp, init, udata);
+	bool strict = lb_checker_of(qp->ibqp.pd) && init->qp_type != IB_QPT_GSI;
+	int err = lb_sq_init(qp, init, strict ? NULL : udata);
 
+	if (!err && strict)
+		err = lb_strict_create(qp, &init->cap, udata);
 	qp->rq = init->srq ? &to_lb_srq(init->srq)->rq : &qp->own_rq;
+	/* With room for one too many, an overflow shows. */
 	if (!err && !init->srq)
-		err = lb_rq_init(qp->rq, qp->ibqp.pd, init->cap.max_recv_wr,
+		err = lb_rq_init(qp->rq, qp->ibqp.pd, init->cap.max_recv_wr + strict,
 				 init->cap.max_recv_sge, udata);
 	if (err)
 		return err;
@@ -61,17 +66,21 @@ static void lb_qp_free(struct lb_qp *qp)
 {
 	kfree(qp->recv);
 	lb_ring_destroy(&qp->own_rq.ring);
+	lb_strict_destroy(qp);
 	lb_sq_destroy(&qp->sq);
+	put_pid(qp->owner);
 	lb_quota_return(qp->ibqp.device, LB_LIMIT_QP, qp->user);
 }
 
-static struct ib_qp_cap lb_qp_cap(const struct lb_qp *qp)
+/* A strict QP has no more room than was asked for. */
+static struct ib_qp_cap lb_qp_cap(const struct lb_qp *qp, const struct ib_qp_cap *asked)
 {
 	return (struct ib_qp_cap) {
-		.max_send_wr = qp->sq.ring.mask,
+		.max_send_wr = qp->strict ? asked->max_send_wr : qp->sq.ring.mask,
 		.max_send_sge = qp->sq.max_sge,
 		.max_inline_data = qp->sq.max_inline,
-		.max_recv_wr = qp->own_rq.ring.mask,
+		.max_recv_wr = qp->strict && !qp->ibqp.srq ? asked->max_recv_wr :
+							     qp->own_rq.ring.mask,
 		.max_recv_sge = qp->own_rq.max_sge,
 	};
 }
@@ -80,7 +89,7 @@ static int lb_qp_respond(const struct lb_qp *qp, struct ib_udata *udata)
 {
 	struct rxe_create_qp_resp resp = {
 		.rq_mi = lb_ring_mminfo(&qp->own_rq.ring),
-		.sq_mi = lb_ring_mminfo(&qp->sq.ring),
+		.sq_mi = lb_ring_mminfo(qp->strict ? &qp->strict->shared : &qp->sq.ring),
 	};
 
 	return udata ? ib_respond_udata(udata, resp) : 0;
@@ -126,6 +135,8 @@ int lb_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 	qp->send_cq = to_lb_cq(init->send_cq);
 	qp->recv_cq = to_lb_cq(init->recv_cq);
 	qp->pid = qp->user ? task_tgid_nr(current) : 0;
+	qp->owner = qp->user ? get_pid(task_tgid(current)) : NULL;
+	qp->uid = current_euid();
 	spin_lock_init(&qp->lock);
 	lb_qp_schedule_init(qp);
 
@@ -144,7 +155,8 @@ int lb_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 		ibqp->qp_num = 1;
 		xa_set_mark(&lb_qps.entries, qp->entry->id, LB_QP_IS_GSI);
 	}
-	init->cap = lb_qp_cap(qp);
+	qp->cap = lb_qp_cap(qp, &init->cap);
+	init->cap = qp->cap;
 	init->cap.max_rdma_ctxs = max_rdma_ctxs;
 	lb_qp_join_cqs(qp);
 	lb_route_enrol(qp);
@@ -162,7 +174,7 @@ int lb_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	*attr = (struct ib_qp_attr) {
 		.qp_state = READ_ONCE(qp->state),
 		.sq_draining = qp->sq.draining,
-		.cap = lb_qp_cap(qp),
+		.cap = qp->cap,
 		.port_num = LB_PORT,
 		.dest_qp_num = from->dest_qp_num,
 		.qkey = from->qkey,

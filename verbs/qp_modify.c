@@ -173,6 +173,10 @@ int lb_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	if (err)
 		return err;
 
+	/* What only strict mode has held back would most likely be gone by now. */
+	if (qp->strict)
+		lb_qp_release(qp);
+
 	spin_lock_irq(&qp->sq.lock);
 	spin_lock(&qp->lock);
 	to = mask & IB_QP_STATE ? attr->qp_state : qp->state;

@@ -6,6 +6,9 @@
 #include <rdma/uverbs_ioctl.h>
 
 #include "loopback.h"
+#include "uapi/rdma_user_loopback.h"
+
+struct lb_qp;
 
 /* The driver's version, which stands where an adapter has that of its firmware. */
 #define LB_VERSION_MAJOR	1
@@ -32,7 +35,8 @@ enum rdma_link_layer lb_get_link_layer(struct ib_device *ibdev, u32 port);
 struct net_device *lb_get_netdev(struct ib_device *ibdev, u32 port);
 int lb_query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pkey);
 int lb_alloc_ucontext(struct ib_ucontext *context, struct ib_udata *udata);
-void lb_forget_ucontext(struct ib_ucontext *context);
+void lb_dealloc_ucontext(struct ib_ucontext *context);
+void lb_disassociate_ucontext(struct ib_ucontext *context);
 int lb_alloc_pd(struct ib_pd *pd, struct ib_udata *udata);
 int lb_dealloc_pd(struct ib_pd *pd, struct ib_udata *udata);
 int lb_check_limit(struct ib_device *ibdev, const char *what, u32 value,
@@ -94,6 +98,10 @@ int lb_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata);
 /* qp_modify.c */
 int lb_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		 struct ib_udata *udata);
+
+/* status.c */
+int lb_next_qp_status(u32 cursor, struct lb_qp_status *status);
+int lb_fill_res_qp_entry(struct sk_buff *msg, struct ib_qp *ibqp);
 
 /* srq.c */
 int lb_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,

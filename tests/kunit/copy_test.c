@@ -4,6 +4,7 @@
 #include <kunit/test.h>
 #include <linux/prandom.h>
 
+#include "check/checker.h"
 #include "memory/copy.h"
 
 #define ARENA		SZ_4K
@@ -22,7 +23,7 @@ struct side {
 };
 
 struct fixture {
-	struct ib_pd pd;
+	struct lb_pd pd;
 	struct ib_qp qp;
 	struct side from, to;
 	u8 expected[ARENA];
@@ -41,7 +42,7 @@ static void remove_key(void *key)
 
 static int side_init(struct kunit *test, struct fixture *f, struct side *side)
 {
-	int err = lb_key_reserve(&side->key, &f->pd, LB_KEY_USER);
+	int err = lb_key_reserve(&side->key, &f->pd.ibpd, LB_KEY_USER);
 
 	if (err)
 		return err;
@@ -50,7 +51,7 @@ static int side_init(struct kunit *test, struct fixture *f, struct side *side)
 	side->key.valid = true;
 	side->cursor.access = (struct lb_access) {
 		.qp = &f->qp,
-		.pd = &f->pd,
+		.pd = &f->pd.ibpd,
 		.hint = &side->hint,
 	};
 	lb_entry_publish(side->key.entry);
@@ -63,6 +64,7 @@ static int copy_init(struct kunit *test)
 
 	if (!f)
 		return -ENOMEM;
+	f->qp.pd = &f->pd.ibpd;
 	prandom_seed_state(&f->random, 3);
 	test->priv = f;
 	return side_init(test, f, &f->from) ?: side_init(test, f, &f->to);

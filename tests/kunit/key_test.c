@@ -4,13 +4,14 @@
 #include <kunit/test.h>
 #include <linux/prandom.h>
 
+#include "check/checker.h"
 #include "memory/rebind.h"
 
 #define RIGHTS (IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE | \
 		IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_ATOMIC)
 
 struct fixture {
-	struct ib_pd pds[2];
+	struct lb_pd pds[2];
 	struct ib_qp qp;
 	struct lb_mr mr;
 	struct lb_hint hint;
@@ -21,10 +22,10 @@ static int fixture_init(struct kunit *test)
 {
 	struct fixture *f = kunit_kzalloc(test, sizeof(*f), GFP_KERNEL);
 
-	if (!f || lb_key_reserve(&f->mr.key, f->pds, LB_KEY_FAST_REG))
+	if (!f || lb_key_reserve(&f->mr.key, &f->pds->ibpd, LB_KEY_FAST_REG))
 		return -ENOMEM;
 	lb_entry_publish(f->mr.key.entry);
-	f->qp.pd = f->pds;
+	f->qp.pd = &f->pds->ibpd;
 	prandom_seed_state(&f->random, 2);
 	test->priv = f;
 	return 0;
@@ -94,7 +95,7 @@ static void check_matches_the_model(struct kunit *test)
 	for (round = 0; round < 20000; round++) {
 		struct lb_access access = {
 			.qp = &f->qp,
-			.pd = &f->pds[!below(f, 16)],
+			.pd = &f->pds[!below(f, 16)].ibpd,
 			.hint = &f->hint,
 			.rights = BIT(below(f, 5)) & RIGHTS,
 			.origin = below(f, LB_REMOTE_USER + 1),
@@ -123,7 +124,7 @@ static void check_matches_the_model(struct kunit *test)
 static void reserved_keys_never_exist(struct kunit *test)
 {
 	struct fixture *f = test->priv;
-	struct lb_access access = { .qp = &f->qp, .pd = f->pds, .hint = &f->hint };
+	struct lb_access access = { .qp = &f->qp, .pd = &f->pds->ibpd, .hint = &f->hint };
 
 	KUNIT_EXPECT_EQ(test, check(&access, 0, 0, 1), LB_CAUSE_KEY_UNKNOWN);
 	KUNIT_EXPECT_EQ(test, check(&access, LB_DMA_LKEY, 0, 1), LB_CAUSE_KEY_UNKNOWN);
@@ -132,7 +133,7 @@ static void reserved_keys_never_exist(struct kunit *test)
 static void invalidation_waits_for_a_copy(struct kunit *test)
 {
 	struct fixture *f = test->priv;
-	struct lb_access access = { .qp = &f->qp, .pd = f->pds, .hint = &f->hint };
+	struct lb_access access = { .qp = &f->qp, .pd = &f->pds->ibpd, .hint = &f->hint };
 	struct lb_key *key = &f->mr.key, *held;
 	struct lb_binding binding = { .key = key->value };
 	enum lb_cause first, use, bind, second;
@@ -160,7 +161,7 @@ static void invalidation_waits_for_a_copy(struct kunit *test)
 static void stranger_takes_no_hold(struct kunit *test)
 {
 	struct fixture *f = test->priv;
-	struct lb_access access = { .qp = &f->qp, .pd = f->pds + 1, .hint = &f->hint };
+	struct lb_access access = { .qp = &f->qp, .pd = &f->pds[1].ibpd, .hint = &f->hint };
 
 	refcount_set(&f->mr.key.entry->users, 0);
 	KUNIT_EXPECT_EQ(test, check(&access, f->mr.key.value, 0, 0), LB_CAUSE_KEY_OTHER_PD);
@@ -175,7 +176,7 @@ static void window_waits_until_the_core_has_the_region(struct kunit *test)
 	enum lb_cause unknown, locked, settled;
 
 	KUNIT_ASSERT_NOT_NULL(test, mw);
-	KUNIT_ASSERT_EQ(test, lb_key_reserve(&mw->key, f->pds, LB_KEY_WINDOW_2), 0);
+	KUNIT_ASSERT_EQ(test, lb_key_reserve(&mw->key, &f->pds->ibpd, LB_KEY_WINDOW_2), 0);
 	lb_entry_publish(mw->key.entry);
 	binding.key = mw->key.value;
 	f->mr.key.rights = IB_ACCESS_MW_BIND;

@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A report hears only of QPs that belong to it. Of a peer that does not, it
+ * learns the attributes that the two have to agree on, and a completion's cause.
+ */
+
+#include <linux/pid_namespace.h>
+#include <linux/slab.h>
+
+#include "check/checker.h"
+#include "debug/names.h"
+
+static pid_t lb_pid_in(const struct lb_report *report)
+{
+	return pid_nr_ns(task_tgid(current), ns_of_pid(report->owner));
+}
+
+/* For the calling process, or for the kernel. Returns NULL if it is not to be strict. */
+struct lb_checker *lb_checker_create(struct ib_device *ibdev, bool user)
+{
+	struct lb_report *report = user ? lb_report_get(true) : NULL;
+	struct lb_checker *checker;
+
+	if (!report && !READ_ONCE(to_lb_device(ibdev)->strict))
+		return NULL;
+
+	checker = kzalloc_obj(*checker, GFP_KERNEL_ACCOUNT);
+	if (!checker) {
+		if (report)
+			lb_report_put(report);
+		return ERR_PTR(-ENOMEM);
+	}
+	checker->report = report;
+	checker->ibdev = ibdev;
+	if (user) {
+		checker->pid = report ? lb_pid_in(report) : task_tgid_nr(current);
+		get_task_comm(checker->comm, current->group_leader);
+	}
+	lb_watch_init(&checker->watch);
+	INIT_LIST_HEAD(&checker->suspects);
+	spin_lock_init(&checker->suspects_lock);
+	mutex_init(&checker->suspects_mutex);
+	return checker;
+}
+
+void lb_checker_destroy(struct lb_checker *checker)
+{
+	if (!checker)
+		return;
+	lb_watch_destroy(&checker->watch);
+	if (checker->report)
+		lb_report_put(checker->report);
+	kfree(checker);
+}
+
+static void lb_describe(struct lb_report_entry *entry, const char *comm, const char *name,
+			u32 qp_num, const u64 *wr_id)
+{
+	strscpy(entry->comm, comm, sizeof(entry->comm));
+	strscpy(entry->name.text, name, sizeof(entry->name.text));
+	entry->qp_num = qp_num;
+	if (wr_id) {
+		entry->wr_id = *wr_id;
+		entry->flags |= LB_ENTRY_HAS_WR_ID;
+	}
+}
+
+/* The log gets no wr_id, which for the kernel's users is a pointer. */
+static void lb_log_finding(struct lb_checker *checker, enum lb_finding finding, u32 qp_num,
+			   struct va_format *text)
+{
+	const struct lb_finding_kind *kind = &lb_findings[finding];
+
+	if (test_and_set_bit(finding, &checker->logged))
+		return;
+	if (checker->pid)
+		ibdev_notice_ratelimited(checker->ibdev, "%s: QP %u (pid %d) %pV. %s\n",
+					 kind->name, qp_num, checker->pid, text, kind->fix);
+	else
+		ibdev_notice_ratelimited(checker->ibdev, "%s: QP %u (kernel) %pV. %s\n",
+					 kind->name, qp_num, text, kind->fix);
+}
+
+/*
+ * Report a mistake, in words that follow "QP 5". Returns false if it is not looked
+ * for, and the request is to go on as it would outside strict mode.
+ */
+bool lb_find(struct lb_checker *checker, enum lb_finding finding, u32 qp_num,
+	     const u64 *wr_id, const char *fmt, ...)
+{
+	const struct lb_finding_kind *kind = &lb_findings[finding];
+	struct va_format text = { .fmt = fmt };
+	struct lb_report_entry *entry;
+	struct lb_report *report;
+	unsigned long flags;
+	va_list args;
+
+	if (!lb_checks(checker, finding))
+		return false;
+	report = checker->report;
+
+	va_start(args, fmt);
+	text.va = &args;
+	if (report) {
+		spin_lock_irqsave(&report->lock, flags);
+		entry = lb_report_begin(report, kind, checker->pid, true);
+		if (entry) {
+			lb_describe(entry, checker->comm, kind->name, qp_num, wr_id);
+			strscpy(entry->fix, kind->fix, sizeof(entry->fix));
+			snprintf(entry->text, sizeof(entry->text), "QP %u (pid %d) %pV",
+				 qp_num, checker->pid, &text);
+		}
+		spin_unlock_irqrestore(&report->lock, flags);
+	} else {
+		lb_log_finding(checker, finding, qp_num, &text);
+	}
+	va_end(args);
+	return true;
+}
+
+static struct lb_report *lb_report_of(const struct ib_qp *qp)
+{
+	const struct lb_checker *checker = lb_checker_of(qp->pd);
+
+	return checker ? checker->report : NULL;
+}
+
+/* The place that finds a fault knows why, but not whether the request will fail for it. */
+void lb_keep_sentence(const struct ib_qp *qp, enum lb_cause cause, const char *fmt, ...)
+{
+	struct lb_report *report = lb_report_of(qp);
+	struct lb_sentence *sentence;
+	unsigned long flags;
+	va_list args;
+
+	if (!report)
+		return;
+	sentence = &report->sentences[qp->qp_num % LB_REPORT_SENTENCES];
+
+	va_start(args, fmt);
+	spin_lock_irqsave(&report->lock, flags);
+	sentence->qp_num = qp->qp_num;
+	sentence->cause = cause;
+	vsnprintf(sentence->text, sizeof(sentence->text), fmt, args);
+	spin_unlock_irqrestore(&report->lock, flags);
+	va_end(args);
+}
+
+static const struct lb_sentence *lb_sentence_of(const struct lb_report *report, u32 qp_num,
+						enum lb_cause cause)
+{
+	const struct lb_sentence *sentence = &report->sentences[qp_num % LB_REPORT_SENTENCES];
+
+	return sentence->qp_num == qp_num && sentence->cause == cause ? sentence : NULL;
+}
+
+/* Tell @qp's report, if it has one, that the request @what has ended @how. */
+void lb_tell_error(const struct ib_qp *qp, u32 peer, const u64 *wr_id,
+		   const char *what, const char *how, enum lb_cause cause)
+{
+	const struct lb_checker *checker = lb_checker_of(qp->pd);
+	const char *name = lb_name(&lb_cause_names, cause);
+	struct lb_report *report = lb_report_of(qp);
+	const struct lb_sentence *why;
+	struct lb_report_entry *entry;
+	unsigned long flags;
+
+	if (!report)
+		return;
+
+	spin_lock_irqsave(&report->lock, flags);
+	entry = lb_report_begin(report, name, checker->pid, false);
+	if (entry) {
+		why = lb_sentence_of(report, qp->qp_num, cause) ?:
+		      lb_sentence_of(report, peer, cause);
+		lb_describe(entry, checker->comm, name, qp->qp_num, wr_id);
+		entry->vendor_err = cause;
+		snprintf(entry->text, sizeof(entry->text), "QP %u (pid %d): %s: %s%s%s",
+			 qp->qp_num, checker->pid, what, how, why ? ": " : "",
+			 why ? why->text : "");
+	}
+	spin_unlock_irqrestore(&report->lock, flags);
+}
+
+/* Tell the calling process's report, if it has one, why a verb fails. */
+void lb_tell_refusal(const char *fmt, ...)
+{
+	struct lb_report *report = lb_report_get(false);
+	struct lb_report_entry *entry;
+	unsigned long flags;
+	va_list args;
+
+	if (!report)
+		return;
+
+	va_start(args, fmt);
+	spin_lock_irqsave(&report->lock, flags);
+	entry = lb_report_begin(report, fmt, lb_pid_in(report), false);
+	if (entry) {
+		lb_describe(entry, current->group_leader->comm, "refused", 0, NULL);
+		vsnprintf(entry->text, sizeof(entry->text), fmt, args);
+	}
+	spin_unlock_irqrestore(&report->lock, flags);
+	va_end(args);
+	lb_report_put(report);
+}

@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What makes a context, or a PD of the kernel's, strict, and takes its findings. */
+#ifndef LB_CHECK_CHECKER_H
+#define LB_CHECK_CHECKER_H
+
+#include <rdma/uverbs_ioctl.h>
+
+#include "check/finding.h"
+#include "check/report.h"
+#include "check/watch.h"
+#include "debug/cause.h"
+
+/**
+ * struct lb_checker - the strict state of a context, or of a PD of the kernel's
+ * @report: takes the findings. On a device that root has made strict it can be
+ *	NULL, and the kernel's log does.
+ * @ibdev: the device
+ * @pid: the process, as the report's owner sees it; 0 for the kernel
+ * @comm: its name
+ * @logged: the findings that the log has had
+ * @paid_until: requests that were held in vain have used up the time until then
+ * @watch: on the buffer of a READ
+ * @suspects: the regions whose pages may have changed
+ * @suspects_lock: guards @suspects, and what their notifiers write
+ * @suspects_mutex: keeps a region from going while its pages are compared
+ */
+struct lb_checker {
+	struct lb_report *report;
+	struct ib_device *ibdev;
+	pid_t pid;
+	char comm[TASK_COMM_LEN];
+	unsigned long logged;
+	atomic64_t paid_until;
+	struct lb_watch watch;
+	struct list_head suspects;
+	spinlock_t suspects_lock;	/* see above */
+	struct mutex suspects_mutex;	/* see above */
+};
+
+struct lb_ucontext {
+	struct ib_ucontext ibucontext;
+	struct lb_checker *checker;	/* or NULL */
+};
+
+struct lb_pd {
+	struct ib_pd ibpd;
+	struct lb_checker *checker;	/* or NULL; a process's is its context's */
+};
+
+static inline struct lb_checker *lb_checker_of(const struct ib_pd *pd)
+{
+	return container_of(pd, struct lb_pd, ibpd)->checker;
+}
+
+static inline struct lb_checker *lb_checker_of_caller(struct ib_udata *udata)
+{
+	return rdma_udata_to_drv_context(udata, struct lb_ucontext, ibucontext)->checker;
+}
+
+/* Whether to look for @finding. @checker may be NULL. */
+static inline bool lb_checks(const struct lb_checker *checker, enum lb_finding finding)
+{
+	return checker && !(checker->report && test_bit(finding, &checker->report->suppressed));
+}
+
+struct lb_checker *lb_checker_create(struct ib_device *ibdev, bool user);
+void lb_checker_destroy(struct lb_checker *checker);
+
+__printf(5, 6)
+bool lb_find(struct lb_checker *checker, enum lb_finding finding, u32 qp_num,
+	     const u64 *wr_id, const char *fmt, ...);
+void lb_tell_error(const struct ib_qp *qp, u32 peer, const u64 *wr_id,
+		   const char *what, const char *how, enum lb_cause cause);
+
+#endif /* LB_CHECK_CHECKER_H */

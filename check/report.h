@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What one "rdma-loopback check" has been told, and which processes tell it. */
+#ifndef LB_CHECK_REPORT_H
+#define LB_CHECK_REPORT_H
+
+#include <linux/kref.h>
+#include <linux/wait.h>
+
+#include "uapi/rdma_user_loopback.h"
+
+/* There is room for this many of each, so that errors cannot crowd findings out. */
+#define LB_REPORT_ROOM		256
+#define LB_REPORT_SENTENCES	64
+#define LB_SENTENCE_SIZE	128
+
+/* What lb_explain() last said about a QP, until a request ends with that cause. */
+struct lb_sentence {
+	u32 qp_num;
+	u32 cause;
+	char text[LB_SENTENCE_SIZE];
+};
+
+/**
+ * struct lb_report - the findings of a process and its descendants
+ * @users: the file, and each checker
+ * @rcu: lb_report_get() looks at a report that may be going
+ * @owner: that process
+ * @cred: its credentials
+ * @privileged: it may trace every process of its user namespace
+ * @suppressed: a bit for each finding that is not looked for
+ * @wait: for a new entry
+ * @lock: guards the rest; no lock but @wait's is taken under it
+ * @totals: as the ABI has them
+ * @count: of @entries
+ * @findings: how many of those are findings
+ * @kinds: for each entry, what makes another from its process a repeat
+ * @entries: in the order of their first times
+ * @sentences: by QP number
+ */
+struct lb_report {
+	struct kref users;
+	struct rcu_head rcu;
+	struct pid *owner;
+	const struct cred *cred;
+	bool privileged;
+	unsigned long suppressed;
+	wait_queue_head_t wait;
+
+	spinlock_t lock;	/* see above */
+	struct lb_report_totals totals;
+	u32 count;
+	u32 findings;
+	const void *kinds[2 * LB_REPORT_ROOM];
+	struct lb_report_entry entries[2 * LB_REPORT_ROOM];
+	struct lb_sentence sentences[LB_REPORT_SENTENCES];
+};
+
+struct lb_report *lb_report_open(void);
+void lb_report_close(struct lb_report *report);
+struct lb_report *lb_report_get(bool opening);
+void lb_report_put(struct lb_report *report);
+
+struct lb_report_entry *lb_report_begin(struct lb_report *report, const void *kind,
+					pid_t pid, bool finding);
+bool lb_report_read(struct lb_report *report, u64 index, struct lb_report_entry *entry);
+
+#endif /* LB_CHECK_REPORT_H */

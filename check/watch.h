@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Sees a thread touch the buffer of a READ, by the CPU's debug registers. */
+#ifndef LB_CHECK_WATCH_H
+#define LB_CHECK_WATCH_H
+
+#include <linux/ktime.h>
+#include <linux/mutex.h>
+#include <linux/workqueue.h>
+
+/**
+ * struct lb_watch - watchpoints on the two ends of one buffer
+ * @turn: counts claims and ends, and so is odd while a request has the watch
+ * @next: no request gets it before then
+ * @mutex: guards @points, and the writing of @next and @set_for
+ * @points: a debugger needs the CPU's other two
+ * @set_for: the turn that @points and @touched belong to
+ * @touched: the thread has read or written a watched word
+ * @work: removes the points, which takes locks that a completion cannot
+ */
+struct lb_watch {
+	atomic64_t turn;
+	ktime_t next;
+	struct mutex mutex;	/* see above */
+	struct perf_event *points[2];
+	u64 set_for;
+	bool touched;
+	struct work_struct work;
+};
+
+/* Other processors trap before the access, and would have to be stepped over it. */
+#ifdef CONFIG_X86
+void lb_watch_init(struct lb_watch *watch);
+void lb_watch_destroy(struct lb_watch *watch);
+u64 lb_watch_claim(struct lb_watch *watch);
+void lb_watch_start(struct lb_watch *watch, u64 turn, u64 addr, u32 length);
+bool lb_watch_end(struct lb_watch *watch, u64 turn);
+#else
+static inline void lb_watch_init(struct lb_watch *watch) {}
+static inline void lb_watch_destroy(struct lb_watch *watch) {}
+static inline u64 lb_watch_claim(struct lb_watch *watch) { return 0; }
+static inline void lb_watch_start(struct lb_watch *watch, u64 turn, u64 addr, u32 length) {}
+static inline bool lb_watch_end(struct lb_watch *watch, u64 turn) { return false; }
+#endif
+
+#endif /* LB_CHECK_WATCH_H */

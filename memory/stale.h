@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* In strict mode: which of a region's pinned pages its process no longer sees. */
+#ifndef LB_MEMORY_STALE_H
+#define LB_MEMORY_STALE_H
+
+#include "check/checker.h"
+#include "memory/key.h"
+
+int lb_stale_follow(struct lb_mr *mr, struct lb_checker *checker);
+void lb_stale_forget(struct lb_mr *mr);
+void lb_stale_settle(struct lb_checker *checker);
+void lb_stale_check(const struct lb_key *key, u32 qp_num, const u64 *wr_id, u64 addr,
+		    u64 length);
+u64 lb_stale_user_address(const struct lb_key *key, u64 addr);
+
+#endif /* LB_MEMORY_STALE_H */
