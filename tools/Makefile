@@ -21,7 +21,9 @@ sanitized: $(SANITIZED)
 $(SANITIZED): override CFLAGS += -fsanitize=address,undefined -fno-sanitize-recover=all
 
 $(OUTPUT)/rdma-9p-relay $(OUTPUT)/rdma-9p-relay-sanitized: $(wildcard *.[ch])
-$(OUTPUT)/rdma-loopback $(OUTPUT)/rdma-loopback-sanitized: $(wildcard cli/*.[ch])
+$(OUTPUT)/rdma-loopback $(OUTPUT)/rdma-loopback-sanitized: $(wildcard cli/*.[ch] ../uapi/*.h)
+$(OUTPUT)/rdma-loopback $(OUTPUT)/rdma-loopback-sanitized: override LDLIBS += \
+	$(shell pkgconf --cflags --libs json-c libpcap libtraceevent libtracefs | sed 's/-I/-isystem /g')
 $(PROGRAMS) $(SANITIZED):
 	$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^) $(LDLIBS)
 

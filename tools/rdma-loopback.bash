@@ -9,8 +9,15 @@ _rdma_loopback()
 	local choices=()
 
 	if ((COMP_CWORD == 1)); then
-		choices=(attach doctor --help)
-	elif ((COMP_CWORD == 2)) && [[ $3 == attach && $2 == [0-9]* ]]; then
+		choices=(attach capture check doctor status --help)
+	elif [[ ${COMP_WORDS[1]} == check || $3 == -w ]]; then
+		compopt -o bashdefault -o default 2>/dev/null
+		[[ $2 != -* || $3 == -w ]] || choices=(--json --suppress)
+	elif [[ ${COMP_WORDS[1]} == capture ]]; then
+		choices=(-c -s -w)
+	elif [[ $3 == status && $2 == -* ]]; then
+		choices=(--json)
+	elif [[ $3 == @(attach|status|--json) && $2 == [0-9]* ]]; then
 		choices=(/proc/[0-9]*)
 		choices=("${choices[@]#/proc/}")
 	elif ((COMP_CWORD == 2)) && [[ $3 == attach ]]; then

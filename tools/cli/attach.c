@@ -56,31 +56,46 @@ static int open_namespace(const char *target)
 	return fd;
 }
 
-/* A namespace needs the same kind of device as serves the host. */
+/*
+ * A namespace needs the same kind of device as serves the host. A child finds out,
+ * because librdmacm keeps a device open, which the namespace might not be allowed to.
+ */
 static char *link_type(void)
 {
-	struct localhost host = localhost_try();
+	enum { ROCE = 100, IWARP };
+	struct localhost host;
+	pid_t pid = fork();
+	int status;
 
-	if (!host.works || !device_is_ours(host.device))
+	if (!pid) {
+		host = localhost_try();
+		_exit(!host.works || !device_is_ours(host.device) ? EXIT_FAILURE :
+		      host.iwarp ? IWARP : ROCE);
+	}
+	if (pid < 0 || waitpid(pid, &status, 0) < 0)
+		err(EXIT_FAILURE, "cannot try the host's 127.0.0.1");
+	if (WEXITSTATUS(status) != ROCE && WEXITSTATUS(status) != IWARP)
 		errx(EXIT_FAILURE,
 		     "rdma_loopback does not serve the host's 127.0.0.1: see rdma-loopback doctor");
-	return host.iwarp ? "loopback_cm" : "loopback";
+	return WEXITSTATUS(status) == IWARP ? "loopback_cm" : "loopback";
 }
 
-int attach_main(char **operands)
+int attach_main(int argc, char **argv)
 {
 	struct localhost inside;
 	char name[NAME_SIZE], *type;
 	bool added = false;
 	int host, namespace;
 
+	if (argc != 2)
+		usage_error(argv[0]);
 	if (geteuid() || !netns_is_initial())
 		errx(EXIT_FAILURE, "attach must be run on the host, as root");
-	namespace = open_namespace(operands[0]);
+	namespace = open_namespace(argv[1]);
 	host = open_namespace("/proc/self/ns/net");
 	type = link_type();
 	if (setns(namespace, CLONE_NEWNET))
-		err(EXIT_FAILURE, "cannot enter the namespace of %s", operands[0]);
+		err(EXIT_FAILURE, "cannot enter the namespace of %s", argv[1]);
 
 	if (!netns_lo_is_up() && !run("ip", "link", "set", "lo", "up"))
 		return EXIT_FAILURE;

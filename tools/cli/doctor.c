@@ -167,12 +167,14 @@ static void check_localhost(const struct localhost *localhost)
 		report(OK, "127.0.0.1", "%s has it, over RoCE", device);
 }
 
-int doctor_main(char **operands)
+int doctor_main(int argc, char **argv)
 {
 	glob_t nodes = {};
-	bool usable = check_module(&nodes) && check_nodes(&nodes) && check_provider();
+	bool usable;
 
-	(void)operands;
+	if (argc != 1)
+		usage_error(argv[0]);
+	usable = check_module(&nodes) && check_nodes(&nodes) && check_provider();
 	globfree(&nodes);
 	check_memlock();
 	if (usable) {

@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0
+/* rdma-loopback capture: turns the trace system rdma_loopback_wire into a pcap file. */
+#include <err.h>
+#include <getopt.h>
+#include <limits.h>
+#include <pcap/pcap.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "commands.h"
+#include "frame.h"
+#include "machine.h"
+#include "trace.h"
+
+#define NANO 1000000000LL
+
+/* A CPU's latest packet, which waits here for its payload. */
+struct pending {
+	struct frame frame;
+	unsigned long long qp, time;
+	bool open;
+};
+
+static pcap_dumper_t *dumper;
+static struct pending *pending;
+static unsigned int snap_length = FRAME_MAX_PAYLOAD;
+static unsigned long long packets, most_packets = ULLONG_MAX;
+static atomic_bool stopping;
+
+static void write_packet(struct pending *packet)
+{
+	const struct frame *frame = &packet->frame;
+	struct pcap_pkthdr header = {
+		.ts = { packet->time / NANO, packet->time % NANO },
+		.caplen = frame->payload <= snap_length ? frame->known :
+			  MIN(frame->known, frame->payload_at + snap_length),
+		.len = frame->length,
+	};
+
+	if (packet->open && packets < most_packets) {
+		pcap_dump((u_char *)dumper, &header, frame->bytes);
+		packets++;
+	}
+	packet->open = false;
+}
+
+static unsigned long long number(struct tep_event *event, struct tep_record *record,
+				 const char *field)
+{
+	unsigned long long value = 0;
+
+	tep_get_field_val(NULL, event, field, record, &value, 0);
+	return value;
+}
+
+static struct in6_addr address(struct tep_event *event, struct tep_record *record,
+			       const char *field)
+{
+	struct in6_addr value;
+	int size;
+
+	memcpy(&value, tep_get_field_raw(NULL, event, field, record, &size, 0), sizeof(value));
+	return value;
+}
+
+static void take_event(struct tep_event *event, struct tep_record *record)
+{
+	struct pending *packet = &pending[record->cpu];
+	struct frame *frame = &packet->frame;
+	const void *bytes;
+	int size;
+
+	if (!strcmp(event->name, "lb_packet")) {
+		write_packet(packet);
+		bytes = tep_get_field_raw(NULL, event, "headers", record, &size, 0);
+		packet->qp = number(event, record, "qp");
+		packet->time = record->ts;
+		packet->open = true;
+		frame_begin(frame, address(event, record, "from"), address(event, record, "to"),
+			    packet->qp, bytes, MIN(size, FRAME_MAX_HEADERS),
+			    MIN(number(event, record, "payload"), FRAME_MAX_PAYLOAD));
+	} else if (packet->open) {
+		bytes = tep_get_field_raw(NULL, event, "bytes", record, &size, 0);
+		if (packet->qp != number(event, record, "qp") ||
+		    !frame_add(frame, number(event, record, "offset"), bytes, size))
+			write_packet(packet);
+	}
+	if (frame->known == frame->length || frame->known >= frame->payload_at + snap_length)
+		write_packet(packet);
+}
+
+static void stop(int signal)
+{
+	(void)signal;
+	stopping = true;
+	/* Or traffic could keep a read going for ever. */
+	trace_stop();
+}
+
+static void drain(void)
+{
+	struct tep_record record;
+	struct tep_event *event;
+
+	while (packets < most_packets && (event = trace_next(&record)))
+		take_event(event, &record);
+	if (pcap_dump_flush(dumper) || ferror(pcap_dump_file(dumper)))
+		err(EXIT_FAILURE, "cannot write the capture");
+}
+
+static const char *read_options(int argc, char **argv)
+{
+	const char *path = NULL;
+	int option;
+
+	while ((option = getopt(argc, argv, "c:s:w:")) != -1) {
+		if (option == 'w')
+			path = optarg;
+		else if (option == 'c')
+			most_packets = number_from(optarg, "a count", 1, INT32_MAX);
+		else if (option == 's')
+			snap_length = number_from(optarg, "a snap length", 0, INT32_MAX);
+		else
+			usage_error(argv[0]);
+	}
+	if (!path || optind != argc)
+		usage_error(argv[0]);
+	/* To tcpdump, 0 means all. */
+	snap_length = MIN(snap_length ?: FRAME_MAX_PAYLOAD, FRAME_MAX_PAYLOAD);
+	return path;
+}
+
+int capture_main(int argc, char **argv)
+{
+	const char *path = read_options(argc, argv);
+	pcap_t *link;
+	int cpus;
+
+	if (geteuid())
+		errx(EXIT_FAILURE, "capture shows every user's data, and must be run as root");
+	if (!module_is_loaded())
+		errx(EXIT_FAILURE, "rdma_loopback is not loaded: run sudo modprobe rdma_loopback");
+
+	link = pcap_open_dead_with_tstamp_precision(DLT_EN10MB, FRAME_MAX,
+						    PCAP_TSTAMP_PRECISION_NANO);
+	if (!link)
+		err(EXIT_FAILURE, "cannot begin");
+	dumper = pcap_dump_open(link, path);
+	if (!dumper)
+		errx(EXIT_FAILURE, "%s", pcap_geterr(link));
+
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGHUP, stop);
+	signal(SIGINT, stop);
+	signal(SIGTERM, stop);
+	cpus = trace_start(snap_length);
+	pending = calloc(cpus, sizeof(*pending));
+	if (!pending)
+		err(EXIT_FAILURE, "cannot begin");
+	warnx("capturing to %s until interrupted", path);
+	for (drain(); !stopping && packets < most_packets; drain())
+		trace_wait();
+
+	drain();
+	for (int cpu = 0; cpu < cpus; cpu++)
+		write_packet(&pending[cpu]);
+	drain();
+	warnx("%llu packets written, %llu events lost", packets, trace_lost_events());
+	pcap_dump_close(dumper);
+	pcap_close(link);
+	return EXIT_SUCCESS;
+}

@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0
+/* rdma-loopback check: runs a command in strict mode. */
+#include <ctype.h>
+#include <err.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <getopt.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "commands.h"
+#include "node.h"
+#include "report.h"
+
+/* ThreadSanitizer's, which few programs use for anything else. */
+#define EXIT_FINDINGS 66
+
+static void suppress(int node, char *names)
+{
+	for (char *name = strtok(names, ", \t\n"); name; name = strtok(NULL, ", \t\n")) {
+		struct lb_word word = {};
+
+		for (size_t i = 0; name[i] && i < sizeof(word.text) - 1; i++)
+			word.text[i] = name[i] == '_' ? '-' : tolower((unsigned char)name[i]);
+		if (ioctl(node, LB_IOCTL_SUPPRESS, &word))
+			errx(EXIT_USAGE, "no finding is named '%s': see man rdma-loopback", name);
+	}
+}
+
+/* Returns the path of the JSON file, or NULL. */
+static const char *read_options(int node, int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "json", required_argument, NULL, 'j' },
+		{ "suppress", required_argument, NULL, 's' },
+		{}
+	};
+	const char *json = NULL;
+	int option;
+
+	while ((option = getopt_long(argc, argv, "+", options, NULL)) != -1) {
+		if (option == 'j')
+			json = optarg;
+		else if (option == 's')
+			suppress(node, optarg);
+		else
+			usage_error(argv[0]);
+	}
+	if (optind == argc)
+		usage_error(argv[0]);
+	return json;
+}
+
+/* The command gets the signal mask that we got. */
+static pid_t start(char **command, const sigset_t *mask)
+{
+	posix_spawnattr_t attributes;
+	pid_t pid;
+
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setsigmask(&attributes, mask);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+	errno = posix_spawnp(&pid, command[0], NULL, &attributes, command, environ);
+	if (errno)
+		err(errno == ENOENT ? 127 : 126, "cannot run %s", command[0]);
+	posix_spawnattr_destroy(&attributes);
+	return pid;
+}
+
+/* Returns the command's status as a shell has it, or -1 while it runs. */
+static int take_signal(int signals, pid_t command)
+{
+	struct signalfd_siginfo info;
+	int status;
+	pid_t pid;
+
+	if (read(signals, &info, sizeof(info)) != sizeof(info))
+		err(EXIT_NO_CHECK, "cannot read a signal");
+	/* What the terminal sends, the command has had too. */
+	if (info.ssi_signo != SIGCHLD && info.ssi_code != SI_KERNEL)
+		kill(command, info.ssi_signo);
+
+	while ((pid = waitpid(-1, &status, WNOHANG)) > 0)
+		if (pid == command)
+			return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+	return -1;
+}
+
+static int supervise(int node, char **command)
+{
+	static const int taken[] = { SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2 };
+	struct pollfd fds[] = { { .fd = node, .events = POLLIN }, { .events = POLLIN } };
+	sigset_t blocked, original;
+	int status = -1;
+	pid_t pid;
+
+	sigemptyset(&blocked);
+	for (size_t i = 0; i < sizeof(taken) / sizeof(*taken); i++)
+		sigaddset(&blocked, taken[i]);
+	/* If it were ignored, the command would leave no status. */
+	signal(SIGCHLD, SIG_DFL);
+	sigprocmask(SIG_BLOCK, &blocked, &original);
+	fds[1].fd = signalfd(-1, &blocked, SFD_CLOEXEC);
+	if (fds[1].fd < 0)
+		err(EXIT_NO_CHECK, "signalfd");
+
+	pid = start(command, &original);
+	while (status < 0) {
+		if (poll(fds, 2, -1) < 0 && errno != EINTR)
+			err(EXIT_NO_CHECK, "poll");
+		report_follow(node);
+		if (fds[1].revents)
+			status = take_signal(fds[1].fd, pid);
+	}
+	return status;
+}
+
+int check_main(int argc, char **argv)
+{
+	int node = node_open(EXIT_NO_CHECK), json = -1, status;
+	const char *json_path;
+
+	/* The driver goes by ancestry, so a daemon must stay our descendant. */
+	if (prctl(PR_SET_CHILD_SUBREAPER, 1) || ioctl(node, LB_IOCTL_CHECK))
+		err(EXIT_NO_CHECK, "cannot begin the check");
+	json_path = read_options(node, argc, argv);
+	if (json_path) {
+		json = open(json_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+		if (json < 0)
+			err(EXIT_NO_CHECK, "%s", json_path);
+	}
+
+	status = supervise(node, argv + optind);
+	return report_finish(node, json, status) ? EXIT_FINDINGS : status;
+}

@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <err.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "node.h"
+#include "report.h"
+
+/* An @index of -1 reads on from the last such read. */
+static bool read_entry(int node, off_t index, struct lb_report_entry *entry)
+{
+	ssize_t got = index < 0 ? read(node, entry, sizeof(*entry)) :
+				  pread(node, entry, sizeof(*entry), index * sizeof(*entry));
+
+	if (got < 0)
+		err(EXIT_NO_CHECK, "cannot read the report");
+	if (got)
+		printable(entry->comm);
+	return got;
+}
+
+static const char *prefix(const struct lb_report_entry *entry)
+{
+	return entry->flags & LB_ENTRY_IS_FINDING ? "" : "error ";
+}
+
+/* One write for each entry, as the command shares the stream. */
+void report_follow(int node)
+{
+	struct lb_report_entry entry;
+
+	while (read_entry(node, -1, &entry)) {
+		char wr_id[32] = "", code[32] = "";
+
+		if (entry.flags & LB_ENTRY_HAS_WR_ID)
+			snprintf(wr_id, sizeof(wr_id), ", wr_id 0x%llx", entry.wr_id);
+		if (entry.vendor_err)
+			snprintf(code, sizeof(code), ", vendor_err %u", entry.vendor_err);
+		fprintf(stderr, "%s%s: %s\n    in %s%s%s%s%s\n", prefix(&entry), entry.name.text,
+			entry.text, entry.comm, wr_id, code, *entry.fix ? "\n    fix: " : "",
+			entry.fix);
+	}
+}
+
+static struct json_object *entry_to_json(const struct lb_report_entry *entry)
+{
+	struct json_object *object = json_object_new_object();
+
+	json_text(object, "name", entry->name.text);
+	json_number(object, "count", entry->count);
+	json_number(object, "pid", entry->pid);
+	json_text(object, "process", entry->comm);
+	if (entry->qp_num)
+		json_number(object, "qp", entry->qp_num);
+	if (entry->flags & LB_ENTRY_HAS_WR_ID)
+		json_wr_id(object, entry->wr_id);
+	if (entry->vendor_err)
+		json_number(object, "vendor_err", entry->vendor_err);
+	json_text(object, "text", entry->text);
+	if (*entry->fix)
+		json_text(object, "fix", entry->fix);
+	return object;
+}
+
+static void print_totals(const struct lb_report_totals *totals, size_t findings, size_t errors)
+{
+	if (totals->lost_findings || totals->lost_errors)
+		warnx("the report is full: %llu more findings and %llu more errors are lost",
+		      totals->lost_findings, totals->lost_errors);
+	if (totals->unchecked)
+		warnx("a process with other privileges was not checked: run the check with those");
+	else if (!totals->checked)
+		warnx("nothing was checked, as the command opened no device of rdma_loopback");
+	warnx("%zu finding%s, %zu error%s", findings, findings == 1 ? "" : "s",
+	      errors, errors == 1 ? "" : "s");
+}
+
+bool report_finish(int node, int json, int command_status)
+{
+	struct json_object *findings = json_object_new_array(), *errors = json_object_new_array();
+	struct json_object *report = json_object_new_object();
+	struct lb_report_totals totals;
+	struct lb_report_entry entry;
+	bool found;
+
+	report_follow(node);
+	for (off_t i = 0; read_entry(node, i, &entry); i++) {
+		json_object_array_add(entry.flags & LB_ENTRY_IS_FINDING ? findings : errors,
+				      entry_to_json(&entry));
+		if (entry.count > 1)
+			warnx("%s%s came %llu times in pid %d", prefix(&entry), entry.name.text,
+			      entry.count, entry.pid);
+	}
+	if (ioctl(node, LB_IOCTL_TOTALS, &totals))
+		err(EXIT_NO_CHECK, "cannot read the report");
+	found = json_object_array_length(findings);
+	print_totals(&totals, json_object_array_length(findings), json_object_array_length(errors));
+
+	json_object_object_add(report, "findings", findings);
+	json_object_object_add(report, "errors", errors);
+	json_number(report, "lost_findings", totals.lost_findings);
+	json_number(report, "lost_errors", totals.lost_errors);
+	json_number(report, "checked", totals.checked);
+	json_number(report, "unchecked", totals.unchecked);
+	json_number(report, "status", command_status);
+	if (json < 0)
+		json_object_put(report);
+	else if (json_write(json, report) || close(json))
+		err(EXIT_NO_CHECK, "cannot write the JSON file");
+	return found;
+}

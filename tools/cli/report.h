@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Shows what the driver has told a check. */
+#ifndef CLI_REPORT_H
+#define CLI_REPORT_H
+
+#include <stdbool.h>
+
+/* The status of a check that could not be made, as env(1) and timeout(1) have it. */
+#define EXIT_NO_CHECK 125
+
+/* Print the entries that are new. */
+void report_follow(int node);
+/* Print the counts, and write all to @json unless it is -1. Returns whether there is a finding. */
+bool report_finish(int node, int json, int command_status);
+
+#endif

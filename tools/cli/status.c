@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0
+/* rdma-loopback status: each QP, its peer, and the request that waits. */
+#include <err.h>
+#include <errno.h>
+#include <getopt.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "commands.h"
+#include "machine.h"
+#include "node.h"
+
+static const char *process_name(pid_t pid)
+{
+	return printable((char *)first_line("/proc/%d/comm", pid));
+}
+
+static void print_process(pid_t pid)
+{
+	if (pid)
+		printf(", pid %d (%s)", pid, process_name(pid));
+}
+
+static void print_qp(const struct lb_qp_status *qp)
+{
+	printf("%s QP %u: %s, %s%s%s", qp->device, qp->qp_num, qp->type.text, qp->state.text,
+	       qp->flags & LB_QP_IS_STRICT ? ", strict" : "",
+	       qp->flags & LB_QP_OF_KERNEL ? ", kernel" : "");
+	print_process(qp->pid);
+	if (qp->peer_qp_num) {
+		printf("\n    peer:    QP %u, %s", qp->peer_qp_num,
+		       *qp->peer_state.text ? qp->peer_state.text : "gone or out of reach");
+		print_process(qp->peer_pid);
+	}
+	printf("\n    queues:  %u of %u sends, %u of %u %sreceives\n", qp->sends, qp->max_sends,
+	       qp->receives, qp->max_receives, qp->flags & LB_QP_HAS_SRQ ? "shared " : "");
+	printf("    to poll: %u in the send CQ, %u in the receive CQ\n", qp->send_cq_entries,
+	       qp->recv_cq_entries);
+	if (!*qp->cause.text)
+		return;
+	printf("    waits:   %s", qp->opcode.text);
+	if (!(qp->flags & LB_QP_OF_KERNEL))
+		printf(" with wr_id 0x%llx", qp->wr_id);
+	printf(", for %.1f s: %s\n", qp->waited_ms / 1000.0, qp->cause.text);
+}
+
+static struct json_object *add_object(struct json_object *parent, const char *key)
+{
+	struct json_object *object = json_object_new_object();
+
+	json_object_object_add(parent, key, object);
+	return object;
+}
+
+static void add_process(struct json_object *object, pid_t pid)
+{
+	if (!pid)
+		return;
+	json_number(object, "pid", pid);
+	json_text(object, "process", process_name(pid));
+}
+
+static struct json_object *qp_to_json(const struct lb_qp_status *qp)
+{
+	struct json_object *object = json_object_new_object(), *part;
+
+	json_text(object, "device", qp->device);
+	json_number(object, "qp", qp->qp_num);
+	json_text(object, "type", qp->type.text);
+	json_text(object, "state", qp->state.text);
+	json_object_object_add(object, "strict",
+			       json_object_new_boolean(qp->flags & LB_QP_IS_STRICT));
+	add_process(object, qp->pid);
+	json_number(object, "sends", qp->sends);
+	json_number(object, "max_sends", qp->max_sends);
+	json_number(object, "receives", qp->receives);
+	json_number(object, "max_receives", qp->max_receives);
+	json_number(object, "send_cq_entries", qp->send_cq_entries);
+	json_number(object, "recv_cq_entries", qp->recv_cq_entries);
+	if (qp->peer_qp_num) {
+		part = add_object(object, "peer");
+		json_number(part, "qp", qp->peer_qp_num);
+		if (*qp->peer_state.text)
+			json_text(part, "state", qp->peer_state.text);
+		add_process(part, qp->peer_pid);
+	}
+	if (*qp->cause.text) {
+		part = add_object(object, "waits");
+		json_text(part, "opcode", qp->opcode.text);
+		if (!(qp->flags & LB_QP_OF_KERNEL))
+			json_wr_id(part, qp->wr_id);
+		json_text(part, "cause", qp->cause.text);
+		json_number(part, "ms", qp->waited_ms);
+	}
+	return object;
+}
+
+int status_main(int argc, char **argv)
+{
+	static const struct option options[] = { { "json", no_argument, NULL, 'j' }, {} };
+	struct lb_qp_status qp = {};
+	struct json_object *list;
+	bool json = false;
+	int option, node, shown = 0;
+	pid_t pid = 0;
+
+	while ((option = getopt_long(argc, argv, "", options, NULL)) != -1) {
+		if (option != 'j')
+			usage_error(argv[0]);
+		json = true;
+	}
+	if (argc - optind > 1)
+		usage_error(argv[0]);
+	if (optind < argc)
+		pid = number_from(argv[optind], "a PID", 1, INT32_MAX);
+	if (pid && kill(pid, 0) && errno == ESRCH)
+		errx(EXIT_FAILURE, "there is no process %d", pid);
+
+	node = node_open(EXIT_FAILURE);
+	list = json ? json_object_new_array() : NULL;
+	while (!ioctl(node, LB_IOCTL_NEXT_QP, &qp)) {
+		/* QP1 is on every device, and never waits. */
+		if ((pid && qp.pid != pid) || qp.qp_num == 1)
+			continue;
+		if (json)
+			json_object_array_add(list, qp_to_json(&qp));
+		else
+			print_qp(&qp);
+		shown++;
+	}
+	if (errno != ENOENT)
+		err(EXIT_FAILURE, "cannot list the QPs");
+	if (json ? json_write(STDOUT_FILENO, list) : fflush(stdout))
+		err(EXIT_FAILURE, "cannot write");
+	if (!json && !shown)
+		warnx("there is no QP%s", geteuid() ? " of yours; root sees those of others" : "");
+	return EXIT_SUCCESS;
+}
