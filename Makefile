@@ -52,7 +52,7 @@ help:
 	@printf '%s\n' \
 	'In a throwaway guest (KERNEL=6.1, 6.12, 6.12-rt, 7.3 or debug; CORE=patched):' \
 	'  demo          show the device, perftest, NFS and 9p' \
-	'  run           run CMD in FOLDER with the device loaded' \
+	'  run           run CMD in FOLDER with the device loaded; CHECK=1 checks it' \
 	'  shell         give a prompt there' \
 	'  test          run the suites, or those in TESTS and the cases matching CASES' \
 	'  coverage      the same, and report the lines of the driver that ran' \

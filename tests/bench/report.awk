@@ -99,7 +99,7 @@ function write_medians(    key, field) {
 	}
 }
 
-function write_figures() {
+function write_figures(    measure) {
 	print "Measure,rdma_loopback,rxe,siw,TCP,memcpy" > FIGURES
 	rows("write", "WRITE %s (MiB/s)")
 	rows("read", "READ %s (MiB/s)")
@@ -121,6 +121,9 @@ function write_figures() {
 	rows("ring_memory", "A ring beyond its pages (bytes)")
 	rows("idle", "CPU use when idle (%%)")
 	rows("idle_crowd", "CPU use with an idle crowd (%%)")
+	for (measure in sizes)
+		if (measure ~ /^strict /)
+			rows(measure, "Strict mode: " substr(measure, 8) " (times as long)")
 }
 
 function write_ratios() {

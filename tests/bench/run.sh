@@ -17,8 +17,11 @@ PATH=$PATH:$BENCH
 . "$BENCH/objects.sh"
 # shellcheck source=tests/bench/storage.sh
 . "$BENCH/storage.sh"
+# shellcheck source=tests/bench/strict.sh
+. "$BENCH/strict.sh"
 
 USUAL_MEASURES="latency write verbs pairs crowd nfs nvme registration"
+OTHER_MEASURES="debug strict"
 ALL_PEERS="rxe siw tcp"
 
 refuse() {
@@ -77,8 +80,8 @@ device_exists lo || refuse "There is no RDMA device lo: run modprobe rdma_loopba
 (($(nproc) >= 2)) || refuse "The benchmark needs two CPUs."
 : "${ROUNDS:=5}"
 [[ $ROUNDS =~ ^[1-9][0-9]*$ ]] || refuse "ROUNDS: '$ROUNDS' is not a positive number"
-MEASURES=$(choice MEASURES "$USUAL_MEASURES" debug) || exit
-[[ $MEASURES ]] || refuse "MEASURES: name at least one of: $USUAL_MEASURES debug"
+MEASURES=$(choice MEASURES "$USUAL_MEASURES" "$OTHER_MEASURES") || exit
+[[ $MEASURES ]] || refuse "MEASURES: name at least one of: $USUAL_MEASURES $OTHER_MEASURES"
 [[ $MEASURES != *debug* || -e $BARE_MODULE ]] ||
 	refuse "MEASURES: debug swaps the module, and runs only under make bench."
 PEERS=$(choice PEERS "$ALL_PEERS" none) || exit

@@ -46,11 +46,14 @@ nfs_over() {
 	record_fio nfs "$1" "$SCRATCH/client/file"
 }
 
+prepare_nfs() {
+	[[ ! ${NFS_EXPORT:-} ]] || return 0
+	nfs_serve "$SCRATCH/export"
+	head -c $STORE_SIZE /dev/zero >"$NFS_EXPORT/file"
+}
+
 measure_nfs() {
-	if [[ ! ${NFS_EXPORT:-} ]]; then
-		nfs_serve "$SCRATCH/export"
-		head -c $STORE_SIZE /dev/zero >"$NFS_EXPORT/file"
-	fi
+	prepare_nfs
 	over_each nfs_over
 }
 
@@ -60,11 +63,14 @@ nvme_over() {
 	record_fio nvme "$1" "$NVME_DISK"
 }
 
+prepare_nvme() {
+	[[ ! ${NVME_STORE:-} ]] || return 0
+	mount_at "$SCRATCH/store" -t tmpfs store
+	NVME_STORE=$SCRATCH/store/file
+	head -c $STORE_SIZE /dev/zero >"$NVME_STORE"
+}
+
 measure_nvme() {
-	if [[ ! ${NVME_STORE:-} ]]; then
-		mount_at "$SCRATCH/store" -t tmpfs store
-		NVME_STORE=$SCRATCH/store/file
-		head -c $STORE_SIZE /dev/zero >"$NVME_STORE"
-	fi
+	prepare_nvme
 	over_each nvme_over
 }

@@ -1,7 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# "make test-all": every suite on every kernel, and every other check.
+# "make test-all": every suite on every stock kernel, most on the debug kernel, and
+# every other check.
 
 # shellcheck source=tests/guest/host.sh
 . "$(dirname "$0")/host.sh"
@@ -21,10 +22,14 @@ for kernel in 7.3 6.1; do
 done
 step 6.12-patched test KERNEL=6.12 W=1 CORE=patched \
 	TESTS="$ON_RDMA_CM cm_tools examples middleware podman protocols removal usage valkey"
+# A finding in other people's programs is a false alarm until it is shown to be true.
+step strict test KERNEL=6.12 W=1 CORE=patched CHECK=1 \
+	TESTS='cm_tools examples load_tools middleware perftest_modes valkey'
 step debug-lo_cm test KERNEL=debug OUT_OF_TREE=1 TESTS='cm cm_fuzz'
 step package test-package
 step headers test-headers
 step series test-series
 step lint lint
-step debug-long test KERNEL=debug TIMEOUT=0 TESTS="$LONG"
+# The other long suites spend their time in programs, which no sanitizer here watches.
+step debug-long test KERNEL=debug TIMEOUT=0 TESTS='large limits rdma_core'
 end_steps

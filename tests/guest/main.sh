@@ -157,8 +157,10 @@ target_demo()
 target_test()
 {
 	read_settings 6.12 6G 3600
+	switch CHECK
 	choose_suites
 	prepare_all test
+	pass CHECK
 	# A stock kernel's only sanitizer: red zones and poison on every slab object.
 	[[ $KERNEL == debug ]] || KERNEL_OPTIONS+=(slub_debug=FZP)
 	run_suites "${SUITES[@]}"
@@ -185,6 +187,8 @@ target_run()
 	read_settings 6.12 6G 0
 	share_folder
 	prepare_all run
+	switch CHECK
+	[[ -z $CHECK ]] || CMD="rdma-loopback check -- bash -c ${CMD@Q}"
 	run_command "$CMD"
 }
 

@@ -196,6 +196,7 @@ refusals() {
 
 # completes EXPECTED WORD...: the last word is the one to complete.
 completes() {
+	COMP_WORDS=(rdma-loopback "${@:2}")
 	COMP_CWORD=$(($# - 1))
 	_rdma_loopback rdma-loopback "${*: -1}" "${*: -2:1}"
 	expect_eq "${COMPREPLY[*]}" "$1"
@@ -208,6 +209,8 @@ completion() {
 	compopt() { :; }
 	namespace a
 	completes doctor d
+	completes --suppress check --s
+	completes --json status -
 	completes /run/netns/a attach ''
 	completes $$ attach $$
 	completes '' doctor ''

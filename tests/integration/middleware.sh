@@ -77,6 +77,7 @@ perftest_rdmacm() {
 # fabric_beside_rxe older|newer: libfabric picks a device by age, and not by address.
 fabric_beside_rxe() {
 	if [[ $1 == older ]]; then
+		[[ -z ${CHECK-} ]] || skip "a check keeps the module loaded"
 		older_adapter rxe0 198.51.100.1
 	else
 		core_is_patched || skip "on a stock core, libfabric picks lo and cannot bind to it"

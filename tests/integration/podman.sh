@@ -48,6 +48,8 @@ one_container() {
 	example podman-attach | tee "$SCRATCH/report"
 	grep -q '^ok *memlock' "$SCRATCH/report"
 	grep -q '^ok *namespace *it is attached' "$SCRATCH/report"
+	expect_error "buffer-changed: QP [0-9]+ \(pid [0-9]{1,2}\)" \
+		podman exec job rdma-loopback check reuse_buffer
 }
 
 without_the_rule() {

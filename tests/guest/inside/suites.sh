@@ -4,6 +4,7 @@
 # suites.sh NAME=PROGRAM...: run each suite, framed for report.sh on the host.
 
 log=/run/suite.log
+prefix=${CHECK:+rdma-loopback check --}
 
 for suite; do
 	name=${suite%%=*}
@@ -14,7 +15,7 @@ for suite; do
 	rm -f $log
 	: >$log
 	# shellcheck disable=SC2086 # the program may come with its interpreter
-	timeout -k 60 "$SUITE_TIMEOUT" ${suite#*=} >>$log 2>&1 &
+	timeout -k 60 "$SUITE_TIMEOUT" $prefix ${suite#*=} >>$log 2>&1 &
 	tail -n +1 -f -s 0.1 --pid $! $log
 	wait $!
 	printf '\n### end %d %d\n' $? $((SECONDS - start))
