@@ -13,6 +13,10 @@
 
 #define LB_CM_CLASS_VERSION 2
 
+/* The parts of CM_REQ_SERVICE_ID that rdma_cm uses. */
+#define LB_REQ_PORT_SPACE	CM_FIELD16_LOC(struct cm_req_msg, 12, 16)
+#define LB_REQ_PORT		CM_FIELD16_LOC(struct cm_req_msg, 14, 16)
+
 /* What rdma_cm puts in front of a request's private data. */
 struct lb_cma_header {
 	u8 version;
@@ -80,8 +84,8 @@ void lb_wire_connect(const struct lb_end *client, u16 port_space)
 	if (!lb_wire_is_tapped())
 		return;
 	IBA_SET(CM_REQ_LOCAL_COMM_ID, req, lb_number(client));
-	IBA_SET(CM_REQ_SERVICE_ID, req,
-		(u64)port_space << 16 |
+	IBA_SET(LB_REQ_PORT_SPACE, req, port_space);
+	IBA_SET(LB_REQ_PORT, req,
 		ntohs(((const struct sockaddr_in *)&id->m_remote_addr)->sin_port));
 	IBA_SET(CM_REQ_LOCAL_QPN, req, lb_number(client));
 	IBA_SET(CM_REQ_RESPONDER_RESOURCES, req, request->ird);
