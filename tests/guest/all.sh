@@ -8,6 +8,9 @@
 . "$(dirname "$0")/host.sh"
 . "$GUEST/steps.sh"
 
+# The suites whose subject is rdma_cm, or storage over it.
+ON_RDMA_CM='9p attach cm doctor module namespaces nfs nvme roce'
+
 # Whatever was set for one target would narrow each step.
 unset CASES CORE EXCEPT KERNEL MAKEFLAGS OUT_OF_TREE TESTS
 

@@ -7,9 +7,6 @@ STEPS_AT_ONCE=2
 # The suites that take longest: other people's programs, and the largest sizes.
 # shellcheck disable=SC2034 # for the lists of steps
 LONG='large limits load_tools middleware perftest_modes podman rdma_core valkey'
-# The suites whose subject is rdma_cm, or storage over it.
-# shellcheck disable=SC2034
-ON_RDMA_CM='9p attach cm doctor module namespaces nfs nvme roce'
 
 # begin_steps NAME: their logs go to that folder of the build folder.
 begin_steps()
