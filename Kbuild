@@ -4,7 +4,8 @@ obj-$(CONFIG_RDMA_LOOPBACK) += rdma_loopback.o
 
 ccflags-y += -I$(src)
 
-rdma_loopback-y := loopback.o loopback_helper.o loopback_netns.o loopback_node.o
+rdma_loopback-y := loopback.o loopback_helper.o loopback_node.o
+rdma_loopback-y += device/life.o device/limits.o device/netns.o
 rdma_loopback-y += verbs/ah.o verbs/cq.o verbs/device.o verbs/mr.o verbs/ops.o \
 		   verbs/pma.o verbs/post.o verbs/qp.o verbs/qp_modify.o verbs/srq.o \
 		   verbs/status.o verbs/sysfs.o

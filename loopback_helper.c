@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Object tables and quotas. loopback_helper.h has the lifetime rule. */
+/* Object tables. loopback_helper.h has the lifetime rule. */
 
 #include <linux/slab.h>
 
-#include "debug/cause.h"
 #include "loopback_helper.h"
 
 struct lb_table lb_qps, lb_cqs, lb_keys, lb_ahs;
@@ -96,32 +95,6 @@ bool lb_entry_has_other_holders(struct lb_entry *entry)
 	/* The count before all else; pairs with the release that lowered it. */
 	smp_mb();
 	return others || READ_ONCE(entry->removed);
-}
-
-/*
- * Only user space is counted, so that it can reach the limits that it is told,
- * and cannot take what the kernel needs for a mount or a connection.
- */
-int lb_quota_take(struct ib_device *ibdev, enum lb_limit kind, bool user)
-{
-	static const char * const names[LB_NR_QUOTAS] = {
-		[LB_LIMIT_PD] = "PD",	[LB_LIMIT_CQ] = "CQ",
-		[LB_LIMIT_QP] = "QP",	[LB_LIMIT_SRQ] = "SRQ",
-		[LB_LIMIT_MR] = "MR",	[LB_LIMIT_MW] = "MW",
-		[LB_LIMIT_AH] = "AH",
-	};
-	struct lb_device *dev = to_lb_device(ibdev);
-
-	if (!user || atomic_add_unless(&dev->used[kind], 1, dev->limits[kind]))
-		return 0;
-	return lb_refuse(ibdev, -ENOMEM, "all %u %ss of the device are in use",
-			 dev->limits[kind], names[kind]);
-}
-
-void lb_quota_return(struct ib_device *ibdev, enum lb_limit kind, bool user)
-{
-	if (user)
-		atomic_dec(&to_lb_device(ibdev)->used[kind]);
 }
 
 int __init lb_helper_init(void)

@@ -13,14 +13,14 @@
  * The tables are shared by all devices, so that any two can reach each other.
  * A number gives no right: whoever finds an object checks that it may use it.
  */
-#ifndef LB_LOOPBACK_HELPER_H
-#define LB_LOOPBACK_HELPER_H
+#ifndef LB_DEVICE_DEVICE_HELPER_H
+#define LB_DEVICE_DEVICE_HELPER_H
 
 #include <linux/completion.h>
 #include <linux/refcount.h>
 #include <linux/xarray.h>
 
-#include "loopback.h"
+#include "device/device.h"
 
 /* Numbers go round the whole range before one is used again. */
 struct lb_table {
@@ -113,10 +113,7 @@ static inline void lb_entry_put(struct lb_entry *entry)
 
 bool lb_entry_has_other_holders(struct lb_entry *entry);
 
-int lb_quota_take(struct ib_device *ibdev, enum lb_limit kind, bool user);
-void lb_quota_return(struct ib_device *ibdev, enum lb_limit kind, bool user);
-
 int lb_helper_init(void);
 void lb_helper_exit(void);
 
-#endif /* LB_LOOPBACK_HELPER_H */
+#endif /* LB_DEVICE_DEVICE_HELPER_H */

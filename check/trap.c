@@ -15,7 +15,7 @@
 #include <linux/slab.h>
 
 #include "check/trap.h"
-#include "loopback.h"
+#include "device/device.h"
 
 struct lb_trap {
 	struct inode *inode;

@@ -6,9 +6,9 @@
 CONFIG_RDMA_LOOPBACK := m
 obj-m := rdma_loopback.o
 
-rdma_loopback-y += compat/companion.o compat/companion_backlog.o compat/companion_cm.o \
-		   compat/companion_end.o compat/companion_gid.o compat/companion_guard.o \
-		   compat/companion_wire.o compat/smc.o
+rdma_loopback-y += compat/smc.o
+rdma_loopback-y += companion/backlog.o companion/cm.o companion/companion.o companion/end.o \
+		   companion/gid.o companion/guard.o companion/wire.o
 ccflags-y += -DLB_OUT_OF_TREE
 
 # $(call lb-probe,MACRO,TEXT,HEADER): define LB_HAVE_MACRO if HEADER has TEXT.

@@ -3,7 +3,7 @@
 #ifndef LB_DEBUG_CAUSE_H
 #define LB_DEBUG_CAUSE_H
 
-#include "loopback.h"
+#include "device/device.h"
 
 /*
  * These are a completion's vendor_err, and so are ABI: never change a number.

@@ -5,7 +5,7 @@
 
 #include <linux/configfs.h>
 
-#include "loopback.h"
+#include "device/device.h"
 
 /* What devices/NAME says, or the defaults where there is no such folder. */
 struct lb_device_config {

@@ -3,7 +3,7 @@
 #ifndef LB_DEBUG_COUNTERS_H
 #define LB_DEBUG_COUNTERS_H
 
-#include "loopback.h"
+#include "device/device.h"
 
 /* Each count of requests is followed by the count of their bytes. */
 enum lb_counter {

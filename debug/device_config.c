@@ -8,30 +8,13 @@
 
 #include "debug/configfs.h"
 #include "debug/setting.h"
+#include "device/limits.h"
 
-/* The full limits. A ring holds one entry less than a power of two. */
-#define LB_MAX_OBJECTS	SZ_16K
-#define LB_MAX_MRS	SZ_128K
-#define LB_MAX_INLINE	512
-#define LB_MAX_WR	(SZ_32K - 1)
-#define LB_MAX_CQE	(SZ_512K - 1)
-
-static const struct lb_device_config lb_default_config = {
-	.limits = {
-		[LB_LIMIT_PD]		= LB_MAX_OBJECTS,
-		[LB_LIMIT_CQ]		= LB_MAX_OBJECTS,
-		[LB_LIMIT_QP]		= LB_MAX_OBJECTS,
-		[LB_LIMIT_SRQ]		= LB_MAX_OBJECTS,
-		[LB_LIMIT_MR]		= LB_MAX_MRS,
-		[LB_LIMIT_MW]		= LB_MAX_OBJECTS,
-		[LB_LIMIT_AH]		= LB_MAX_OBJECTS,
-		[LB_LIMIT_INLINE]	= LB_MAX_INLINE,
-		[LB_LIMIT_SGE]		= LB_MAX_SGE,
-		[LB_LIMIT_WR]		= LB_MAX_WR,
-		[LB_LIMIT_CQE]		= LB_MAX_CQE,
-	},
-	.port_up = true,
-};
+static void lb_device_config_init(struct lb_device_config *config)
+{
+	*config = (struct lb_device_config) { .port_up = true };
+	memcpy(config->limits, lb_full_limits, sizeof(config->limits));
+}
 
 struct lb_device_item {
 	struct config_item item;
@@ -64,7 +47,10 @@ void lb_device_config_read(const char *name, u64 *folder,
 		if (!strcmp(config_item_name(&device->item), name) ||
 		    (!found && device->serial == *folder))
 			found = device;
-	*config = found ? found->config : lb_default_config;
+	if (found)
+		*config = found->config;
+	else
+		lb_device_config_init(config);
 	*folder = found ? found->serial : 0;
 	mutex_unlock(&lb_device_items_mutex);
 }
@@ -164,7 +150,7 @@ static struct config_item *lb_device_item_make(struct config_group *folder,
 	device = kzalloc_obj(*device, GFP_KERNEL);
 	if (!device)
 		return ERR_PTR(-ENOMEM);
-	device->config = lb_default_config;
+	lb_device_config_init(&device->config);
 	config_item_init_type_name(&device->item, name, &lb_device_item_type);
 
 	mutex_lock(&lb_device_items_mutex);

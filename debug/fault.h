@@ -5,7 +5,7 @@
 
 #include <linux/prandom.h>
 
-#include "loopback.h"
+#include "device/device.h"
 
 /* In a selector: match everything. */
 #define LB_ANY U32_MAX

@@ -16,6 +16,7 @@
 
 #include <linux/hrtimer.h>
 
+#include "device/limits.h"
 #include "engine/result.h"
 #include "queue/cq.h"
 #include "queue/rq.h"

@@ -3,7 +3,7 @@
 #ifndef LB_MEMORY_PAGES_H
 #define LB_MEMORY_PAGES_H
 
-#include "loopback.h"
+#include "device/device.h"
 
 /*
  * Byte N is in block N >> @shift. Each entry is the kernel address that its

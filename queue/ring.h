@@ -14,7 +14,7 @@
 
 #include <rdma/rdma_user_rxe.h>
 
-#include "loopback.h"
+#include "device/device.h"
 
 enum lb_ring_producer {
 	LB_DRIVER_PRODUCES,

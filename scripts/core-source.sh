@@ -84,7 +84,7 @@ VERSION=$(headers_version)
 		"$VERSION: rdma_cm must be built from the source of that very kernel."
 
 install -D -m 644 -t "$TREE/$CORE" "$KSRC/$CORE"/{*.h,cma*.c}
-cp "$TOP"/core/{Kbuild,mark.c} "$TOP/compat/core_mark.h" "$TREE"
+cp "$TOP"/core/{Kbuild,mark.c} "$TOP/companion/core_mark.h" "$TREE"
 if grep -q RDMA_DRIVER_RXE "$TREE/$CORE/cma.c"; then
 	apply "$TOP"/patches/0002-*.patch
 else

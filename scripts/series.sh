@@ -75,7 +75,7 @@ start()
 
 add_driver()
 {
-	add_code loopback_helper.[ch]
+	add_code device/device.h loopback_helper.[ch]
 	commit 'RDMA/loopback: Add the object tables' <<-EOF
 		rdma_loopback is a RoCE device for programs on one host. A send is one
 		copy into the peer's memory, with no packets in between.
@@ -83,7 +83,7 @@ add_driver()
 		Start with the tables in which a request finds its peer's objects, and
 		the rule for how long those objects live.
 	EOF
-	add_code debug
+	add_code debug device/limits.[ch]
 	commit 'RDMA/loopback: Add error causes, tracing and fault rules' <<-EOF
 		There is no wire to capture, but the driver sees both ends of every
 		request. Let it say why one failed, count and trace what it does, and

@@ -9,23 +9,30 @@ sources()
 	find "$@" -type f ! -name '.*' ! -name '*.o' ! -name '*~' | sort
 }
 
-# What goes into a kernel tree. An out-of-tree build adds compat/.
+# What goes into a kernel tree.
 driver_sources()
 {
-	sources Kbuild Kconfig loopback*.[ch] verbs engine queue memory check debug uapi \
-		tests/kunit
+	sources Kbuild Kconfig loopback*.[ch] device verbs engine queue memory check debug \
+		uapi tests/kunit
+}
+
+# What a build outside the tree compiles.
+module_sources()
+{
+	driver_sources
+	sources compat companion
 }
 
 # What DKMS needs to build the module.
 dkms_sources()
 {
-	driver_sources
-	sources compat Makefile dkms.conf scripts/check-kernel.sh
+	module_sources
+	sources Makefile dkms.conf scripts/check-kernel.sh
 }
 
 # What it needs to build rdma_cm, but for the kernel's own source.
 core_sources()
 {
-	sources core compat/core_mark.h patches/*-RDMA-cma-*.patch \
+	sources core companion/core_mark.h patches/*-RDMA-cma-*.patch \
 		scripts/{check-kernel,core,core-source}.sh
 }

@@ -2,7 +2,6 @@
 /* The device and its port, and the two objects that hold no more than a checker. */
 
 #include <linux/mm.h>
-#include <rdma/ib_cache.h>
 #include <rdma/ib_mad.h>
 
 #include "check/checker.h"
@@ -11,9 +10,6 @@
 
 /* No maker has this number. Some programs take 0 for a broken device. */
 #define LB_VENDOR_ID	0xffffff
-#define LB_GIDS		64
-/* As many as an address vector can name. */
-#define LB_MOST_GIDS	256
 
 u64 lb_max_mr_size(void)
 {
@@ -76,39 +72,6 @@ int lb_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		.max_pkeys = 1,
 	};
 	return 0;
-}
-
-int lb_check_limit(struct ib_device *ibdev, const char *what, u32 value,
-		   enum lb_limit limit)
-{
-	u32 max = to_lb_device(ibdev)->limits[limit];
-
-	if (value <= max)
-		return 0;
-	return lb_refuse(ibdev, -EINVAL, "%s is %u, and the device's limit is %u",
-			 what, value, max);
-}
-
-/* A table that keeps deleted addresses needs more room. */
-static int lb_gid_count(struct ib_device *ibdev)
-{
-	return to_lb_device(ibdev)->on_ethernet ? LB_GIDS : LB_MOST_GIDS;
-}
-
-/* The core fills the table from its start. */
-bool lb_gid_table_is_full(struct ib_device *ibdev)
-{
-	union ib_gid gid;
-
-	return !rdma_query_gid(ibdev, LB_PORT, lb_gid_count(ibdev) - 1, &gid);
-}
-
-/* By a process or by one of the kernel's users. QP1 is always there. */
-bool lb_device_is_in_use(struct ib_device *ibdev)
-{
-	return rdma_restrack_count(ibdev, RDMA_RESTRACK_CTX, false) ||
-	       rdma_restrack_count(ibdev, RDMA_RESTRACK_CM_ID, false) ||
-	       rdma_restrack_count(ibdev, RDMA_RESTRACK_QP, false) > 1;
 }
 
 int lb_modify_device(struct ib_device *ibdev, int mask,

@@ -5,7 +5,7 @@
 
 #include <rdma/uverbs_ioctl.h>
 
-#include "loopback.h"
+#include "device/limits.h"
 #include "uapi/rdma_user_loopback.h"
 
 struct lb_qp;
@@ -15,7 +15,6 @@ struct lb_qp;
 #define LB_VERSION_MINOR	0
 
 #define LB_PKEY			0xffff
-#define LB_MAX_FAST_REG_PAGES	SZ_4K
 
 /* ops.c */
 void lb_verbs_setup(struct ib_device *ibdev);
@@ -24,8 +23,6 @@ void lb_verbs_setup(struct ib_device *ibdev);
 u64 lb_max_mr_size(void);
 int lb_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		    struct ib_udata *udata);
-bool lb_gid_table_is_full(struct ib_device *ibdev);
-bool lb_device_is_in_use(struct ib_device *ibdev);
 int lb_modify_device(struct ib_device *ibdev, int mask,
 		     struct ib_device_modify *modify);
 int lb_query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr);
@@ -39,8 +36,6 @@ void lb_dealloc_ucontext(struct ib_ucontext *context);
 void lb_disassociate_ucontext(struct ib_ucontext *context);
 int lb_alloc_pd(struct ib_pd *pd, struct ib_udata *udata);
 int lb_dealloc_pd(struct ib_pd *pd, struct ib_udata *udata);
-int lb_check_limit(struct ib_device *ibdev, const char *what, u32 value,
-		   enum lb_limit limit);
 
 /* sysfs.c */
 extern const struct attribute_group lb_identity_group;

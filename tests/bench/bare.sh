@@ -16,7 +16,7 @@ add_bare_driver() {
 
 	say "Building rdma_loopback without its debug facilities"
 	rm -rf "$dir"
-	{ driver_sources && sources compat; } | link_sources "$TOP" "$dir"
+	module_sources | link_sources "$TOP" "$dir"
 	cut_out "$dir/debug/counters.h" 'this_cpu_(inc|add)\(.*\)' '(void)0'
 	cut_out "$dir/debug/fault.h" 'READ_ONCE\(lb_rules_enabled\)' false
 	cut_out "$dir/engine/requester.c" 'READ_ONCE\(qp->dev->defer_us\)' 0

@@ -62,7 +62,7 @@ build_module()
 	local dir=$BUILD/$KERNEL/module
 
 	say "Building rdma_loopback for Linux $RELEASE"
-	{ driver_sources && sources compat; } | link_sources "$TOP" "$dir"
+	module_sources | link_sources "$TOP" "$dir"
 	kbuild "$dir" ${W:+"W=$W"} "$@"
 }
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The connects that wait for one listener of lo_cm. */
-#ifndef LB_COMPAT_COMPANION_BACKLOG_H
-#define LB_COMPAT_COMPANION_BACKLOG_H
+#ifndef LB_COMPANION_BACKLOG_H
+#define LB_COMPANION_BACKLOG_H
 
 #include <rdma/iw_cm.h>
 
@@ -53,4 +53,4 @@ bool lb_ticket_deliver(struct lb_ticket *ticket);
 bool lb_ticket_put_back(struct lb_ticket *ticket);
 void lb_ticket_leave(struct lb_ticket *ticket);
 
-#endif /* LB_COMPAT_COMPANION_BACKLOG_H */
+#endif /* LB_COMPANION_BACKLOG_H */

@@ -8,7 +8,7 @@
 #include <rdma/ib_cm.h>
 #include <rdma/ibta_vol1_c12.h>
 
-#include "compat/companion_wire.h"
+#include "companion/wire.h"
 #include "engine/wire.h"
 
 #define LB_CM_CLASS_VERSION 2

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The messages that RoCE's CM would have sent for a connection on lo_cm. */
-#ifndef LB_COMPAT_COMPANION_WIRE_H
-#define LB_COMPAT_COMPANION_WIRE_H
+#ifndef LB_COMPANION_WIRE_H
+#define LB_COMPANION_WIRE_H
 
-#include "compat/companion_end.h"
+#include "companion/end.h"
 
 /* The most private data that those messages hold, after rdma_cm's own header. */
 #define LB_ROCE_CONNECT_DATA	56
@@ -16,4 +16,4 @@ void lb_wire_accept(const struct lb_end *client, const struct lb_end *server,
 void lb_wire_reject(const struct lb_end *client, const struct iw_cm_conn_param *param);
 void lb_wire_disconnect(const struct lb_end *end);
 
-#endif /* LB_COMPAT_COMPANION_WIRE_H */
+#endif /* LB_COMPANION_WIRE_H */

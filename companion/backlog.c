@@ -9,7 +9,7 @@
  * answering them is served by a timer, which backs off.
  */
 
-#include "compat/companion_backlog.h"
+#include "companion/backlog.h"
 
 #define LB_MAX_PAUSE	(HZ / 4)
 /* The core drops an event in silence if it has no memory for the new ID. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Keeps a process's IDs out of the states in which it can crash the iWARP CM. */
-#ifndef LB_COMPAT_COMPANION_GUARD_H
-#define LB_COMPAT_COMPANION_GUARD_H
+#ifndef LB_COMPANION_GUARD_H
+#define LB_COMPANION_GUARD_H
 
 #include <rdma/iw_cm.h>
 
@@ -25,4 +25,4 @@ void lb_guard_wait(struct lb_guard *guard, unsigned long connects);
 void lb_guard_watch(struct iw_cm_id *id);
 void lb_guard_settle(struct iw_cm_id *id);
 
-#endif /* LB_COMPAT_COMPANION_GUARD_H */
+#endif /* LB_COMPANION_GUARD_H */

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A QP of lo_cm, as the connection manager sees it. */
-#ifndef LB_COMPAT_COMPANION_END_H
-#define LB_COMPAT_COMPANION_END_H
+#ifndef LB_COMPANION_END_H
+#define LB_COMPANION_END_H
 
 #include <linux/llist.h>
 
-#include "compat/companion_backlog.h"
-#include "compat/companion_guard.h"
+#include "companion/backlog.h"
+#include "companion/guard.h"
 #include "engine/qp.h"
 
 /**
@@ -83,4 +83,4 @@ int lb_end_connect_qp(struct lb_end *end, const struct lb_end *peer, u32 ird,
 		      u32 ord);
 void lb_end_fail_qp(struct lb_end *end);
 
-#endif /* LB_COMPAT_COMPANION_END_H */
+#endif /* LB_COMPANION_END_H */

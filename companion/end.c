@@ -11,9 +11,9 @@
 
 #include <linux/cred.h>
 
-#include "compat/companion.h"
-#include "compat/companion_end.h"
-#include "compat/companion_wire.h"
+#include "companion/companion.h"
+#include "companion/end.h"
+#include "companion/wire.h"
 #include "verbs/verbs.h"
 
 #define LB_CM_TIMEOUT		(30 * HZ)

@@ -5,8 +5,8 @@
 
 #include <linux/module.h>
 
-#include "loopback.h"
-#include "loopback_netns.h"
+#include "device/device.h"
+#include "device/netns.h"
 
 /* Off by default, because on most systems any user can make namespaces. */
 static bool namespaces;

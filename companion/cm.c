@@ -10,8 +10,8 @@
 #include <rdma/rdma_cm.h>
 
 #include "check/checker.h"
-#include "compat/companion.h"
-#include "compat/companion_wire.h"
+#include "companion/companion.h"
+#include "companion/wire.h"
 
 struct lb_listener {
 	struct list_head node;

@@ -19,8 +19,8 @@
 #include <linux/slab.h>
 #include <linux/wait_bit.h>
 
-#include "compat/companion_guard.h"
-#include "loopback.h"
+#include "companion/guard.h"
+#include "device/device.h"
 
 struct lb_reply {
 	struct iw_cm_id *id;

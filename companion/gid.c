@@ -7,7 +7,7 @@
 #include <linux/etherdevice.h>
 #include <rdma/ib_cache.h>
 
-#include "compat/companion.h"
+#include "companion/companion.h"
 #include "verbs/verbs.h"
 
 #define LB_STAND_IN	1

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* As much of the kernel as memory/copy.c needs to compile in user space. */
-#ifndef SHIM_LOOPBACK_H
-#define SHIM_LOOPBACK_H
+#ifndef SHIM_DEVICE_DEVICE_H
+#define SHIM_DEVICE_DEVICE_H
 
 #include <linux/types.h>
 #include <stdbool.h>

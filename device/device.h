@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A device and its limits, which every layer of the driver sees. */
-#ifndef LB_LOOPBACK_H
-#define LB_LOOPBACK_H
+/* A device's structure, which every layer of the driver sees. */
+#ifndef LB_DEVICE_DEVICE_H
+#define LB_DEVICE_DEVICE_H
 
 #include <linux/netdevice.h>
 #include <linux/sizes.h>
@@ -11,10 +11,7 @@
 #include "compat/compat.h"
 #endif
 
-#define LB_PORT			1
-#define LB_MAX_SGE		32
-#define LB_MAX_MESSAGE		SZ_2G
-#define LB_MAX_RD_ATOMIC	128
+#define LB_PORT 1
 
 /* The limits that configfs can lower. The first ones count objects. */
 enum lb_limit {
@@ -102,4 +99,4 @@ static inline struct lb_device *to_lb_device(struct ib_device *ibdev)
 	return container_of(ibdev, struct lb_device, ibdev);
 }
 
-#endif /* LB_LOOPBACK_H */
+#endif /* LB_DEVICE_DEVICE_H */

@@ -14,9 +14,10 @@
 #include <linux/module.h>
 #include <rdma/rdma_netlink.h>
 
-#include "compat/companion.h"
-#include "compat/companion_guard.h"
-#include "compat/core_mark.h"
+#include "companion/companion.h"
+#include "companion/core_mark.h"
+#include "companion/guard.h"
+#include "device/life.h"
 #include "verbs/verbs.h"
 
 static bool companion, lb_companion_asked, lb_core_is_patched;
@@ -78,7 +79,6 @@ static void lb_companion_setup(struct ib_device *ibdev)
 static DEFINE_XARRAY(lb_companions);
 static DEFINE_MUTEX(lb_companion_mutex);
 static bool lb_companion_seen;
-static int (*lb_device_add)(const char *name, struct net_device *ndev, lb_setup_t setup);
 
 bool lb_companion_is_needed(void)
 {
@@ -165,8 +165,7 @@ static struct notifier_block lb_companion_nb = {
  * rdma_cm gives loopback addresses to the oldest device with an active port, so
  * this comes before "lo" is added. "lo" is of use even if this fails.
  */
-void __init lb_companion_init(int (*add)(const char *name, struct net_device *ndev,
-					 lb_setup_t setup))
+void __init lb_companion_init(void)
 {
 	int err;
 
@@ -179,7 +178,6 @@ void __init lb_companion_init(int (*add)(const char *name, struct net_device *nd
 	if (!companion)
 		return;
 
-	lb_device_add = add;
 	err = lb_guards_init();
 	if (err)
 		goto err;
