@@ -73,7 +73,7 @@ bool lb_flush_one(struct lb_qp *qp)
 {
 	lockdep_assert_held(&qp->lock);
 
-	if (qp->sq.wqe || lb_sq_take(qp)) {
+	if (qp->sq.wqe || lb_sq_take(&qp->sq)) {
 		lb_complete_send(qp, IB_WC_WR_FLUSH_ERR, LB_CAUSE_FLUSHED);
 		return true;
 	}

@@ -16,13 +16,6 @@
 
 #define LB_NEXT_HEADER_IBA	0x1b
 
-/*
- * RoCE has no service level in a completion. ConnectX adapters give user space
- * the packet's type there instead, and UCX relies on it.
- */
-#define LB_SL_ROCE_V2_IPV6	0x9
-#define LB_SL_ROCE_V2_IPV4	0xa
-
 /* An unreliable message has been lost. Its sender does not get to know. */
 void lb_note_drop(struct lb_qp *qp, enum lb_cause cause)
 {
@@ -126,9 +119,6 @@ static struct lb_result lb_receive_datagram(struct lb_qp *peer,
 
 	if (av->vlan_id < VLAN_N_VID)
 		wc.wc_flags |= IB_WC_WITH_VLAN;
-	if (peer->user && wc.network_hdr_type != RDMA_NETWORK_ROCE_V1)
-		wc.sl = wc.network_hdr_type == RDMA_NETWORK_IPV4 ?
-			LB_SL_ROCE_V2_IPV4 : LB_SL_ROCE_V2_IPV6;
 	lb_make_header(&header, wqe, wc.network_hdr_type);
 	return lb_respond_to_datagram(peer, xfer, &header, &wc);
 }

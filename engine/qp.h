@@ -31,21 +31,6 @@
 #define LB_SLICE	SZ_256K
 #define LB_REQUEST_COST	SZ_4K
 
-/* Where a message comes from and goes to. */
-struct lb_av {
-	union ib_gid sgid;
-	union ib_gid dgid;
-	u32 flow_label;
-	u16 vlan_id;
-	u8 hop_limit;
-	u8 traffic_class;
-	u8 sgid_index;
-	u8 sl;
-	u8 gid_type;		/* enum ib_gid_type */
-	bool global;		/* else both GIDs are zero */
-	bool loopback;		/* either GID is a loopback address */
-};
-
 /* Why the request at the head of a send queue waits, and since when. */
 struct lb_wait {
 	ktime_t since;
@@ -56,7 +41,7 @@ struct lb_wait {
 /**
  * struct lb_sq - a send queue, and the progress of its oldest request
  * @lock: guards all of this
- * @ring: of struct rxe_send_wqe if a process maps it, else of struct lb_wqe
+ * @ring: in the provider's layout if a process maps it, else of struct lb_wqe
  * @wqe: the oldest request once it has started, else NULL. It keeps its slot.
  * @copy: where a process's request is copied to, or NULL if @ring is private
  * @offset: the bytes of @wqe that have been moved
@@ -66,10 +51,7 @@ struct lb_wait {
  * @injected_status: what a rule makes @wqe end with, or 0
  * @injected_loss: a rule has @wqe lost on its way
  * @draining: the QP has entered SQD, and @wqe has not ended yet
- * @signal_all: every request is signalled
- * @op_flags: what an opcode must be valid for
- * @max_sge: per request
- * @max_inline: bytes per request
+ * @rules: what it takes
  * @peer: the QP that the last request went to
  * @local_key: the last key that was used at this end
  * @far_key: and at the other
@@ -88,10 +70,7 @@ struct lb_sq {
 	enum ib_wc_status injected_status;
 	bool injected_loss;
 	bool draining;
-	bool signal_all;
-	u32 op_flags;
-	u32 max_sge;
-	u32 max_inline;
+	struct lb_send_rules rules;
 	struct lb_hint peer;
 	struct lb_hint local_key;
 	struct lb_hint far_key;

@@ -241,7 +241,7 @@ static noinline bool lb_step_strictly(struct lb_qp *qp, int *budget)
 	if (!wqe) {
 		if (lb_hold_goes_on(qp))
 			return false;
-		wqe = lb_sq_take(qp);
+		wqe = lb_sq_take(&qp->sq);
 		result = lb_record(qp, serial)->flaw;
 		if (result.outcome == LB_DONE)
 			result = lb_start(qp, wqe);
@@ -280,10 +280,10 @@ static bool lb_step(struct lb_qp *qp, int *budget)
 	if (unlikely(qp->strict))
 		return lb_step_strictly(qp, budget);
 	if (!wqe) {
-		wqe = lb_sq_take(qp);
+		wqe = lb_sq_take(&qp->sq);
 		if (!wqe)
 			return false;
-		result = lb_wqe_prepare(qp, wqe, lb_ring_slot(&qp->sq.ring, qp->sq.ring.head));
+		result = lb_wqe_prepare(qp, wqe, qp->sq.copy ? lb_ring_peek(&qp->sq.ring) : NULL);
 		if (likely(result.outcome == LB_DONE))
 			result = lb_start(qp, wqe);
 		if (unlikely(result.outcome != LB_DONE))
@@ -306,7 +306,7 @@ static bool lb_step_flush(struct lb_qp *qp)
 
 	if (flushed)
 		qp->sq.wait.cause = LB_CAUSE_NONE;
-	else if (qp->user && !qp->ibqp.srq && READ_ONCE(qp->state) == IB_QPS_ERR)
+	else if (qp->own_rq.mapped && READ_ONCE(qp->state) == IB_QPS_ERR)
 		lb_watch_receives(qp);
 	return flushed;
 }

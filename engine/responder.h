@@ -3,7 +3,7 @@
 #ifndef LB_ENGINE_RESPONDER_H
 #define LB_ENGINE_RESPONDER_H
 
-#include "engine/wqe.h"
+#include "engine/sq.h"
 #include "memory/copy.h"
 
 /* One attempt at the next slice of a request. */

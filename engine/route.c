@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include <linux/nsproxy.h>
-#include <net/ipv6.h>
 #include <rdma/ib_addr.h>
 #include <rdma/ib_cache.h>
 
@@ -14,81 +13,6 @@ static bool lb_gid_equal(const union ib_gid *a, const union ib_gid *b)
 {
 	return a->global.subnet_prefix == b->global.subnet_prefix &&
 	       a->global.interface_id == b->global.interface_id;
-}
-
-static bool lb_gid_is_loopback(const union ib_gid *gid)
-{
-	const struct in6_addr *addr = (const struct in6_addr *)gid->raw;
-
-	return ipv6_addr_loopback(addr) || ipv6_addr_v4mapped_loopback(addr);
-}
-
-/* The core has checked @attr, and looked up its source GID. */
-void lb_av_init(struct lb_av *av, const struct rdma_ah_attr *attr)
-{
-	const struct ib_global_route *grh = rdma_ah_read_grh(attr);
-
-	*av = (struct lb_av) { .sl = rdma_ah_get_sl(attr), .vlan_id = U16_MAX };
-	if (!(rdma_ah_get_ah_flags(attr) & IB_AH_GRH))
-		return;
-
-	av->global = true;
-	av->sgid = grh->sgid_attr->gid;
-	av->dgid = grh->dgid;
-	av->gid_type = grh->sgid_attr->gid_type;
-	av->sgid_index = grh->sgid_index;
-	av->flow_label = grh->flow_label & IB_GRH_FLOWLABEL_MASK;
-	av->hop_limit = grh->hop_limit;
-	av->traffic_class = grh->traffic_class;
-	av->loopback = lb_gid_is_loopback(&av->sgid) ||
-		       lb_gid_is_loopback(&av->dgid);
-	/* This fails if the netdev is going, and then the tag does not matter. */
-	rdma_read_gid_l2_fields(grh->sgid_attr, &av->vlan_id, NULL);
-}
-
-/*
- * Before release 39, rxe's provider puts the address itself into each request.
- * It gets the checks that the core gives an AH, but for the route's, which sleeps
- * and guards nothing here: lb_route_check() decides who is reached. @from is a
- * private copy, and names the source only by its index.
- */
-enum lb_cause lb_av_import(struct lb_av *av, const struct lb_qp *qp,
-			   const struct rxe_av *from)
-{
-	const struct rxe_global_route *grh = &from->grh;
-	const struct ib_gid_attr *sgid;
-	struct rdma_ah_attr attr = {};
-	union ib_gid dgid;
-
-	memcpy(&dgid, &grh->dgid, sizeof(dgid));
-	if (from->port_num != LB_PORT || rdma_is_zero_gid(&dgid))
-		return lb_explain(&qp->ibqp, LB_CAUSE_BAD_AH,
-				  "a request has no AH, and no address on port %u",
-				  LB_PORT);
-	sgid = rdma_get_gid_attr(qp->ibqp.device, LB_PORT, grh->sgid_index);
-	if (IS_ERR(sgid))
-		return lb_explain(&qp->ibqp, LB_CAUSE_BAD_AH,
-				  "the port has no GID %u", grh->sgid_index);
-
-	rdma_move_grh_sgid_attr(&attr, &dgid, grh->flow_label, grh->hop_limit,
-				grh->traffic_class, sgid);
-	lb_av_init(av, &attr);
-	rdma_destroy_ah_attr(&attr);
-	return LB_CAUSE_NONE;
-}
-
-void lb_av_query(const struct lb_av *av, struct ib_device *ibdev,
-		 struct rdma_ah_attr *attr)
-{
-	union ib_gid dgid = av->dgid;
-
-	memset(attr, 0, sizeof(*attr));
-	attr->type = rdma_ah_find_type(ibdev, LB_PORT);
-	rdma_ah_set_port_num(attr, LB_PORT);
-	rdma_ah_set_sl(attr, av->sl);
-	if (av->global)
-		rdma_ah_set_grh(attr, &dgid, av->flow_label, av->sgid_index,
-				av->hop_limit, av->traffic_class);
 }
 
 /* Record where and when a new QP comes into being. */

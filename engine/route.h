@@ -5,12 +5,6 @@
 
 #include "engine/qp.h"
 
-void lb_av_init(struct lb_av *av, const struct rdma_ah_attr *attr);
-enum lb_cause lb_av_import(struct lb_av *av, const struct lb_qp *qp,
-			   const struct rxe_av *from);
-void lb_av_query(const struct lb_av *av, struct ib_device *ibdev,
-		 struct rdma_ah_attr *attr);
-
 void lb_route_enrol(struct lb_qp *qp);
 u64 lb_route_newest(void);
 

@@ -18,7 +18,7 @@
 #include "check/checker.h"
 #include "check/trap.h"
 #include "debug/names.h"
-#include "engine/wqe.h"
+#include "engine/sq.h"
 
 /**
  * struct lb_record - what is known of a request, besides its slot

@@ -43,7 +43,7 @@ void lb_strict_reset(struct lb_qp *qp)
 	lb_count_posts(qp);
 	for (serial = lb_head(qp); serial < strict->examined; serial++)
 		lb_buffers_end_watch(qp, serial);
-	if (qp->user)
+	if (strict->shared.offered)
 		lb_ring_discard(&strict->shared);
 	strict->announced = 0;
 	strict->examined = strict->posted;
@@ -104,12 +104,12 @@ int lb_strict_announce(struct lb_qp *qp)
 	struct lb_strict *strict = qp->strict;
 	struct lb_ring *shared = &strict->shared;
 	u32 count = lb_ring_count(shared);
-	const struct rxe_send_wqe *last = lb_ring_slot(shared, shared->tail - 1);
+	const void *last = lb_ring_slot(shared, shared->tail - 1);
 
 	if (READ_ONCE(qp->state) < IB_QPS_RTS || count <= strict->announced)
 		return 0;
 	/* Behind others that are accepted and not yet copied, they cannot be taken out. */
-	if (lb_overflows(qp, count - strict->announced, READ_ONCE(last->wr.wr_id)) &&
+	if (lb_overflows(qp, count - strict->announced, lb_rxe_read_wr_id(last)) &&
 	    !strict->announced) {
 		lb_ring_pop(shared, count);
 		return -ENOMEM;
@@ -127,7 +127,7 @@ static bool lb_import(struct lb_qp *qp)
 
 	if (!wqe)
 		return false;
-	lb_slot_read_header(qp, wqe, slot);
+	lb_rxe_read_header(&qp->sq.rules, wqe, slot);
 	lb_record(qp, strict->posted)->flaw = lb_wqe_prepare(qp, wqe, slot);
 	lb_ring_pop(&strict->shared, 1);
 	lb_ring_push(&qp->sq.ring, 1);
@@ -146,8 +146,8 @@ static void lb_examine(struct lb_qp *qp, int *budget)
 
 	if (!strict->first_sum.offset)
 		*record = (struct lb_record) {
-			.flaw = qp->user ? record->flaw :
-					   lb_wqe_prepare(qp, lb_request(qp, serial), NULL),
+			.flaw = strict->shared.offered ? record->flaw :
+				lb_wqe_prepare(qp, lb_request(qp, serial), NULL),
 		};
 	sound = record->flaw.outcome == LB_DONE && READ_ONCE(qp->state) != IB_QPS_ERR;
 	if (sound && !strict->first_sum.offset)

@@ -3,15 +3,9 @@
 #include "debug/trace.h"
 #include "queue/cq.h"
 
-/*
- * The provider hands a ring's entry to the program as it is, and libibverbs has
- * another bit for this flag than the kernel.
- */
-#define LB_IBV_WC_WITH_INV BIT(3)
-
 int lb_cq_ring_init(struct lb_ring *ring, u32 entries, struct ib_udata *udata)
 {
-	size_t size = udata ? sizeof(struct ib_uverbs_wc) : sizeof(struct ib_wc);
+	size_t size = udata ? lb_rxe_wc_size() : sizeof(struct ib_wc);
 
 	return lb_ring_init(ring, entries, size, LB_DRIVER_PRODUCES, udata);
 }
@@ -52,29 +46,6 @@ void lb_cq_init(struct lb_cq *cq, work_func_t on_overrun)
 	INIT_WORK(&cq->overrun_work, on_overrun);
 }
 
-/* Every byte is written, from nothing but what the program may see. */
-static void lb_wc_to_user(struct ib_uverbs_wc *slot, const struct ib_wc *wc)
-{
-	u32 flags = wc->wc_flags & (IB_WC_GRH | IB_WC_WITH_IMM);
-
-	if (wc->wc_flags & IB_WC_WITH_INVALIDATE)
-		flags |= LB_IBV_WC_WITH_INV;
-
-	*slot = (struct ib_uverbs_wc) {
-		.wr_id = wc->wr_id,
-		.status = wc->status,
-		.opcode = wc->opcode,
-		.vendor_err = wc->vendor_err,
-		.byte_len = wc->byte_len,
-		.ex.invalidate_rkey = wc->ex.invalidate_rkey,
-		.qp_num = wc->qp->qp_num,
-		.src_qp = wc->src_qp,
-		.wc_flags = flags,
-		.sl = wc->sl,
-		.port_num = wc->port_num,
-	};
-}
-
 /*
  * The kernel's handlers may post, and must not run inside a verb. The handler
  * for a process only queues an event, and so can do without the detour.
@@ -106,7 +77,7 @@ bool lb_cq_push(struct lb_cq *cq, const struct ib_wc *wc, bool solicited)
 	slot = cq->overrun ? NULL : lb_ring_claim(&cq->ring, 0);
 	if (likely(slot)) {
 		if (cq->user)
-			lb_wc_to_user(slot, wc);
+			lb_rxe_write_wc(slot, wc);
 		else
 			*(struct ib_wc *)slot = *wc;
 		lb_ring_push(&cq->ring, 1);

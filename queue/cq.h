@@ -16,7 +16,7 @@
  * @ignore_overrun: an entry that does not fit is lost, and nothing else happens
  * @trap: tells of a strict process's polls, else NULL
  * @lock: guards @ring, @pushed, @armed and @overrun
- * @ring: of struct ib_uverbs_wc for a process, else of struct ib_wc
+ * @ring: in the provider's layout for a process, else of struct ib_wc
  * @pushed: how many entries it has ever had
  * @armed: IB_CQ_SOLICITED and IB_CQ_NEXT_COMP, as asked for
  * @overrun: an entry did not fit, and none is taken any more

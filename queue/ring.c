@@ -18,6 +18,8 @@ struct lb_ring_memory {
 	struct rdma_user_mmap_entry entry;	/* unused for the kernel's own */
 	struct file *trap;			/* held, or NULL */
 	void *addr;
+	u32 producer;				/* the indices of a private ring */
+	u32 consumer;
 	unsigned int npages;
 	struct page *pages[];
 };
@@ -74,18 +76,21 @@ int lb_ring_init(struct lb_ring *ring, u32 entries, size_t entry_size,
 		.shift = order_base_2(entry_size),
 		.owner_produces = producer == LB_OWNER_PRODUCES,
 	};
-	size = PAGE_ALIGN(struct_size(ring->buf, data, slots << ring->shift));
+	size = PAGE_ALIGN((udata ? lb_rxe_ring_header_size() : 0) + (slots << ring->shift));
 	memory = lb_ring_memory_alloc(size >> PAGE_SHIFT);
 	if (!memory)
 		return -ENOMEM;
 
-	/* Another thread can map the ring as soon as it is offered. */
-	ring->buf = memory->addr;
-	ring->buf->log2_elem_size = ring->shift;
-	ring->buf->index_mask = ring->mask;
-	if (udata)
+	if (udata) {
+		/* Another thread can map the ring as soon as it is offered. */
+		ring->parts = lb_rxe_ring_format(memory->addr, ring->mask, ring->shift);
 		err = rdma_user_mmap_entry_insert(rdma_udata_to_uverbs_attr_bundle(udata)->context,
 						  &memory->entry, size);
+	} else {
+		ring->parts.producer = &memory->producer;
+		ring->parts.consumer = &memory->consumer;
+		ring->parts.slots = memory->addr;
+	}
 	if (err) {
 		lb_ring_memory_free(memory);
 		return err;
@@ -112,10 +117,9 @@ void lb_ring_use_trap(struct lb_ring *ring, struct file *trap)
 	smp_store_release(&ring->memory->trap, get_file(trap));
 }
 
-/* What the provider passes to mmap(). */
-struct mminfo lb_ring_mminfo(const struct lb_ring *ring)
+struct lb_mapping lb_ring_mapping(const struct lb_ring *ring)
 {
-	struct mminfo info = {};
+	struct lb_mapping info = {};
 
 	if (ring->offered) {
 		info.offset = rdma_user_mmap_get_offset(&ring->memory->entry);

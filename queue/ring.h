@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A ring in rxe's layout, for one producer and one consumer.
+ * A ring for one producer and one consumer.
  *
  * A process can rewrite a mapped ring at any time. So the geometry and both
  * indices are kept here. The driver reads the process's index only when its
@@ -12,9 +12,7 @@
 #ifndef LB_QUEUE_RING_H
 #define LB_QUEUE_RING_H
 
-#include <rdma/rdma_user_rxe.h>
-
-#include "device/device.h"
+#include "abi/rxe.h"
 
 enum lb_ring_producer {
 	LB_DRIVER_PRODUCES,
@@ -22,7 +20,7 @@ enum lb_ring_producer {
 };
 
 struct lb_ring {
-	struct rxe_queue_buf *buf;
+	struct lb_ring_parts parts;
 	struct lb_ring_memory *memory;
 	u32 head;				/* the oldest entry */
 	u32 tail;				/* the first free slot */
@@ -35,7 +33,7 @@ struct lb_ring {
 int lb_ring_init(struct lb_ring *ring, u32 entries, size_t entry_size,
 		 enum lb_ring_producer producer, struct ib_udata *udata);
 void lb_ring_destroy(struct lb_ring *ring);
-struct mminfo lb_ring_mminfo(const struct lb_ring *ring);
+struct lb_mapping lb_ring_mapping(const struct lb_ring *ring);
 void lb_ring_use_trap(struct lb_ring *ring, struct file *trap);
 int lb_ring_replace(struct lb_ring *ring, struct lb_ring *new, spinlock_t *lock,
 		    u32 max);
@@ -45,20 +43,18 @@ void lb_mmap_free(struct rdma_user_mmap_entry *entry);
 
 static inline void *lb_ring_slot(const struct lb_ring *ring, u32 index)
 {
-	return ring->buf->data + ((size_t)(index & ring->mask) << ring->shift);
+	return ring->parts.slots + ((size_t)(index & ring->mask) << ring->shift);
 }
 
 /* Catch up with the other side, and return the number of entries. */
 static inline u32 lb_ring_count(struct lb_ring *ring)
 {
-	struct rxe_queue_buf *buf = ring->buf;
-
 	if (ring->owner_produces)
 		/* The index before the slots that it covers. */
-		ring->tail = smp_load_acquire(&buf->producer_index) & ring->mask;
+		ring->tail = smp_load_acquire(ring->parts.producer) & ring->mask;
 	else
 		/* The consumer's reads before any reuse of their slots. */
-		ring->head = smp_load_acquire(&buf->consumer_index) & ring->mask;
+		ring->head = smp_load_acquire(ring->parts.consumer) & ring->mask;
 	return (ring->tail - ring->head) & ring->mask;
 }
 
@@ -82,7 +78,7 @@ static inline void lb_ring_pop(struct lb_ring *ring, u32 count)
 {
 	ring->head = (ring->head + count) & ring->mask;
 	/* Our reads of the slots before the producer's next writes to them. */
-	smp_store_release(&ring->buf->consumer_index, ring->head);
+	smp_store_release(ring->parts.consumer, ring->head);
 }
 
 /* The free slot that follows @filled unpublished ones, or NULL. */
@@ -98,7 +94,7 @@ static inline void lb_ring_push(struct lb_ring *ring, u32 count)
 {
 	ring->tail = (ring->tail + count) & ring->mask;
 	/* The slots, and the data that they announce, before the index. */
-	smp_store_release(&ring->buf->producer_index, ring->tail);
+	smp_store_release(ring->parts.producer, ring->tail);
 }
 
 static inline void lb_ring_discard(struct lb_ring *ring)

@@ -1,16 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 
-#include "debug/cause.h"
-#include "loopback_helper.h"
+#include "abi/kernel.h"
 #include "queue/rq.h"
-
-static_assert(sizeof(struct rxe_sge) == sizeof(struct ib_sge));
 
 int lb_rq_ring_init(const struct lb_rq *rq, struct lb_ring *ring, u32 entries,
 		    struct ib_udata *udata)
 {
-	size_t size = sizeof(struct rxe_recv_wqe) +
-		      rq->max_sge * sizeof(struct rxe_sge);
+	size_t size = udata ? lb_rxe_recv_size(rq->max_sge) : lb_recv_size(rq->max_sge);
 
 	return lb_ring_init(ring, entries, size, LB_OWNER_PRODUCES, udata);
 }
@@ -20,13 +16,14 @@ int lb_rq_init(struct lb_rq *rq, const struct ib_pd *pd, u32 entries,
 {
 	spin_lock_init(&rq->lock);
 	rq->pd = pd;
+	rq->mapped = udata;
 	rq->max_sge = max(max_sge, 1U);
 	return lb_rq_ring_init(rq, &rq->ring, entries, udata);
 }
 
 static int lb_rq_post_one(struct lb_rq *rq, const struct ib_recv_wr *wr)
 {
-	struct rxe_recv_wqe *slot = lb_ring_claim(&rq->ring, 0);
+	struct lb_recv *slot = lb_ring_claim(&rq->ring, 0);
 
 	if (!slot)
 		return lb_refuse(rq->pd->device, -ENOMEM,
@@ -36,9 +33,7 @@ static int lb_rq_post_one(struct lb_rq *rq, const struct ib_recv_wr *wr)
 				 "a receive has %d SGEs, and its queue takes %u",
 				 wr->num_sge, rq->max_sge);
 
-	slot->wr_id = wr->wr_id;
-	slot->dma.num_sge = wr->num_sge;
-	memcpy(slot->dma.sge, wr->sg_list, wr->num_sge * sizeof(*wr->sg_list));
+	lb_kernel_read_recv(slot, wr);
 	lb_ring_push(&rq->ring, 1);
 	return 0;
 }
@@ -65,19 +60,14 @@ int lb_rq_post(struct lb_rq *rq, const struct ib_recv_wr *wr,
 	return err;
 }
 
-static void lb_recv_read(struct lb_recv *recv, const struct rxe_recv_wqe *slot,
-			 u32 max_sge)
+static void lb_recv_read(const struct lb_rq *rq, struct lb_recv *recv, const void *slot)
 {
-	u32 num_sge = READ_ONCE(slot->dma.num_sge);
+	const struct lb_recv *converted = slot;
 
-	recv->wr_id = READ_ONCE(slot->wr_id);
-	recv->malformed = num_sge > max_sge;
-	if (recv->malformed)
-		num_sge = 0;
-	memcpy(recv->sge, slot->dma.sge, num_sge * sizeof(*recv->sge));
-	/* From here on, the compiler must read the copy and not the slot. */
-	barrier();
-	recv->length = lb_sge_total(recv->sge, num_sge);
+	if (rq->mapped)
+		lb_rxe_read_recv(recv, slot, rq->max_sge);
+	else
+		memcpy((void *)recv, slot, lb_recv_size(converted->num_sge));
 }
 
 /* Interrupts are off. */
@@ -94,12 +84,12 @@ u32 lb_rq_count(struct lb_rq *rq)
 /* Take the oldest receive, if there is one. Interrupts are off. */
 bool lb_rq_take(struct lb_rq *rq, struct lb_recv *recv)
 {
-	const struct rxe_recv_wqe *slot;
+	const void *slot;
 
 	spin_lock(&rq->lock);
 	slot = lb_ring_peek(&rq->ring);
 	if (slot) {
-		lb_recv_read(recv, slot, rq->max_sge);
+		lb_recv_read(rq, recv, slot);
 		lb_ring_pop(&rq->ring, 1);
 		if (rq->limit && lb_ring_count(&rq->ring) < rq->limit) {
 			struct lb_srq *srq = container_of(rq, struct lb_srq, rq);

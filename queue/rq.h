@@ -7,9 +7,10 @@
 
 struct lb_rq {
 	spinlock_t lock;		/* guards @ring and @limit */
-	struct lb_ring ring;		/* of struct rxe_recv_wqe */
+	struct lb_ring ring;		/* of struct lb_recv, unless it is mapped */
 	u32 limit;			/* 0, unless an SRQ is armed */
 	u32 max_sge;
+	bool mapped;			/* a process posts, and does not tell */
 	const struct ib_pd *pd;		/* that the buffers must be in */
 };
 
@@ -18,14 +19,6 @@ struct lb_srq {
 	struct lb_rq rq;
 	struct work_struct limit_work;
 	struct mutex modify_mutex;	/* serialises the replacement of the ring */
-};
-
-/* The driver's private copy of a receive. */
-struct lb_recv {
-	u64 wr_id;
-	u64 length;
-	bool malformed;
-	struct ib_sge sge[];
 };
 
 static inline struct lb_srq *to_lb_srq(struct ib_srq *ibsrq)
@@ -42,15 +35,5 @@ int lb_rq_post(struct lb_rq *rq, const struct ib_recv_wr *wr,
 	       const struct ib_recv_wr **bad_wr);
 u32 lb_rq_count(struct lb_rq *rq);
 bool lb_rq_take(struct lb_rq *rq, struct lb_recv *recv);
-
-/* The provider's own sum is wrong in some releases, and is not to be trusted. */
-static inline u64 lb_sge_total(const struct ib_sge *sge, u32 count)
-{
-	u64 total = 0;
-
-	while (count--)
-		total += sge++->length;
-	return total;
-}
 
 #endif /* LB_QUEUE_RQ_H */

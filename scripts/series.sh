@@ -100,11 +100,16 @@ add_driver()
 		The driver copies between different users' pages, so every access goes
 		through one key check and one copy loop.
 	EOF
+	add_code abi
+	commit 'RDMA/loopback: Add the formats of requests' <<-EOF
+		User space's requests follow rxe's ABI, so that the provider in every
+		distribution's rdma-core drives the device unchanged. They and the
+		kernel's are converted to one private form.
+	EOF
 	add_code queue
 	commit 'RDMA/loopback: Add work and completion queues' <<-EOF
-		The rings follow rxe's ABI, so that the provider in every distribution's
-		rdma-core drives the device unchanged. User space can write to them at
-		any time, so nothing in them is trusted.
+		User space can write to its rings at any time, so nothing in them is
+		trusted.
 	EOF
 	add_code engine
 	commit 'RDMA/loopback: Add the engine that runs send queues' <<-EOF

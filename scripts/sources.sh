@@ -12,8 +12,8 @@ sources()
 # What goes into a kernel tree.
 driver_sources()
 {
-	sources Kbuild Kconfig loopback*.[ch] device verbs engine queue memory check debug \
-		uapi tests/kunit
+	sources Kbuild Kconfig loopback*.[ch] device verbs engine queue abi memory check \
+		debug uapi tests/kunit
 }
 
 # What a build outside the tree compiles.

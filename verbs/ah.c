@@ -4,8 +4,7 @@
  * A process names its own by number, and has no way to modify one.
  */
 
-#include "engine/route.h"
-#include "engine/wqe.h"
+#include "abi/rxe.h"
 #include "verbs/verbs.h"
 
 int lb_modify_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr)
@@ -29,7 +28,6 @@ int lb_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
 int lb_create_user_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
 		      struct ib_udata *udata)
 {
-	struct rxe_create_ah_resp resp = {};
 	struct lb_ah *ah = to_lb_ah(ibah);
 	int err;
 
@@ -44,8 +42,7 @@ int lb_create_user_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
 	}
 
 	lb_av_init(&ah->av, init->ah_attr);
-	resp.ah_num = ah->entry->id;
-	err = ib_respond_udata(udata, resp);
+	err = lb_rxe_tell_ah(udata, ah->entry->id);
 	if (err)
 		lb_destroy_ah(ibah, RDMA_DESTROY_AH_SLEEPABLE);
 	else

@@ -43,10 +43,7 @@ static void lb_cq_overrun_work(struct work_struct *work)
 static int lb_cq_make_ring(struct lb_cq *cq, struct lb_ring *ring, u32 entries,
 			   struct ib_udata *udata)
 {
-	struct rxe_create_cq_resp resp;
 	int err;
-
-	static_assert(sizeof(resp) == sizeof(struct rxe_resize_cq_resp));
 
 	if (!entries)
 		return lb_refuse(cq->ibcq.device, -EINVAL, "cqe is 0");
@@ -57,8 +54,7 @@ static int lb_cq_make_ring(struct lb_cq *cq, struct lb_ring *ring, u32 entries,
 
 	if (cq->trap)
 		lb_ring_use_trap(ring, cq->trap);
-	resp.mi = lb_ring_mminfo(ring);
-	err = ib_respond_udata(udata, resp);
+	err = lb_rxe_tell_cq(udata, lb_ring_mapping(ring));
 	if (err)
 		lb_ring_destroy(ring);
 	return err;

@@ -4,7 +4,6 @@
 
 #include "check/checker.h"
 #include "engine/mcast.h"
-#include "engine/wqe.h"
 #include "verbs/verbs.h"
 
 #ifdef LB_OUT_OF_TREE
@@ -13,9 +12,8 @@
 
 static const struct ib_device_ops lb_verbs_ops = {
 	.owner = THIS_MODULE,
-	/* libibverbs picks its provider by these two. */
-	.driver_id = RDMA_DRIVER_RXE,
-	.uverbs_abi_ver = 2,
+	.driver_id = LB_RXE_DRIVER_ID,
+	.uverbs_abi_ver = LB_RXE_ABI_VERSION,
 
 	.alloc_hw_port_stats = lb_alloc_hw_port_stats,
 	.alloc_mr = lb_alloc_mr,

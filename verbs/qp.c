@@ -56,8 +56,7 @@ static int lb_qp_init_queues(struct lb_qp *qp, const struct ib_qp_init_attr *ini
 	if (err)
 		return err;
 
-	qp->recv = kzalloc(struct_size(qp->recv, sge, qp->rq->max_sge),
-			   GFP_KERNEL_ACCOUNT);
+	qp->recv = kzalloc(lb_recv_size(qp->rq->max_sge), GFP_KERNEL_ACCOUNT);
 	return qp->recv ? 0 : -ENOMEM;
 }
 
@@ -77,8 +76,8 @@ static struct ib_qp_cap lb_qp_cap(const struct lb_qp *qp, const struct ib_qp_cap
 {
 	return (struct ib_qp_cap) {
 		.max_send_wr = qp->strict ? asked->max_send_wr : qp->sq.ring.mask,
-		.max_send_sge = qp->sq.max_sge,
-		.max_inline_data = qp->sq.max_inline,
+		.max_send_sge = qp->sq.rules.max_sge,
+		.max_inline_data = qp->sq.rules.max_inline,
 		.max_recv_wr = qp->strict && !qp->ibqp.srq ? asked->max_recv_wr :
 							     qp->own_rq.ring.mask,
 		.max_recv_sge = qp->own_rq.max_sge,
@@ -87,12 +86,11 @@ static struct ib_qp_cap lb_qp_cap(const struct lb_qp *qp, const struct ib_qp_cap
 
 static int lb_qp_respond(const struct lb_qp *qp, struct ib_udata *udata)
 {
-	struct rxe_create_qp_resp resp = {
-		.rq_mi = lb_ring_mminfo(&qp->own_rq.ring),
-		.sq_mi = lb_ring_mminfo(qp->strict ? &qp->strict->shared : &qp->sq.ring),
-	};
+	const struct lb_ring *sq = qp->strict ? &qp->strict->shared : &qp->sq.ring;
 
-	return udata ? ib_respond_udata(udata, resp) : 0;
+	if (!udata)
+		return 0;
+	return lb_rxe_tell_qp(udata, lb_ring_mapping(sq), lb_ring_mapping(&qp->own_rq.ring));
 }
 
 static void lb_qp_join_cqs(struct lb_qp *qp)
@@ -200,7 +198,7 @@ int lb_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		.recv_cq = ibqp->recv_cq,
 		.srq = ibqp->srq,
 		.cap = attr->cap,
-		.sq_sig_type = qp->sq.signal_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR,
+		.sq_sig_type = qp->sq.rules.forced_flags ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR,
 		.qp_type = ibqp->qp_type,
 		.port_num = LB_PORT,
 	};

@@ -33,7 +33,6 @@ int lb_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 	struct ib_device *ibdev = ibsrq->device;
 	struct lb_srq *srq = to_lb_srq(ibsrq);
 	struct ib_srq_attr *attr = &init->attr;
-	struct rxe_create_srq_resp resp = {};
 	int err;
 
 	if (init->srq_type != IB_SRQT_BASIC)
@@ -49,10 +48,8 @@ int lb_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 	INIT_WORK(&srq->limit_work, lb_srq_limit_work);
 	mutex_init(&srq->modify_mutex);
 	err = lb_rq_init(&srq->rq, ibsrq->pd, attr->max_wr, attr->max_sge, udata);
-	if (!err && udata) {
-		resp.mi = lb_ring_mminfo(&srq->rq.ring);
-		err = ib_respond_udata(udata, resp);
-	}
+	if (!err && udata)
+		err = lb_rxe_tell_srq(udata, lb_ring_mapping(&srq->rq.ring));
 	if (err) {
 		lb_destroy_srq(ibsrq, udata);
 		return err;
@@ -66,27 +63,19 @@ int lb_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 static int lb_srq_resize(struct lb_srq *srq, u32 max_wr, struct ib_udata *udata)
 {
 	struct ib_device *ibdev = srq->ibsrq.device;
-	struct rxe_modify_srq_cmd cmd;
 	struct lb_ring other;
-	struct mminfo info;
 	int err;
 
 	/* lb_ring_replace() needs the producer to pause, as the provider does. */
 	if (!udata)
 		return -EOPNOTSUPP;
-	if (udata->inlen < sizeof(cmd))
-		return -EINVAL;
-	err = ib_copy_from_udata(&cmd, udata, sizeof(cmd)) ?:
-	      lb_srq_check_size(ibdev, max_wr) ?:
+	err = lb_srq_check_size(ibdev, max_wr) ?:
 	      lb_rq_ring_init(&srq->rq, &other, max_wr, udata);
 	if (err)
 		return err;
 
-	/* This command has no response, so the provider passes an address. */
-	info = lb_ring_mminfo(&other);
-	if (copy_to_user(u64_to_user_ptr(cmd.mmap_info_addr), &info, sizeof(info)))
-		err = -EFAULT;
-	else if (lb_ring_replace(&srq->rq.ring, &other, &srq->rq.lock, max_wr))
+	err = lb_rxe_tell_resized_srq(udata, lb_ring_mapping(&other));
+	if (!err && lb_ring_replace(&srq->rq.ring, &other, &srq->rq.lock, max_wr))
 		err = lb_refuse(ibdev, -EINVAL,
 				"the SRQ holds more than %u receives", max_wr);
 	lb_ring_destroy(&other);

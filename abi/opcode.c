@@ -2,7 +2,7 @@
 
 #include <linux/nospec.h>
 
-#include "engine/opcode.h"
+#include "abi/opcode.h"
 
 #define ANYONE		(LB_OP_USER | LB_OP_KERNEL)
 #define CONNECTED	(LB_OP_RC | LB_OP_UC)

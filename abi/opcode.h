@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What each send opcode does, and who may post it. */
-#ifndef LB_ENGINE_OPCODE_H
-#define LB_ENGINE_OPCODE_H
+#ifndef LB_ABI_OPCODE_H
+#define LB_ABI_OPCODE_H
 
 #include "debug/counters.h"
 
@@ -44,4 +44,4 @@ static inline bool lb_op_takes_recv(const struct lb_opcode *op)
 	return op->kind == LB_OP_SEND || op->flags & LB_OP_IMM;
 }
 
-#endif /* LB_ENGINE_OPCODE_H */
+#endif /* LB_ABI_OPCODE_H */

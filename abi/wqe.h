@@ -1,0 +1,108 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The one form in which the engine sees a request, whoever posted it. */
+#ifndef LB_ABI_WQE_H
+#define LB_ABI_WQE_H
+
+#include "abi/address.h"
+#include "abi/opcode.h"
+#include "memory/rebind.h"
+
+/* No process can see or change this. */
+struct lb_wqe {
+	u64 wr_id;
+	const struct lb_opcode *op;
+	u32 opcode;
+	u32 flags;		/* IB_SEND_* */
+	u32 length;		/* the bytes to move */
+	u32 num_sge;
+	union {
+		__be32 imm_data;
+		u32 invalidate_rkey;
+	};
+	u32 remote_rights;
+	struct ib_sge remote;	/* its lkey is the rkey */
+	union {
+		struct {
+			u64 compare_add;
+			u64 swap;
+			u64 compare_add_mask;
+			u64 swap_mask;
+		} atomic;
+		struct {
+			struct lb_av av;
+			u32 qp_num;
+			u32 qkey;
+			u32 ah_num;	/* 0 if a process gave none */
+		} ud;
+		struct lb_binding binding;
+	};
+	struct ib_sge sge[];	/* or the data, with IB_SEND_INLINE */
+};
+
+/* The driver's private copy of a receive. */
+struct lb_recv {
+	u64 wr_id;
+	u64 length;
+	u32 num_sge;
+	bool malformed;
+	struct ib_sge sge[];
+};
+
+static inline size_t lb_recv_size(u32 num_sge)
+{
+	return sizeof(struct lb_recv) + num_sge * sizeof(struct ib_sge);
+}
+
+/**
+ * struct lb_send_rules - what a QP's send queue takes
+ * @qp: the QP
+ * @op_flags: what an opcode must be valid for
+ * @forced_flags: what every request has, whether it asks or not
+ * @max_sge: per request
+ * @max_inline: bytes per request
+ */
+struct lb_send_rules {
+	const struct ib_qp *qp;
+	u32 op_flags;
+	u32 forced_flags;
+	u32 max_sge;
+	u32 max_inline;
+};
+
+/* What follows a request's header. Inline data takes the place of the SGEs. */
+static inline size_t lb_wqe_room(const struct lb_send_rules *rules)
+{
+	return max_t(size_t, rules->max_sge * sizeof(struct ib_sge), rules->max_inline);
+}
+
+/* This much is enough to flush a request. */
+static inline void lb_wqe_start(const struct lb_send_rules *rules, struct lb_wqe *wqe,
+				u64 wr_id, u32 opcode, u32 flags)
+{
+	wqe->wr_id = wr_id;
+	wqe->opcode = opcode;
+	wqe->op = lb_opcode(opcode);
+	wqe->flags = flags | rules->forced_flags;
+	wqe->length = 0;
+	wqe->num_sge = 0;
+	wqe->remote_rights = wqe->op->remote_rights;
+	wqe->remote = (struct ib_sge) {};
+}
+
+static inline bool lb_wqe_is_allowed(const struct lb_send_rules *rules,
+				     const struct lb_wqe *wqe)
+{
+	return (wqe->op->flags & rules->op_flags) == rules->op_flags;
+}
+
+/* The provider's own sum is wrong in some releases, and is not to be trusted. */
+static inline u64 lb_sge_total(const struct ib_sge *sge, u32 count)
+{
+	u64 total = 0;
+
+	while (count--)
+		total += sge++->length;
+	return total;
+}
+
+#endif /* LB_ABI_WQE_H */

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A send queue's ring, and the way of a request from there to the head. */
+#ifndef LB_ENGINE_SQ_H
+#define LB_ENGINE_SQ_H
+
+#include "engine/qp.h"
+
+int lb_sq_init(struct lb_qp *qp, const struct ib_qp_init_attr *init,
+	       struct ib_udata *udata);
+int lb_sq_ring_init(const struct lb_sq *sq, struct lb_ring *ring, u32 entries,
+		    struct ib_udata *udata);
+void lb_sq_destroy(struct lb_sq *sq);
+
+int lb_sq_post(struct lb_qp *qp, const struct ib_send_wr *wr);
+struct lb_result lb_wqe_prepare(struct lb_qp *qp, struct lb_wqe *wqe, const void *slot);
+
+/* Start on the oldest request, if any. Of a process's, this reads only the header. */
+static inline struct lb_wqe *lb_sq_take(struct lb_sq *sq)
+{
+	void *slot = lb_ring_peek(&sq->ring);
+
+	if (slot && sq->copy) {
+		lb_rxe_read_header(&sq->rules, sq->copy, slot);
+		slot = sq->copy;
+	}
+	sq->wqe = slot;
+	return slot;
+}
+
+/* A datagram's Q_Key with the top bit set stands for its QP's own. */
+static inline u32 lb_qkey(const struct lb_qp *qp, const struct lb_wqe *wqe)
+{
+	return wqe->ud.qkey & BIT(31) ? qp->attr.qkey : wqe->ud.qkey;
+}
+
+static inline bool lb_sq_has_work(struct lb_sq *sq)
+{
+	return sq->wqe || lb_ring_peek(&sq->ring);
+}
+
+/* Forget the oldest request's progress, but not its slot. */
+static inline void lb_sq_rewind(struct lb_sq *sq)
+{
+	sq->wqe = NULL;
+	sq->offset = 0;
+	sq->not_before = 0;
+	sq->wait.cause = LB_CAUSE_NONE;
+	sq->injected_status = IB_WC_SUCCESS;
+	sq->injected_loss = false;
+}
+
+#endif /* LB_ENGINE_SQ_H */
