@@ -50,6 +50,11 @@ enum lb_cause {
 	LB_CAUSE_READ_DEPTH		= 72,
 };
 
+static inline bool lb_cause_has_finding(enum lb_cause cause)
+{
+	return cause >= LB_CAUSE_PSN_MISMATCH;
+}
+
 /* These tell the report of "rdma-loopback check", if there is one. */
 __cold __printf(3, 4)
 void lb_keep_sentence(const struct ib_qp *qp, enum lb_cause cause, const char *fmt, ...);

@@ -24,9 +24,8 @@ void lb_note_drop(struct lb_qp *qp, enum lb_cause cause)
 	lb_count(qp->dev, LB_DROPS);
 	trace_lb_drop(&qp->ibqp, wqe->wr_id, cause);
 	if (qp->strict)
-		lb_tell_error(&qp->ibqp,
-			      lb_qp_is_datagram(qp) ? wqe->ud.qp_num : qp->attr.dest_qp_num,
-			      &wqe->wr_id, lb_name(&lb_opcode_names, wqe->opcode), "lost", cause);
+		lb_tell_error(&qp->ibqp, lb_destination(qp, wqe), &wqe->wr_id,
+			      lb_name(&lb_opcode_names, wqe->opcode), "lost", cause);
 }
 
 static enum rdma_network_type lb_network_type(const struct lb_av *av)
@@ -146,7 +145,7 @@ static struct lb_result lb_send_to_member(struct lb_transfer *xfer, u32 qp_num)
 {
 	struct lb_result result;
 
-	xfer->qp->sq.offset = 0;
+	xfer->offset = 0;
 	lb_cursor_close(&xfer->local);
 	if (!lb_transfer_open(xfer))
 		return lb_failed(IB_WC_LOC_PROT_ERR, xfer->local.cause);

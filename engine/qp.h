@@ -1,16 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/*
- * Queue pairs, and the lock order of the whole data path. All of these locks
- * are taken with interrupts off:
- *
- *	sq.lock of the requester
- *	  lock of one QP: the responder, or the requester itself
- *	    the lock of one receive queue, key, CQ or GID table
- *
- * Nothing takes two locks of one level. So a QP may be its own peer, and two
- * may send to each other at once. A responder that fails has its send queue
- * flushed by its own worker, not by the requester.
- */
+/* Queue pairs. Documentation/design.rst has the order of their locks. */
 #ifndef LB_ENGINE_QP_H
 #define LB_ENGINE_QP_H
 
@@ -48,6 +37,7 @@ struct lb_wait {
  * @batch: requests that follow without a delay, in deferred mode
  * @not_before: when a delayed @wqe may run, or 0
  * @wait: the state of the retries
+ * @flushed_at: when a QP in ERR last had nothing more to flush, or 0
  * @injected_status: what a rule makes @wqe end with, or 0
  * @injected_loss: a rule has @wqe lost on its way
  * @draining: the QP has entered SQD, and @wqe has not ended yet
@@ -67,6 +57,7 @@ struct lb_sq {
 	u32 batch;
 	ktime_t not_before;
 	struct lb_wait wait;
+	ktime_t flushed_at;
 	enum ib_wc_status injected_status;
 	bool injected_loss;
 	bool draining;
@@ -111,7 +102,7 @@ struct lb_qp_attr {
  * @pid: the creating process, or 0 for the kernel
  * @owner: that process, or NULL
  * @uid: its user
- * @user: whether a process owns the QP
+ * @user: a process owns the QP, which so gets no trust
  * @state: changes under @lock, and to anything but ERR under @sq.lock as well
  * @attr: the attributes
  * @sq: the requester's side
@@ -198,6 +189,12 @@ static inline bool lb_qp_is_reliable(const struct lb_qp *qp)
 static inline bool lb_qp_is_datagram(const struct lb_qp *qp)
 {
 	return qp->ibqp.qp_type == IB_QPT_UD || qp->ibqp.qp_type == IB_QPT_GSI;
+}
+
+/* A request that waits is explained once, and not at each try. */
+static inline bool lb_is_waiting_for(const struct lb_qp *qp, enum lb_cause cause)
+{
+	return qp->sq.wait.cause == cause;
 }
 
 /* How many packets a connected QP's message would be. */

@@ -148,7 +148,8 @@ static __always_inline struct lb_result lb_execute(struct lb_qp *qp, const struc
 
 	xfer.qp = qp;
 	xfer.wqe = wqe;
-	xfer.length = min_t(u32, wqe->length - qp->sq.offset, LB_SLICE);
+	xfer.offset = qp->sq.offset;
+	xfer.length = min_t(u32, wqe->length - xfer.offset, LB_SLICE);
 	xfer.local.access = (struct lb_access) {
 		.qp = &qp->ibqp,
 		.pd = qp->ibqp.pd,
@@ -173,6 +174,7 @@ static __always_inline struct lb_result lb_execute(struct lb_qp *qp, const struc
 		result = lb_send_connected(&xfer);
 	}
 	lb_cursor_close(&xfer.local);
+	qp->sq.offset = xfer.offset;
 	if (lb_wire_is_tapped())
 		lb_wire_answer(&xfer, result);
 
@@ -305,7 +307,7 @@ static bool lb_step_flush(struct lb_qp *qp)
 	spin_unlock(&qp->lock);
 
 	if (flushed)
-		qp->sq.wait.cause = LB_CAUSE_NONE;
+		qp->sq.flushed_at = 0;
 	else if (qp->own_rq.mapped && READ_ONCE(qp->state) == IB_QPS_ERR)
 		lb_watch_receives(qp);
 	return flushed;

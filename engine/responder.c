@@ -20,7 +20,7 @@ static __always_inline void lb_trace_execute(const struct lb_qp *peer,
 					     const struct lb_transfer *xfer)
 {
 	trace_lb_execute(&xfer->qp->ibqp, xfer->wqe->wr_id, xfer->wqe->opcode,
-			 peer->ibqp.qp_num, xfer->qp->sq.offset, xfer->length);
+			 peer->ibqp.qp_num, xfer->offset, xfer->length);
 	if (lb_wire_is_tapped() && !lb_qp_is_datagram(peer))
 		lb_wire_request(xfer);
 }
@@ -33,7 +33,7 @@ struct lb_result lb_nak(struct lb_qp *peer, enum ib_wc_status status, enum lb_ca
 		lb_qp_raise(peer, status == IB_WC_REM_ACCESS_ERR ? IB_EVENT_QP_ACCESS_ERR :
 				  status == IB_WC_REM_INV_REQ_ERR ? IB_EVENT_QP_REQ_ERR :
 				  IB_EVENT_QP_FATAL);
-		if (peer->strict && cause < LB_CAUSE_PSN_MISMATCH)
+		if (peer->strict && !lb_cause_has_finding(cause))
 			lb_tell_error(&peer->ibqp, 0, NULL, "a request of its peer",
 				      lb_name(&lb_status_names, status), cause);
 	}
@@ -81,7 +81,7 @@ static struct lb_result lb_rnr_nak(struct lb_qp *peer, struct lb_transfer *xfer)
 	struct lb_result result = lb_result(LB_RNR_NAK, IB_WC_RNR_RETRY_EXC_ERR,
 					    LB_CAUSE_NO_RECEIVE);
 
-	if (xfer->qp->sq.wait.cause != LB_CAUSE_NO_RECEIVE)
+	if (!lb_is_waiting_for(xfer->qp, LB_CAUSE_NO_RECEIVE))
 		lb_explain(&xfer->qp->ibqp, LB_CAUSE_NO_RECEIVE,
 			   "QP %u has no receive posted", peer->ibqp.qp_num);
 	if (lb_qp_is_reliable(peer))
@@ -120,7 +120,7 @@ static struct lb_result lb_open_recv(struct lb_qp *peer, struct lb_transfer *xfe
 		.hint = &xfer->qp->sq.far_key,
 		.rights = IB_ACCESS_LOCAL_WRITE,
 	};
-	if (unlikely(!lb_cursor_open(cursor, recv->sge, xfer->qp->sq.offset, length)))
+	if (unlikely(!lb_cursor_open(cursor, recv->sge, xfer->offset, length)))
 		return lb_nak_recv(peer, IB_WC_LOC_PROT_ERR, cursor->cause);
 	lb_trace_execute(peer, xfer);
 	return lb_done();
@@ -130,8 +130,6 @@ static struct lb_result lb_open_recv(struct lb_qp *peer, struct lb_transfer *xfe
 static struct lb_result lb_move_slice(struct lb_transfer *xfer,
 				      struct lb_cursor *far)
 {
-	struct lb_sq *sq = &xfer->qp->sq;
-
 	if (xfer->wqe->op->flags & LB_OP_SCATTERS) {
 		/* An adapter looks at the local buffer only when the reply lands. */
 		if (likely(lb_transfer_open(xfer)))
@@ -143,8 +141,8 @@ static struct lb_result lb_move_slice(struct lb_transfer *xfer,
 
 	if (unlikely(xfer->local.cause))
 		return lb_failed(IB_WC_LOC_PROT_ERR, xfer->local.cause);
-	sq->offset += xfer->length;
-	return lb_result(sq->offset == xfer->wqe->length ? LB_DONE : LB_PARTLY_DONE,
+	xfer->offset += xfer->length;
+	return lb_result(xfer->offset == xfer->wqe->length ? LB_DONE : LB_PARTLY_DONE,
 			 IB_WC_SUCCESS, LB_CAUSE_NONE);
 }
 
@@ -171,15 +169,14 @@ static struct lb_result lb_respond_to_send(struct lb_qp *peer,
 					   struct lb_transfer *xfer)
 {
 	const struct lb_wqe *wqe = xfer->wqe;
-	struct lb_sq *sq = &xfer->qp->sq;
 	struct lb_result result;
 	struct lb_cursor to;
 	enum lb_cause cause;
 
 	/* The peer has been reset since the last slice, and has lost the start. */
-	if (unlikely(sq->offset) &&
-	    (!peer->has_recv || peer->recv_offset != sq->offset)) {
-		sq->offset = 0;
+	if (unlikely(xfer->offset) &&
+	    (!peer->has_recv || peer->recv_offset != xfer->offset)) {
+		xfer->offset = 0;
 		return lb_result(LB_PARTLY_DONE, IB_WC_SUCCESS, LB_CAUSE_NONE);
 	}
 
@@ -189,7 +186,7 @@ static struct lb_result lb_respond_to_send(struct lb_qp *peer,
 	result = lb_move_slice(xfer, &to);
 	if (unlikely(to.cause))
 		return lb_nak_recv(peer, IB_WC_LOC_PROT_ERR, to.cause);
-	peer->recv_offset = sq->offset;
+	peer->recv_offset = xfer->offset;
 	if (result.outcome != LB_DONE)
 		return result;
 
@@ -335,7 +332,7 @@ static struct lb_result lb_respond_by_key(struct lb_qp *peer,
 		return lb_done();
 	}
 
-	if (unlikely(!lb_cursor_open(&far, remote, xfer->qp->sq.offset, wqe->length)))
+	if (unlikely(!lb_cursor_open(&far, remote, xfer->offset, wqe->length)))
 		return lb_nak_access(peer, wqe, far.cause);
 	if (wqe->op->kind == LB_OP_ATOMIC)
 		return lb_respond_to_atomic(peer, xfer, &far);

@@ -10,7 +10,8 @@
 struct lb_transfer {
 	struct lb_qp *qp;		/* the requester */
 	const struct lb_wqe *wqe;
-	struct lb_cursor local;		/* at qp->sq.offset, once there is data for it */
+	struct lb_cursor local;		/* at @offset, once there is data for it */
+	u32 offset;			/* of the slice, and afterwards of the next */
 	u32 length;			/* of the slice */
 	struct lb_device *reached;	/* a datagram's latest port, or NULL */
 };
@@ -18,7 +19,7 @@ struct lb_transfer {
 static inline bool lb_transfer_open(struct lb_transfer *xfer)
 {
 	const struct lb_wqe *wqe = xfer->wqe;
-	u32 from = xfer->qp->sq.offset;
+	u32 from = xfer->offset;
 
 	if (wqe->flags & IB_SEND_INLINE) {
 		lb_cursor_open_buffer(&xfer->local, (void *)wqe->sge + from,

@@ -97,12 +97,9 @@ bool lb_is_delayed(struct lb_qp *qp)
 /* A process may yet post receives to its failed QP, and wait for their flush. */
 void lb_watch_receives(struct lb_qp *qp)
 {
-	struct lb_wait *wait = &qp->sq.wait;
 	ktime_t now = ktime_get();
 
-	if (wait->cause != LB_CAUSE_FLUSHED) {
-		wait->cause = LB_CAUSE_FLUSHED;
-		wait->since = now;
-	}
-	lb_nap(qp, ktime_sub(now, wait->since), LB_ENDLESS);
+	if (!qp->sq.flushed_at)
+		qp->sq.flushed_at = now;
+	lb_nap(qp, ktime_sub(now, qp->sq.flushed_at), LB_ENDLESS);
 }

@@ -159,7 +159,7 @@ enum lb_cause lb_route_explain(const struct lb_qp *qp, const struct lb_av *av,
 {
 	const struct ib_qp *ibqp = &qp->ibqp;
 
-	if (cause == qp->sq.wait.cause)
+	if (lb_is_waiting_for(qp, cause))
 		return cause;
 
 	switch (cause) {

@@ -33,6 +33,11 @@ static inline u32 lb_qkey(const struct lb_qp *qp, const struct lb_wqe *wqe)
 	return wqe->ud.qkey & BIT(31) ? qp->attr.qkey : wqe->ud.qkey;
 }
 
+static inline u32 lb_destination(const struct lb_qp *qp, const struct lb_wqe *wqe)
+{
+	return lb_qp_is_datagram(qp) ? wqe->ud.qp_num : qp->attr.dest_qp_num;
+}
+
 static inline bool lb_sq_has_work(struct lb_sq *sq)
 {
 	return sq->wqe || lb_ring_peek(&sq->ring);

@@ -77,6 +77,7 @@ void lb_qp_reset(struct lb_qp *qp)
 	lb_sq_rewind(&qp->sq);
 	lb_ring_discard(&qp->sq.ring);
 	qp->sq.batch = 0;
+	qp->sq.flushed_at = 0;
 	qp->sq.draining = false;
 	qp->sq.wire_psn = 0;
 	qp->sq.wire_msn = 0;

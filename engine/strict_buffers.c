@@ -322,7 +322,7 @@ bool lb_buffers_blame(struct lb_qp *qp, u64 serial, enum lb_cause cause)
 		return lb_find_in(qp, wqe, LB_RECEIVER_NOT_READY,
 				  "posts a %s with rnr_retry 0, but QP %u has no receive for it",
 				  lb_opcode_of(wqe), qp->attr.dest_qp_num);
-	return cause >= LB_CAUSE_PSN_MISMATCH || lb_blame_object(qp, serial, cause);
+	return lb_cause_has_finding(cause) || lb_blame_object(qp, serial, cause);
 }
 
 /* For the request at the head: the next that is to overtake it, or else itself. */

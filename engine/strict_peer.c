@@ -23,7 +23,7 @@ static bool lb_reaches(const struct lb_qp *qp, const struct lb_wqe *wqe, const s
 bool lb_peer_lacks_receives(struct lb_qp *qp, u64 serial, int *budget)
 {
 	const struct lb_wqe *wqe = lb_request(qp, serial);
-	u32 number = lb_qp_is_datagram(qp) ? wqe->ud.qp_num : qp->attr.dest_qp_num, receives;
+	u32 number = lb_destination(qp, wqe), receives;
 	struct lb_qp *peer;
 	u64 other;
 
@@ -51,7 +51,7 @@ bool lb_peer_lacks_receives(struct lb_qp *qp, u64 serial, int *budget)
 #define lb_find_once(qp, wqe, cause_, finding, ...) ({				\
 	const struct lb_qp *__waiter = (qp);					\
 										\
-	__waiter->sq.wait.cause == (cause_) ||					\
+	lb_is_waiting_for(__waiter, cause_) ||					\
 		lb_find_in(__waiter, wqe, finding, __VA_ARGS__);		\
 })
 

@@ -90,12 +90,9 @@ static u32 lb_psn(const struct lb_qp *qp, u32 offset)
 /* A second cursor on the local buffer, as the first is the copy's. */
 static void lb_open_local(struct lb_transfer *copy, const struct lb_transfer *xfer, u32 offset)
 {
-	u32 progress = xfer->qp->sq.offset;
-
 	*copy = *xfer;
-	xfer->qp->sq.offset = offset;
+	copy->offset = offset;
 	lb_transfer_open(copy);
-	xfer->qp->sq.offset = progress;
 }
 
 static u8 lb_data_opcode(const struct lb_wqe *wqe, bool first, bool last)
@@ -186,7 +183,7 @@ static void lb_emit_order(const struct lb_qp *qp, const struct lb_wqe *wqe)
 void lb_wire_request(const struct lb_transfer *xfer)
 {
 	const struct lb_qp *qp = xfer->qp;
-	u32 offset = qp->sq.offset;
+	u32 offset = xfer->offset;
 	struct lb_transfer copy;
 
 	if (!(xfer->wqe->op->flags & LB_OP_GATHERS)) {
@@ -202,7 +199,7 @@ void lb_wire_request(const struct lb_transfer *xfer)
 	do {
 		lb_emit_data(qp, xfer->wqe, offset, &copy.local);
 		offset += lb_mtu(qp);
-	} while (offset - qp->sq.offset < xfer->length);
+	} while (offset - xfer->offset < xfer->length);
 	lb_cursor_close(&copy.local);
 }
 
@@ -227,7 +224,7 @@ static struct lb_packet lb_answer_packet(const struct lb_qp *qp, u8 opcode, u8 s
 static void lb_emit_response(const struct lb_transfer *xfer, u32 total, u32 length)
 {
 	const struct lb_qp *qp = xfer->qp;
-	u32 mtu = lb_mtu(qp), offset = qp->sq.offset - length;
+	u32 mtu = lb_mtu(qp), offset = xfer->offset - length;
 	struct lb_transfer copy;
 
 	lb_open_local(&copy, xfer, offset);
@@ -241,7 +238,7 @@ static void lb_emit_response(const struct lb_transfer *xfer, u32 total, u32 leng
 
 		lb_emit(&packet, &copy.local);
 		offset += mtu;
-	} while (offset < qp->sq.offset);
+	} while (offset < xfer->offset);
 	lb_cursor_close(&copy.local);
 }
 
@@ -276,11 +273,12 @@ void lb_wire_refusal(struct lb_qp *qp, const struct lb_wqe *wqe, struct lb_resul
 	struct lb_transfer first = {
 		.qp = qp,
 		.wqe = wqe,
+		.offset = qp->sq.offset,
 		.length = min(wqe->length - qp->sq.offset, lb_mtu(qp)),
 		.local.access = { .qp = &qp->ibqp, .pd = qp->ibqp.pd, .hint = &qp->sq.local_key },
 	};
 
-	if (result.outcome < LB_SILENCE || result.cause == qp->sq.wait.cause)
+	if (result.outcome < LB_SILENCE || lb_is_waiting_for(qp, result.cause))
 		return;
 	lb_wire_request(&first);
 	if (!lb_qp_is_reliable(qp))

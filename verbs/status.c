@@ -49,7 +49,7 @@ static void lb_describe_wait(const struct lb_qp *qp, struct lb_qp_status *status
 {
 	const struct lb_sq *sq = &qp->sq;
 
-	if (!sq->wqe || !sq->wait.cause || sq->wait.cause == LB_CAUSE_FLUSHED)
+	if (!sq->wqe || !sq->wait.cause)
 		return;
 	status->wr_id = qp->user ? sq->wqe->wr_id : 0;
 	status->waited_ms = ktime_ms_delta(ktime_get(), sq->wait.since);

@@ -22,7 +22,7 @@ add_bare_driver() {
 	cut_out "$dir/engine/requester.c" 'READ_ONCE\(qp->dev->defer_us\)' 0
 	cut_out "$dir/engine/requester.c" 'unlikely\([^()]*(batch|not_before|injected_loss)\)' false
 	cut_out "$dir/engine/responder.c" 'unlikely\([^()]*injected_status\)' false
-	cut_out "$dir/engine/wqe.h" 'sq->(not_before|injected_[a-z]+) = .*;' ''
+	cut_out "$dir/engine/sq.h" 'sq->(not_before|injected_[a-z]+) = .*;' ''
 	kbuild "$dir" KCFLAGS=-DNOTRACE
 	install -D -m 644 "$dir/rdma_loopback.ko" "$OVERLAY/usr/local/lib/guest/bare.ko"
 }
