@@ -87,7 +87,7 @@ static inline void *lb_entry_get(struct lb_entry *entry)
 
 /*
  * The search of lb_table_get(), for the data path, where a QP asks for the same
- * few numbers over and over. A QP's lock makes the read-side section.
+ * few numbers over and over. A QP's runner is in a read-side section.
  */
 static __always_inline struct lb_entry *
 lb_table_find(struct lb_table *table, u32 id, struct lb_hint *hint)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include "engine/complete.h"
+#include "engine/runner.h"
 #include "engine/state.h"
 #include "engine/strict.h"
 
@@ -68,13 +69,18 @@ void lb_fail_recv(struct lb_qp *qp, enum ib_wc_status status,
 	lb_complete_recv(qp, &wc, false);
 }
 
-/* Flush one request of a QP in ERR or SQE. Returns false if none is left. */
+/* Flush one request of a QP in ERR or SQE. Returns false if none is left for now. */
 bool lb_flush_one(struct lb_qp *qp)
 {
 	lockdep_assert_held(&qp->lock);
 
+	if (lb_qp_must_keep_quiet(qp))
+		return false;
 	if (qp->sq.wqe || lb_sq_take(&qp->sq)) {
-		lb_complete_send(qp, IB_WC_WR_FLUSH_ERR, LB_CAUSE_FLUSHED);
+		struct lb_result verdict = qp->sq.progress.verdict;
+
+		lb_complete_send(qp, verdict.status ?: IB_WC_WR_FLUSH_ERR,
+				 verdict.cause ?: LB_CAUSE_FLUSHED);
 		return true;
 	}
 	if (qp->state != IB_QPS_ERR)

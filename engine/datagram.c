@@ -79,12 +79,13 @@ static void lb_make_header(union rdma_network_hdr *header,
 static void lb_count_datagram(struct lb_transfer *xfer, struct lb_device *to)
 {
 	bool multicast = xfer->wqe->ud.qp_num == IB_MULTICAST_QPN;
+	struct lb_progress *progress = &xfer->qp->sq.progress;
 
-	if (!xfer->reached)
+	if (!progress->reached)
 		lb_count_traffic(&xfer->qp->dev->counters->xmit, xfer->length, 1, multicast);
-	if (xfer->reached != to)
+	if (progress->reached != to)
 		lb_count_traffic(&to->counters->rcv, xfer->length, 1, multicast);
-	xfer->reached = to;
+	progress->reached = to;
 }
 
 static struct lb_result lb_receive_datagram(struct lb_qp *peer,
@@ -116,6 +117,9 @@ static struct lb_result lb_receive_datagram(struct lb_qp *peer,
 		return lb_silence(cause);
 	}
 
+	if (unlikely(lb_qp_is_engaged(peer)))
+		return lb_busy();
+
 	if (av->vlan_id < VLAN_N_VID)
 		wc.wc_flags |= IB_WC_WITH_VLAN;
 	lb_make_header(&header, wqe, wc.network_hdr_type);
@@ -145,39 +149,64 @@ static struct lb_result lb_send_to_member(struct lb_transfer *xfer, u32 qp_num)
 {
 	struct lb_result result;
 
-	xfer->offset = 0;
 	lb_cursor_close(&xfer->local);
 	if (!lb_transfer_open(xfer))
 		return lb_failed(IB_WC_LOC_PROT_ERR, xfer->local.cause);
 
 	result = lb_send_to(xfer, qp_num, lb_qp_get(qp_num));
+	xfer->offset = 0;
 	if (result.outcome < LB_SILENCE)
 		return result;
 	lb_note_drop(xfer->qp, result.cause);
 	return lb_done();
 }
 
+/* Go on through one device's members. Each but a slice's first costs what a request does. */
+static struct lb_result lb_send_to_members(struct lb_transfer *xfer,
+					   const struct lb_group *group, bool *paid)
+{
+	struct lb_progress *progress = &xfer->qp->sq.progress;
+	int cost = xfer->length + LB_REQUEST_COST;
+	struct lb_result result;
+
+	for (; progress->member < LB_MAX_GROUP_QPS; progress->member++) {
+		u32 qp_num = READ_ONCE(group->members[progress->member].qp_num);
+
+		if (!qp_num)
+			continue;
+		if (!*paid)
+			xfer->runner->budget -= cost;
+		if (!*paid && xfer->runner->budget < 0)
+			return lb_partly_done();
+		*paid = false;
+		result = lb_send_to_member(xfer, qp_num);
+		if (result.outcome != LB_DONE)
+			return result;
+		xfer->qp->sq.wait.cause = LB_CAUSE_NONE;
+	}
+	return lb_done();
+}
+
 static struct lb_result lb_send_to_group(struct lb_transfer *xfer)
 {
+	struct lb_progress *progress = &xfer->qp->sq.progress;
 	const union ib_gid *gid = &xfer->wqe->ud.av.dgid;
 	struct lb_result result = lb_done();
 	const struct lb_group *group = NULL;
-	bool heard = false;
-	int i;
+	bool paid = true;
 
 	rcu_read_lock();
-	while ((group = lb_group_next(gid, group))) {
-		for (i = 0; i < LB_MAX_GROUP_QPS && result.outcome == LB_DONE; i++) {
-			u32 qp_num = READ_ONCE(group->members[i].qp_num);
-
-			if (qp_num)
-				result = lb_send_to_member(xfer, qp_num);
-		}
-		heard = true;
+	while (result.outcome == LB_DONE && (group = lb_group_next(gid, group))) {
+		if (progress->group && group->serial > progress->group)
+			continue;
+		if (group->serial != progress->group)
+			progress->member = 0;
+		progress->group = group->serial;
+		result = lb_send_to_members(xfer, group, &paid);
 	}
 	rcu_read_unlock();
 
-	if (heard)
+	if (progress->group)
 		return result;
 	return lb_silence(lb_explain(&xfer->qp->ibqp, LB_CAUSE_PEER_ABSENT,
 				     "group %pI6c has no member", gid->raw));
@@ -188,9 +217,8 @@ struct lb_result lb_send_datagram(struct lb_transfer *xfer)
 	const struct lb_av *av = &xfer->wqe->ud.av;
 	u32 qp_num = xfer->wqe->ud.qp_num;
 
-	xfer->reached = NULL;
 	if (lb_wire_is_tapped())
-		lb_wire_request(xfer);
+		lb_wire_datagram(xfer);
 	/* A multicast address reaches only the QPs that have attached to it. */
 	if (rdma_is_multicast_addr((struct in6_addr *)av->dgid.raw))
 		return qp_num == IB_MULTICAST_QPN ? lb_send_to_group(xfer) :

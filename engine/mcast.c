@@ -48,6 +48,7 @@ static struct lb_group *lb_group_create(struct lb_device *dev,
 					const union ib_gid *gid)
 {
 	struct lb_group *group;
+	static u64 last_serial;
 
 	if (dev->mcast_groups == LB_MAX_GROUPS)
 		return lb_refuse(&dev->ibdev, NULL,
@@ -58,6 +59,7 @@ static struct lb_group *lb_group_create(struct lb_device *dev,
 	group = kzalloc_obj(*group, GFP_KERNEL);
 	if (!group)
 		return NULL;
+	group->serial = ++last_serial;
 	group->gid = *gid;
 	group->dev = dev;
 	dev->mcast_groups++;

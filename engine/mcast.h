@@ -5,13 +5,14 @@
 
 #include "engine/qp.h"
 
-/* Both are per device. A message of one MTU to a full group is one slice. */
+/* Both are per device. */
 #define LB_MAX_GROUPS		256
 #define LB_MAX_GROUP_QPS	64
 
 /* One device's part of a group. Senders read it under RCU. */
 struct lb_group {
 	struct hlist_node node;
+	u64 serial;			/* falls along the list, so a sender can resume */
 	union ib_gid gid;
 	struct lb_device *dev;
 	unsigned int attaches;

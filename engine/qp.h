@@ -13,13 +13,6 @@
 /* Marks each device's QP1 in lb_qps, where it has a number like any other. */
 #define LB_QP_IS_GSI	XA_MARK_1
 
-/*
- * A slice ends once it has cost this much, and moves no more of one request.
- * A request costs its bytes, and a fixed amount.
- */
-#define LB_SLICE	SZ_256K
-#define LB_REQUEST_COST	SZ_4K
-
 /* Why the request at the head of a send queue waits, and since when. */
 struct lb_wait {
 	ktime_t since;
@@ -28,12 +21,32 @@ struct lb_wait {
 };
 
 /**
+ * struct lb_progress - how far a request has got
+ * @offset: the bytes that have been moved
+ * @verdict: its failure, while the completion waits for a visitor to leave
+ * @reached: the port that a datagram has come to last, or NULL. It is not held.
+ * @group: the serial of the part of a multicast group that is being served, or 0
+ * @member: the next place in that part
+ * @shown: a capture has seen the datagram
+ */
+struct lb_progress {
+	u32 offset;
+	struct lb_result verdict;
+	const struct lb_device *reached;
+	u64 group;
+	u8 member;
+	bool shown;
+};
+
+/**
  * struct lb_sq - a send queue, and the progress of its oldest request
  * @lock: guards all of this
+ * @running: the queue has a runner; see engine/runner.h
+ * @missed: another was turned away, so the queue is to be run once more
  * @ring: in the provider's layout if a process maps it, else of struct lb_wqe
  * @wqe: the oldest request once it has started, else NULL. It keeps its slot.
  * @copy: where a process's request is copied to, or NULL if @ring is private
- * @offset: the bytes of @wqe that have been moved
+ * @progress: of @wqe
  * @batch: requests that follow without a delay, in deferred mode
  * @not_before: when a delayed @wqe may run, or 0
  * @wait: the state of the retries
@@ -47,13 +60,17 @@ struct lb_wait {
  * @far_key: and at the other
  * @wire_psn: the packets that a capture has seen the QP send since its reset
  * @wire_msn: and the messages
+ *
+ * @progress and the fields from @peer on are the runner's, which needs no lock for them.
  */
 struct lb_sq {
 	spinlock_t lock;	/* see above */
+	bool running;
+	bool missed;
 	struct lb_ring ring;
 	struct lb_wqe *wqe;
 	struct lb_wqe *copy;
-	u32 offset;
+	struct lb_progress progress;
 	u32 batch;
 	ktime_t not_before;
 	struct lb_wait wait;
@@ -69,7 +86,7 @@ struct lb_sq {
 	u32 wire_msn;
 };
 
-/* What modify_qp() sets. It holds both locks, so either is enough to read. */
+/* What modify_qp() sets. To read it, hold either lock or be the runner. */
 struct lb_qp_attr {
 	struct lb_av av;
 	u64 newest_peer;	/* the last serial at the time of dest_qp_num */
@@ -104,6 +121,7 @@ struct lb_qp_attr {
  * @uid: its user
  * @user: a process owns the QP, which so gets no trust
  * @state: changes under @lock, and to anything but ERR under @sq.lock as well
+ * @pauses: the changes that wait for the QP to be idle; under both locks
  * @attr: the attributes
  * @sq: the requester's side
  * @timer: runs the QP again when something waits
@@ -113,6 +131,8 @@ struct lb_qp_attr {
  * @recv: the receive that has been taken from @rq, if @has_recv
  * @recv_offset: the bytes of a long message that @recv has so far
  * @resets: how often the QP has been reset
+ * @visited: a requester copies to or from this side's memory, without @lock
+ * @awaited: and something waits for it to leave
  * @has_recv: @recv is taken and not completed
  * @peer_starved: the peer has found no receive, and waits for one
  * @established: COMM_EST has been raised
@@ -138,6 +158,7 @@ struct lb_qp {
 	bool user;
 
 	enum ib_qp_state state;
+	u32 pauses;
 	struct lb_qp_attr attr;
 
 	/* The two sides often run on two CPUs. */
@@ -150,6 +171,8 @@ struct lb_qp {
 	struct lb_recv *recv;
 	u32 recv_offset;
 	u32 resets;
+	bool visited;
+	bool awaited;
 	bool has_recv;
 	bool peer_starved;
 	bool established;

@@ -127,6 +127,8 @@ static __always_inline struct lb_result lb_send_connected(struct lb_transfer *xf
 	if (unlikely(cause))
 		result = lb_silence(lb_route_explain(qp, av, qp->attr.dest_qp_num,
 						     peer, cause));
+	else if (unlikely(lb_qp_is_engaged(peer)))
+		result = lb_busy();
 	else
 		result = lb_respond(peer, xfer);
 	if (likely(result.outcome == LB_DONE))
@@ -136,9 +138,9 @@ static __always_inline struct lb_result lb_send_connected(struct lb_transfer *xf
 	return result;
 }
 
-/* Try the next slice of a request, and take what that costs from @budget. */
+/* Try the next slice of a request. */
 static __always_inline struct lb_result lb_execute(struct lb_qp *qp, const struct lb_wqe *wqe,
-						   int *budget)
+						   struct lb_runner *runner)
 {
 	struct lb_transfer xfer;
 	struct lb_result result;
@@ -148,15 +150,15 @@ static __always_inline struct lb_result lb_execute(struct lb_qp *qp, const struc
 
 	xfer.qp = qp;
 	xfer.wqe = wqe;
-	xfer.offset = qp->sq.offset;
-	xfer.length = min_t(u32, wqe->length - xfer.offset, LB_SLICE);
+	xfer.runner = runner;
+	xfer.offset = qp->sq.progress.offset;
+	xfer.length = lb_runner_spend(runner, wqe->length - xfer.offset);
 	xfer.local.access = (struct lb_access) {
 		.qp = &qp->ibqp,
 		.pd = qp->ibqp.pd,
 		.hint = &qp->sq.local_key,
 		.rights = wqe->op->flags & LB_OP_SCATTERS ? IB_ACCESS_LOCAL_WRITE : 0,
 	};
-	*budget -= xfer.length;
 
 	/* A bad source fails whatever the peer's state, and spares the peer. */
 	if (wqe->op->flags & LB_OP_SCATTERS)
@@ -164,17 +166,14 @@ static __always_inline struct lb_result lb_execute(struct lb_qp *qp, const struc
 	else if (unlikely(!lb_transfer_open(&xfer)))
 		return lb_failed(IB_WC_LOC_PROT_ERR, xfer.local.cause);
 
-	if (unlikely(qp->sq.injected_loss)) {
+	if (unlikely(qp->sq.injected_loss))
 		result = lb_silence(LB_CAUSE_INJECTED);
-	} else if (lb_qp_is_datagram(qp)) {
+	else if (lb_qp_is_datagram(qp))
 		result = lb_send_datagram(&xfer);
-		if (wqe->ud.qp_num == IB_MULTICAST_QPN)
-			*budget = 0;
-	} else {
+	else
 		result = lb_send_connected(&xfer);
-	}
 	lb_cursor_close(&xfer.local);
-	qp->sq.offset = xfer.offset;
+	qp->sq.progress.offset = xfer.offset;
 	if (lb_wire_is_tapped())
 		lb_wire_answer(&xfer, result);
 
@@ -189,13 +188,16 @@ static void lb_fail_send(struct lb_qp *qp, struct lb_result result)
 	spin_lock(&qp->lock);
 	if (qp->state != IB_QPS_ERR)
 		lb_qp_set_state(qp, lb_qp_is_reliable(qp) ? IB_QPS_ERR : IB_QPS_SQE);
-	lb_complete_send(qp, result.status, result.cause);
+	if (lb_qp_must_keep_quiet(qp))
+		qp->sq.progress.verdict = result;
+	else
+		lb_complete_send(qp, result.status, result.cause);
 	spin_unlock(&qp->lock);
 }
 
 /* Act on a result. Returns false if the queue cannot go on for now. */
 static bool lb_conclude(struct lb_qp *qp, const struct lb_wqe *wqe,
-			struct lb_result result)
+			struct lb_runner *runner, struct lb_result result)
 {
 	if (unlikely(result.outcome >= LB_SILENCE) && !lb_qp_is_reliable(qp)) {
 		lb_note_drop(qp, result.cause);
@@ -210,6 +212,11 @@ static bool lb_conclude(struct lb_qp *qp, const struct lb_wqe *wqe,
 		qp->sq.wait.cause = LB_CAUSE_NONE;
 		return true;
 	case LB_BUSY:
+		if (runner->patient && result.cause == LB_CAUSE_BUSY) {
+			runner->budget = 0;
+			return true;
+		}
+		fallthrough;
 	case LB_SILENCE:
 	case LB_RNR_NAK:
 		if (lb_retry_later(qp, result))
@@ -226,7 +233,7 @@ static void lb_note_overtaking(struct lb_qp *qp, u64 serial, struct lb_result re
 {
 	if (result.outcome == LB_PARTLY_DONE)
 		return;
-	qp->sq.offset = 0;
+	qp->sq.progress = (struct lb_progress) {};
 	if (result.outcome == LB_DONE)
 		lb_record(qp, serial)->ran = true;
 	else
@@ -234,7 +241,7 @@ static void lb_note_overtaking(struct lb_qp *qp, u64 serial, struct lb_result re
 }
 
 /* lb_step() for a strict QP, whose requests were prepared as they were posted. */
-static noinline bool lb_step_strictly(struct lb_qp *qp, int *budget)
+static noinline bool lb_step_strictly(struct lb_qp *qp, struct lb_runner *runner)
 {
 	u64 serial = lb_head(qp), running;
 	struct lb_wqe *wqe = qp->sq.wqe;
@@ -248,39 +255,39 @@ static noinline bool lb_step_strictly(struct lb_qp *qp, int *budget)
 		if (result.outcome == LB_DONE)
 			result = lb_start(qp, wqe);
 		if (result.outcome != LB_DONE || lb_record(qp, serial)->ran)
-			return lb_conclude(qp, wqe, result);
+			return lb_conclude(qp, wqe, runner, result);
 	}
 	if (qp->sq.not_before && lb_is_delayed(qp))
 		return false;
 
-	if (!qp->sq.offset) {
-		if (!lb_buffers_compare(qp, serial, budget))
+	if (!qp->sq.progress.offset) {
+		if (!lb_buffers_compare(qp, serial, runner))
 			return true;
 		result = lb_peer_vet(qp, serial);
 		if (result.outcome != LB_DONE) {
 			if (lb_wire_is_tapped())
 				lb_wire_refusal(qp, wqe, result);
-			return lb_conclude(qp, wqe, result);
+			return lb_conclude(qp, wqe, runner, result);
 		}
-		qp->strict->running = lb_next_to_run(qp, serial, budget);
+		qp->strict->running = lb_next_to_run(qp, serial, &runner->budget);
 	}
 
 	running = qp->strict->running;
-	result = lb_execute(qp, lb_request(qp, running), budget);
+	result = lb_execute(qp, lb_request(qp, running), runner);
 	if (running == serial)
-		return lb_conclude(qp, wqe, result);
+		return lb_conclude(qp, wqe, runner, result);
 	lb_note_overtaking(qp, running, result);
 	return true;
 }
 
 /* Returns false if there is nothing to do for now. */
-static bool lb_step(struct lb_qp *qp, int *budget)
+static bool lb_step(struct lb_qp *qp, struct lb_runner *runner)
 {
 	struct lb_wqe *wqe = qp->sq.wqe;
 	struct lb_result result;
 
 	if (unlikely(qp->strict))
-		return lb_step_strictly(qp, budget);
+		return lb_step_strictly(qp, runner);
 	if (!wqe) {
 		wqe = lb_sq_take(&qp->sq);
 		if (!wqe)
@@ -289,11 +296,11 @@ static bool lb_step(struct lb_qp *qp, int *budget)
 		if (likely(result.outcome == LB_DONE))
 			result = lb_start(qp, wqe);
 		if (unlikely(result.outcome != LB_DONE))
-			return lb_conclude(qp, wqe, result);
+			return lb_conclude(qp, wqe, runner, result);
 	}
 	if (unlikely(qp->sq.not_before) && lb_is_delayed(qp))
 		return false;
-	return lb_conclude(qp, wqe, lb_execute(qp, wqe, budget));
+	return lb_conclude(qp, wqe, runner, lb_execute(qp, wqe, runner));
 }
 
 static bool lb_step_flush(struct lb_qp *qp)
@@ -314,44 +321,64 @@ static bool lb_step_flush(struct lb_qp *qp)
 }
 
 /* SQD lets the request that has started come to its end, and no other begin. */
-static bool lb_step_drain(struct lb_qp *qp, int *budget)
+static bool lb_step_drain(struct lb_qp *qp, struct lb_runner *runner)
 {
 	if (qp->sq.wqe)
-		return lb_step(qp, budget);
+		return lb_step(qp, runner);
 	if (qp->sq.draining && qp->attr.en_sqd_async_notify)
 		lb_qp_raise(qp, IB_EVENT_SQ_DRAINED);
 	qp->sq.draining = false;
 	return false;
 }
 
-/*
- * Do one slice of whatever the QP's state calls for. Returns true if there may
- * be more to do at once. Otherwise a post, a change of state or the timer that
- * has been set brings the QP back.
- */
-bool lb_sq_run(struct lb_qp *qp)
+/* Do whatever the QP's state calls for. Returns true if there may be more. */
+static bool lb_take_steps(struct lb_qp *qp, struct lb_runner *runner)
 {
-	int budget = LB_SLICE;
 	bool more = true;
 
-	lockdep_assert_held(&qp->sq.lock);
+	for (; more && runner->budget > 0; runner->budget -= LB_REQUEST_COST) {
+		enum ib_qp_state state;
 
-	if (unlikely(qp->strict)) {
-		budget = lb_strict_admit(qp);
-		if (budget <= 0)
+		/* Each step can drop the lock, and so let requests in. */
+		if (unlikely(qp->strict) && !lb_strict_admit(qp, runner))
 			return true;
-	}
-	for (; more && budget > 0; budget -= LB_REQUEST_COST) {
-		enum ib_qp_state state = READ_ONCE(qp->state);
 
+		state = READ_ONCE(qp->state);
 		if (likely(state == IB_QPS_RTS))
-			more = lb_sq_has_work(&qp->sq) && lb_step(qp, &budget);
+			more = lb_sq_has_work(&qp->sq) && lb_step(qp, runner);
 		else if (state == IB_QPS_SQD)
-			more = lb_step_drain(qp, &budget);
+			more = lb_step_drain(qp, runner);
 		else if (state == IB_QPS_SQE || state == IB_QPS_ERR)
 			more = lb_step_flush(qp);
 		else
 			more = false;
 	}
-	return more && (READ_ONCE(qp->state) != IB_QPS_RTS || lb_sq_has_work(&qp->sq));
+	return more && (READ_ONCE(qp->state) != IB_QPS_RTS || qp->strict ||
+			lb_sq_has_work(&qp->sq));
+}
+
+/* Run one slice. */
+enum lb_slice_end lb_sq_run(struct lb_qp *qp, struct lb_runner *runner)
+{
+	enum lb_slice_end end = LB_SLICE_REFUSED;
+	struct lb_sq *sq = &qp->sq;
+
+	runner->budget = runner->irqs_off ? LB_SLICE_IRQS_OFF : LB_SLICE;
+	lb_keep_cpu();
+	lb_runner_lock(qp, runner);
+	if (unlikely(sq->running || qp->pauses)) {
+		WRITE_ONCE(sq->missed, true);
+	} else {
+		WRITE_ONCE(sq->running, true);
+		end = lb_take_steps(qp, runner) ? LB_SLICE_MORE : LB_SLICE_IDLE;
+		WRITE_ONCE(sq->running, false);
+		if (unlikely(sq->missed || qp->pauses)) {
+			WRITE_ONCE(sq->missed, false);
+			lb_qp_wake_waiters(qp);
+			end = LB_SLICE_MORE;
+		}
+	}
+	lb_runner_unlock(qp, runner);
+	lb_release_cpu();
+	return end;
 }

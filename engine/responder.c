@@ -21,8 +21,6 @@ static __always_inline void lb_trace_execute(const struct lb_qp *peer,
 {
 	trace_lb_execute(&xfer->qp->ibqp, xfer->wqe->wr_id, xfer->wqe->opcode,
 			 peer->ibqp.qp_num, xfer->offset, xfer->length);
-	if (lb_wire_is_tapped() && !lb_qp_is_datagram(peer))
-		lb_wire_request(xfer);
 }
 
 /* Refuse a request that concerns no receive. UC just lets it pass. */
@@ -126,24 +124,54 @@ static struct lb_result lb_open_recv(struct lb_qp *peer, struct lb_transfer *xfe
 	return lb_done();
 }
 
-/* Copy the slice, close @far, and fail only if the local cursor is at fault. */
-static struct lb_result lb_move_slice(struct lb_transfer *xfer,
-				      struct lb_cursor *far)
+/* This is the one place where a requester drops the locks of both QPs. */
+static __always_inline void lb_visit(struct lb_qp *peer, struct lb_transfer *xfer,
+				     struct lb_cursor *far, struct lb_cursor *header)
+	__must_hold(&xfer->qp->sq.lock) __must_hold(&peer->lock)
 {
+	WRITE_ONCE(peer->visited, true);
+	spin_unlock(&peer->lock);
+	lb_runner_unlock(xfer->qp, xfer->runner);
+
+	if (lb_wire_is_tapped() && !header)
+		lb_wire_request(xfer);
 	if (xfer->wqe->op->flags & LB_OP_SCATTERS) {
 		/* An adapter looks at the local buffer only when the reply lands. */
 		if (likely(lb_transfer_open(xfer)))
 			lb_copy(&xfer->local, far, xfer->length);
-	} else if (!far->cause) {
+	} else if (!header || lb_copy(far, header, header->span)) {
 		lb_copy(far, &xfer->local, xfer->length);
 	}
 	lb_cursor_close(far);
 
+	lb_runner_lock(xfer->qp, xfer->runner);
+	spin_lock(&peer->lock);
+	WRITE_ONCE(peer->visited, false);
+	if (unlikely(peer->awaited))
+		lb_qp_see_off(peer);
+}
+
+/*
+ * Copy a datagram's @header, if there is one, and the slice. This closes @far, and
+ * fails only if the local cursor is at fault.
+ */
+static struct lb_result lb_move_slice(struct lb_qp *peer, struct lb_transfer *xfer,
+				      struct lb_cursor *far, struct lb_cursor *header)
+	__must_hold(&xfer->qp->sq.lock) __must_hold(&peer->lock)
+{
+	lb_visit(peer, xfer, far, header);
 	if (unlikely(xfer->local.cause))
 		return lb_failed(IB_WC_LOC_PROT_ERR, xfer->local.cause);
 	xfer->offset += xfer->length;
-	return lb_result(xfer->offset == xfer->wqe->length ? LB_DONE : LB_PARTLY_DONE,
-			 IB_WC_SUCCESS, LB_CAUSE_NONE);
+	return xfer->offset == xfer->wqe->length ? lb_done() : lb_partly_done();
+}
+
+static struct lb_result lb_end_without_data(struct lb_qp *peer, struct lb_transfer *xfer)
+{
+	lb_trace_execute(peer, xfer);
+	if (lb_wire_is_tapped())
+		lb_wire_request(xfer);
+	return lb_done();
 }
 
 static void lb_deliver(struct lb_qp *peer, const struct lb_transfer *xfer,
@@ -177,13 +205,13 @@ static struct lb_result lb_respond_to_send(struct lb_qp *peer,
 	if (unlikely(xfer->offset) &&
 	    (!peer->has_recv || peer->recv_offset != xfer->offset)) {
 		xfer->offset = 0;
-		return lb_result(LB_PARTLY_DONE, IB_WC_SUCCESS, LB_CAUSE_NONE);
+		return lb_partly_done();
 	}
 
 	result = lb_open_recv(peer, xfer, &to, wqe->length);
 	if (result.outcome != LB_DONE)
 		return result;
-	result = lb_move_slice(xfer, &to);
+	result = lb_move_slice(peer, xfer, &to, NULL);
 	if (unlikely(to.cause))
 		return lb_nak_recv(peer, IB_WC_LOC_PROT_ERR, to.cause);
 	peer->recv_offset = xfer->offset;
@@ -217,7 +245,7 @@ static struct lb_result lb_respond_to_rdma(struct lb_qp *peer,
 	}
 	lb_trace_execute(peer, xfer);
 	/* @far has one SGE and holds its key, so it cannot fail from here on. */
-	result = lb_move_slice(xfer, far);
+	result = lb_move_slice(peer, xfer, far, NULL);
 	if (notifies && result.outcome == LB_DONE)
 		lb_deliver(peer, xfer, &(struct ib_wc) {});
 	return result;
@@ -286,12 +314,12 @@ static struct lb_result lb_respond_to_atomic(struct lb_qp *peer,
 		return lb_nak_misaligned(peer, wqe);
 	if (!applied)
 		return lb_busy();
-	lb_trace_execute(peer, xfer);
 	if (!(wqe->op->flags & LB_OP_SCATTERS))
-		return lb_done();
+		return lb_end_without_data(peer, xfer);
 
+	lb_trace_execute(peer, xfer);
 	lb_cursor_open_buffer(far, &old, sizeof(old));
-	return lb_move_slice(xfer, far);
+	return lb_move_slice(peer, xfer, far, NULL);
 }
 
 /* The requests that name memory by a remote key. */
@@ -328,8 +356,7 @@ static struct lb_result lb_respond_by_key(struct lb_qp *peer,
 				     remote->length);
 		if (cause)
 			return lb_nak_access(peer, wqe, cause);
-		lb_trace_execute(peer, xfer);
-		return lb_done();
+		return lb_end_without_data(peer, xfer);
 	}
 
 	if (unlikely(!lb_cursor_open(&far, remote, xfer->offset, wqe->length)))
@@ -385,8 +412,7 @@ struct lb_result lb_respond_to_datagram(struct lb_qp *peer,
 		return result;
 
 	lb_cursor_open_buffer(&from, header, wc->byte_len);
-	lb_copy(&to, &from, wc->byte_len);
-	result = lb_move_slice(xfer, &to);
+	result = lb_move_slice(peer, xfer, &to, &from);
 	if (unlikely(to.cause))
 		return lb_nak_recv(peer, IB_WC_LOC_PROT_ERR, to.cause);
 	if (result.outcome == LB_DONE)

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The far end of a request, run by the requester under the responder's lock. */
+/* The far end of a request. The requester runs it, and has locked both QPs. */
 #ifndef LB_ENGINE_RESPONDER_H
 #define LB_ENGINE_RESPONDER_H
 
+#include "engine/runner.h"
 #include "engine/sq.h"
 #include "memory/copy.h"
 
@@ -10,10 +11,10 @@
 struct lb_transfer {
 	struct lb_qp *qp;		/* the requester */
 	const struct lb_wqe *wqe;
+	struct lb_runner *runner;
 	struct lb_cursor local;		/* at @offset, once there is data for it */
 	u32 offset;			/* of the slice, and afterwards of the next */
 	u32 length;			/* of the slice */
-	struct lb_device *reached;	/* a datagram's latest port, or NULL */
 };
 
 static inline bool lb_transfer_open(struct lb_transfer *xfer)

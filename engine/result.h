@@ -42,6 +42,11 @@ static inline struct lb_result lb_done(void)
 	return lb_result(LB_DONE, IB_WC_SUCCESS, LB_CAUSE_NONE);
 }
 
+static inline struct lb_result lb_partly_done(void)
+{
+	return lb_result(LB_PARTLY_DONE, IB_WC_SUCCESS, LB_CAUSE_NONE);
+}
+
 static inline struct lb_result lb_busy(void)
 {
 	return lb_result(LB_BUSY, IB_WC_SUCCESS, LB_CAUSE_BUSY);

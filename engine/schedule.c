@@ -21,76 +21,73 @@ struct lb_timer_use {
 
 static DEFINE_PER_CPU(struct lb_timer_use, lb_timer_use);
 
-static bool lb_qp_run_slice(struct lb_qp *qp)
+/* Run up to @slices in any context, and leave the rest to the worker. */
+static void lb_qp_run_slices(struct lb_qp *qp, int slices)
 {
-	unsigned long flags;
-	bool more;
+	struct lb_runner runner = { .irqs_off = irqs_disabled() };
 
-	spin_lock_irqsave(&qp->sq.lock, flags);
-	more = lb_sq_run(qp);
-	spin_unlock_irqrestore(&qp->sq.lock, flags);
-	return more;
-}
-
-/* One slice now, and the worker for the rest. */
-static void lb_qp_run_once(struct lb_qp *qp)
-{
-	if (lb_qp_run_slice(qp))
-		lb_qp_schedule(qp);
-}
-
-/* Run the QP for as long as any context allows; the worker does the rest. */
-void lb_qp_run_atomic(struct lb_qp *qp)
-{
-	int slices = in_task() && !irqs_disabled() ? LB_TASK_SLICES : 1;
-
-	while (lb_qp_run_slice(qp))
+	while (lb_sq_run(qp, &runner) == LB_SLICE_MORE)
 		if (!--slices)
 			return lb_qp_schedule(qp);
 }
 
-/* Run the QP at the calling task's own expense. */
-void lb_qp_run_sleepable(struct lb_qp *qp)
+/* Run the QP for as long as any context allows. */
+void lb_qp_run_atomic(struct lb_qp *qp)
+{
+	lb_qp_run_slices(qp, in_task() && !irqs_disabled() ? LB_TASK_SLICES : 1);
+}
+
+static bool lb_is_time_to_leave(unsigned long deadline)
+{
+	return signal_pending(current) || time_after(jiffies, deadline);
+}
+
+static __always_inline void lb_qp_run_patiently(struct lb_qp *qp, unsigned int slices)
 {
 	unsigned long deadline = jiffies + LB_SLEEPABLE_JIFFIES;
+	struct lb_runner runner = { .patient = true };
+	enum lb_slice_end end;
 
-	while (lb_qp_run_slice(qp)) {
-		if (signal_pending(current) || time_after(jiffies, deadline))
+	while (unlikely((end = lb_sq_run(qp, &runner)) != LB_SLICE_IDLE)) {
+		if (end == LB_SLICE_REFUSED)
+			lb_qp_await_runner(qp);
+		else
+			slices--;
+		if (!slices || lb_is_time_to_leave(deadline))
 			return lb_qp_schedule(qp);
 		cond_resched();
 	}
 }
 
-/* Preempted while it holds a QP, a task would hold up its destruction. */
-static bool lb_block_bh(void)
+/* Run the QP at the calling task's own expense. */
+void lb_qp_run_sleepable(struct lb_qp *qp)
 {
-	/* On PREEMPT_RT this would stop no preemption, and nest under the caller's locks. */
-	bool block = !IS_ENABLED(CONFIG_PREEMPT_RT) && !irqs_disabled();
+	lb_qp_run_patiently(qp, UINT_MAX);
+}
 
-	if (block)
-		local_bh_disable();
-	return block;
+/* The same, for a verb that is not expected to take long. */
+void lb_qp_run_briefly(struct lb_qp *qp)
+{
+	lb_qp_run_patiently(qp, LB_TASK_SLICES);
 }
 
 /* Spare the peer the rest of its nap. */
 void lb_qp_wake_peer(struct lb_qp *qp)
 {
 	struct lb_qp *peer;
-	bool blocked;
 
 	WRITE_ONCE(qp->peer_starved, false);
 
-	blocked = lb_block_bh();
+	lb_keep_cpu();
 	/* A wake-up that goes to a stranger does no harm. */
 	peer = lb_qp_get(data_race(qp->attr.dest_qp_num));
 	if (peer) {
 		/* Nor does one that is lost: the peer has its timer. */
 		if (data_race(peer->sq.wait.cause))
-			lb_qp_run_once(peer);
+			lb_qp_run_slices(peer, 1);
 		lb_qp_put(peer);
 	}
-	if (blocked)
-		local_bh_enable();
+	lb_release_cpu();
 }
 
 static void lb_qp_end_hold(struct lb_qp *qp)
@@ -104,31 +101,32 @@ static void lb_qp_end_hold(struct lb_qp *qp)
 void lb_qp_release(struct lb_qp *qp)
 {
 	lb_qp_end_hold(qp);
-	lb_qp_run_atomic(qp);
+	lb_qp_run_briefly(qp);
 }
 
 /* The same, at the expense of a task that polls the QP's CQ and has no hold on the QP. */
 void lb_qp_polled(u32 qp_num)
 {
 	unsigned long deadline = jiffies + LB_SLEEPABLE_JIFFIES;
+	struct lb_runner runner = { .patient = true };
 	bool first = true, more = true;
 
 	for (; more; first = false) {
-		bool blocked = lb_block_bh();
-		struct lb_qp *qp = lb_qp_get(qp_num);
+		struct lb_qp *qp;
 
+		lb_keep_cpu();
+		qp = lb_qp_get(qp_num);
 		more = qp && qp->strict;
 		if (more && first)
 			lb_qp_end_hold(qp);
-		more = more && lb_qp_run_slice(qp);
-		if (more && (signal_pending(current) || time_after(jiffies, deadline))) {
+		more = more && lb_sq_run(qp, &runner) != LB_SLICE_IDLE;
+		if (more && lb_is_time_to_leave(deadline)) {
 			lb_qp_schedule(qp);
 			more = false;
 		}
 		if (qp)
 			lb_qp_put(qp);
-		if (blocked)
-			local_bh_enable();
+		lb_release_cpu();
 		cond_resched();
 	}
 }
@@ -149,7 +147,7 @@ static enum hrtimer_restart lb_qp_timer(struct hrtimer *timer)
 	if (use->ns > TICK_NSEC / 2)
 		lb_qp_schedule(qp);
 	else
-		lb_qp_run_once(qp);
+		lb_qp_run_slices(qp, 1);
 	use->ns += local_clock() - start;
 	return HRTIMER_NORESTART;
 }
@@ -160,7 +158,7 @@ static void lb_qp_work(struct work_struct *work)
 	struct lb_qp *qp = container_of(work, struct lb_qp, work);
 
 	lb_qp_send_events(qp);
-	lb_qp_run_once(qp);
+	lb_qp_run_slices(qp, 1);
 }
 
 void lb_qp_schedule_init(struct lb_qp *qp)

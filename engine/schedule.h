@@ -10,6 +10,7 @@ void lb_qp_schedule_stop(struct lb_qp *qp);
 
 void lb_qp_run_atomic(struct lb_qp *qp);
 void lb_qp_run_sleepable(struct lb_qp *qp);
+void lb_qp_run_briefly(struct lb_qp *qp);
 void lb_qp_wake_peer(struct lb_qp *qp);
 void lb_qp_release(struct lb_qp *qp);
 void lb_qp_polled(u32 qp_num);

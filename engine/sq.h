@@ -47,7 +47,7 @@ static inline bool lb_sq_has_work(struct lb_sq *sq)
 static inline void lb_sq_rewind(struct lb_sq *sq)
 {
 	sq->wqe = NULL;
-	sq->offset = 0;
+	sq->progress = (struct lb_progress) {};
 	sq->not_before = 0;
 	sq->wait.cause = LB_CAUSE_NONE;
 	sq->injected_status = IB_WC_SUCCESS;

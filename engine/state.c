@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include "debug/trace.h"
+#include "engine/runner.h"
 #include "engine/state.h"
 #include "engine/strict.h"
 
@@ -14,8 +15,14 @@ void lb_qp_raise(struct lb_qp *qp, enum ib_event_type event)
 /* By their numbers, a failure comes before the LAST_WQE_REACHED that it causes. */
 void lb_qp_send_events(struct lb_qp *qp)
 {
-	unsigned long events = xchg(&qp->events, 0);
+	unsigned long events;
 	unsigned int type;
+
+	if (!READ_ONCE(qp->events))
+		return;
+	spin_lock_irq(&qp->lock);
+	events = lb_qp_must_keep_quiet(qp) ? 0 : xchg(&qp->events, 0);
+	spin_unlock_irq(&qp->lock);
 
 	for_each_set_bit(type, &events, BITS_PER_LONG) {
 		struct ib_event event = {

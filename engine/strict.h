@@ -15,9 +15,12 @@
 #ifndef LB_ENGINE_STRICT_H
 #define LB_ENGINE_STRICT_H
 
+#include <linux/xxhash.h>
+
 #include "check/checker.h"
 #include "check/trap.h"
 #include "debug/names.h"
+#include "engine/runner.h"
 #include "engine/sq.h"
 
 /**
@@ -48,9 +51,9 @@ struct lb_record {
 	bool ran;
 };
 
-/* A sum that takes more than one slice. */
+/* A sum that takes more than one slice. @state means nothing while @offset is 0. */
 struct lb_sum {
-	u64 value;
+	struct xxh64_state state;
 	u32 offset;
 };
 
@@ -90,7 +93,7 @@ struct lb_hold {
  * @freed: see above
  * @searched: no request from @freed to here has a completion
  * @posted: see above
- * @running: the request that sq.offset is of, while that is not 0
+ * @running: the request that sq.progress is of, once there is any
  * @hold: of the requests from @released on
  * @first_sum: of the request at @examined
  * @second_sum: of the request at the head
@@ -161,7 +164,7 @@ void lb_strict_destroy(struct lb_qp *qp);
 void lb_strict_reset(struct lb_qp *qp);
 bool lb_strict_overflows(struct lb_qp *qp, const struct ib_send_wr *wr);
 int lb_strict_announce(struct lb_qp *qp);
-int lb_strict_admit(struct lb_qp *qp);
+bool lb_strict_admit(struct lb_qp *qp, struct lb_runner *runner);
 void lb_strict_complete_send(struct lb_qp *qp, enum ib_wc_status status, enum lb_cause cause);
 void lb_strict_complete_recv(struct lb_qp *qp, const struct ib_wc *wc);
 
@@ -173,8 +176,8 @@ void lb_hold_rewind(struct lb_qp *qp);
 
 /* strict_buffers.c: what happens to a request's memory and objects meanwhile */
 void lb_buffers_examine(struct lb_qp *qp, u64 serial, int *budget);
-bool lb_buffers_sum(struct lb_qp *qp, u64 serial, int *budget);
-bool lb_buffers_compare(struct lb_qp *qp, u64 serial, int *budget);
+bool lb_buffers_sum(struct lb_qp *qp, u64 serial, struct lb_runner *runner);
+bool lb_buffers_compare(struct lb_qp *qp, u64 serial, struct lb_runner *runner);
 u64 lb_buffers_claim_watch(struct lb_qp *qp, u64 *addr, u32 *length);
 void lb_buffers_end_watch(struct lb_qp *qp, u64 serial);
 bool lb_buffers_blame(struct lb_qp *qp, u64 serial, enum lb_cause cause);

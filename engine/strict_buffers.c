@@ -4,8 +4,6 @@
  * the run are let pass: the peer has the data, and an adapter could send no other.
  */
 
-#include <linux/xxhash.h>
-
 #include "engine/strict.h"
 #include "memory/copy.h"
 #include "memory/stale.h"
@@ -23,12 +21,13 @@ static struct lb_access lb_local_access(struct lb_qp *qp)
 }
 
 /* Get a key that allows @sge, or NULL. The request's own turn explains why not. */
-static struct lb_key *lb_local_key(struct lb_qp *qp, const struct ib_sge *sge)
+static struct lb_key *lb_local_key(struct lb_qp *qp, const struct ib_sge *sge,
+				   struct lb_hint *hint)
 {
 	struct lb_entry *entry;
 	struct lb_key *key;
 
-	entry = lb_table_find(&lb_keys, sge->lkey >> LB_KEY_BYTE_BITS, &qp->sq.local_key);
+	entry = lb_table_find(&lb_keys, sge->lkey >> LB_KEY_BYTE_BITS, hint);
 	if (!entry || READ_ONCE(entry->owner) != qp->ibqp.pd)
 		return NULL;
 	key = lb_entry_get(entry);
@@ -53,7 +52,7 @@ static bool lb_examine_sges(struct lb_qp *qp, const struct lb_wqe *wqe, struct l
 	for (sge = wqe->sge; sge < wqe->sge + wqe->num_sge; sge++) {
 		if (!sge->length || (!qp->user && sge->lkey == LB_DMA_LKEY))
 			continue;
-		key = lb_local_key(qp, sge);
+		key = lb_local_key(qp, sge, &qp->sq.local_key);
 		if (!key) {
 			record->by_address = false;
 			lasting = false;
@@ -196,46 +195,53 @@ void lb_buffers_examine(struct lb_qp *qp, u64 serial, int *budget)
 }
 
 /* Add a slice of the source to @sum. Returns true once there is no more to add. */
-static bool lb_sum_slice(struct lb_qp *qp, u64 serial, struct lb_sum *sum, int *budget)
+static bool lb_sum_slice(struct lb_qp *qp, u64 serial, struct lb_sum *sum,
+			 struct lb_runner *runner)
+	__must_hold(&qp->sq.lock)
 {
-	const struct lb_wqe *wqe = lb_request(qp, serial);
-	u32 left = min_t(u32, wqe->length - sum->offset, LB_SLICE), length;
 	struct lb_cursor cursor = { .access = lb_local_access(qp) };
+	const struct lb_wqe *wqe = lb_request(qp, serial);
 	struct lb_record *record = lb_record(qp, serial);
 	const void *bytes;
+	u32 left, length;
 
 	if (!record->summed)
 		return true;
-	*budget -= left;
+	if (!sum->offset)
+		xxh64_reset(&sum->state, 0);
+	left = lb_runner_spend(runner, wqe->length - sum->offset);
+
+	lb_runner_unlock(qp, runner);
 	if (lb_cursor_open(&cursor, wqe->sge, sum->offset, sum->offset + left))
 		for (; left && (bytes = lb_cursor_take(&cursor, left, &length)); left -= length) {
-			sum->value = xxh64(bytes, length, sum->value);
+			xxh64_update(&sum->state, bytes, length);
 			sum->offset += length;
 		}
 	lb_cursor_close(&cursor);
+	lb_runner_lock(qp, runner);
 
 	record->summed = !left;
 	return left || sum->offset == wqe->length;
 }
 
 /* These two return false if they need another slice. */
-bool lb_buffers_sum(struct lb_qp *qp, u64 serial, int *budget)
+bool lb_buffers_sum(struct lb_qp *qp, u64 serial, struct lb_runner *runner)
 {
-	if (!lb_sum_slice(qp, serial, &qp->strict->first_sum, budget))
+	if (!lb_sum_slice(qp, serial, &qp->strict->first_sum, runner))
 		return false;
-	lb_record(qp, serial)->sum = qp->strict->first_sum.value;
+	lb_record(qp, serial)->sum = xxh64_digest(&qp->strict->first_sum.state);
 	return true;
 }
 
-bool lb_buffers_compare(struct lb_qp *qp, u64 serial, int *budget)
+bool lb_buffers_compare(struct lb_qp *qp, u64 serial, struct lb_runner *runner)
 {
 	const struct lb_wqe *wqe = lb_request(qp, serial);
 	struct lb_record *record = lb_record(qp, serial);
 	struct lb_sum *sum = &qp->strict->second_sum;
 
-	if (!lb_sum_slice(qp, serial, sum, budget))
+	if (!lb_sum_slice(qp, serial, sum, runner))
 		return false;
-	if (record->summed && sum->value != record->sum) {
+	if (record->summed && xxh64_digest(&sum->state) != record->sum) {
 		record->summed = false;
 		lb_find_in(qp, wqe, LB_BUFFER_CHANGED,
 			   "has a %s of %u bytes from %#llx outstanding, and those bytes have changed since the post",
@@ -243,7 +249,7 @@ bool lb_buffers_compare(struct lb_qp *qp, u64 serial, int *budget)
 	}
 	/* A request that has to wait is compared at each try, if that is cheap. */
 	record->summed &= wqe->length <= LB_SLICE;
-	*sum = (struct lb_sum) {};
+	sum->offset = 0;
 	return true;
 }
 
@@ -260,7 +266,7 @@ u64 lb_buffers_claim_watch(struct lb_qp *qp, u64 *addr, u32 *length)
 	if (!strict->nr_reads || serial < max(strict->released, lb_head(qp)) || record->watch ||
 	    !wqe->num_sge || !wqe->sge->length || !lb_checks(checker, LB_RESULT_USED_EARLY))
 		return 0;
-	key = lb_local_key(qp, wqe->sge);
+	key = lb_local_key(qp, wqe->sge, &(struct lb_hint) {});
 	if (!key)
 		return 0;
 	*addr = lb_stale_user_address(key, wqe->sge->addr);

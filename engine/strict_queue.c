@@ -49,8 +49,8 @@ void lb_strict_reset(struct lb_qp *qp)
 	strict->examined = strict->posted;
 	strict->freed = strict->posted;
 	strict->searched = strict->posted;
-	strict->first_sum = (struct lb_sum) {};
-	strict->second_sum = (struct lb_sum) {};
+	strict->first_sum.offset = 0;
+	strict->second_sum.offset = 0;
 	strict->psn_sent = 0;
 	lb_hold_end(qp);
 }
@@ -137,7 +137,7 @@ static bool lb_import(struct lb_qp *qp)
 }
 
 /* Returns once the request at the mark has passed it, or the slice is used up. */
-static void lb_examine(struct lb_qp *qp, int *budget)
+static void lb_examine(struct lb_qp *qp, struct lb_runner *runner)
 {
 	struct lb_strict *strict = qp->strict;
 	u64 serial = strict->examined;
@@ -151,27 +151,27 @@ static void lb_examine(struct lb_qp *qp, int *budget)
 		};
 	sound = record->flaw.outcome == LB_DONE && READ_ONCE(qp->state) != IB_QPS_ERR;
 	if (sound && !strict->first_sum.offset)
-		lb_buffers_examine(qp, serial, budget);
-	if (sound && !lb_buffers_sum(qp, serial, budget))
+		lb_buffers_examine(qp, serial, &runner->budget);
+	if (sound && !lb_buffers_sum(qp, serial, runner))
 		return;
 
-	strict->first_sum = (struct lb_sum) {};
+	strict->first_sum.offset = 0;
 	strict->examined++;
 	/* Running late would give a late receiver time, and hide its mistake. */
 	if (READ_ONCE(qp->state) != IB_QPS_RTS ||
-	    (sound && lb_peer_lacks_receives(qp, serial, budget)))
+	    (sound && lb_peer_lacks_receives(qp, serial, &runner->budget)))
 		lb_hold_end(qp);
 	else
 		lb_hold_begin(qp);
 }
 
-/* Take in and examine what has been posted. Returns what is left of a slice. */
-int lb_strict_admit(struct lb_qp *qp)
+/* Take in and examine what has been posted. Returns false if that takes the whole slice. */
+bool lb_strict_admit(struct lb_qp *qp, struct lb_runner *runner)
 {
 	struct lb_strict *strict = qp->strict;
-	int budget = LB_SLICE;
 
-	for (lb_count_posts(qp); budget > 0; budget -= LB_REQUEST_COST) {
+	for (; runner->budget > 0; runner->budget -= LB_REQUEST_COST) {
+		lb_count_posts(qp);
 		if (strict->examined == strict->posted) {
 			if (!strict->announced)
 				break;
@@ -186,9 +186,9 @@ int lb_strict_admit(struct lb_qp *qp)
 			strict->freed = strict->posted - qp->sq.ring.mask;
 			strict->searched = max(strict->searched, strict->freed);
 		}
-		lb_examine(qp, &budget);
+		lb_examine(qp, runner);
 	}
-	return budget;
+	return runner->budget > 0;
 }
 
 /* A flush is let pass, as programs that are closing often leave no room for it. */
@@ -211,7 +211,7 @@ void lb_strict_complete_send(struct lb_qp *qp, enum ib_wc_status status, enum lb
 	u64 serial = lb_head(qp);
 
 	lb_buffers_end_watch(qp, serial);
-	qp->strict->second_sum = (struct lb_sum) {};
+	qp->strict->second_sum.offset = 0;
 	if (qp->strict->announced)
 		lb_qp_schedule(qp);
 

@@ -6,6 +6,7 @@
  * their QP's first values, but only while a capture runs.
  */
 
+#include <linux/local_lock.h>
 #include <rdma/ib_pack.h>
 
 #include "engine/wire.h"
@@ -41,6 +42,9 @@ struct lb_packet {
 	__be32 words[10];	/* a BTH, and an AtomicETH at most */
 };
 
+/* No other packet may come between a packet and its payload, on their CPU. */
+static DEFINE_PER_CPU(local_lock_t, lb_wire_lock) = INIT_LOCAL_LOCK(lb_wire_lock);
+
 static void lb_put(struct lb_packet *packet, u32 word)
 {
 	packet->words[packet->count++] = cpu_to_be32(word);
@@ -64,9 +68,11 @@ static void lb_put_bth(struct lb_packet *packet, u8 opcode, u32 flags, u32 recei
 /* A cursor that has failed leaves the payload out. */
 static void lb_emit(const struct lb_packet *packet, struct lb_cursor *cursor)
 {
+	unsigned long flags;
 	const void *bytes;
 	u32 offset, size;
 
+	local_lock_irqsave(&lb_wire_lock, flags);
 	trace_lb_packet(packet->from, packet->to, packet->sender, packet->words,
 			packet->count * sizeof(*packet->words), packet->payload);
 	for (offset = 0; offset < packet->payload && !cursor->cause; offset += size) {
@@ -75,6 +81,7 @@ static void lb_emit(const struct lb_packet *packet, struct lb_cursor *cursor)
 		if (bytes)
 			trace_lb_payload(packet->sender, offset, bytes, size);
 	}
+	local_unlock_irqrestore(&lb_wire_lock, flags);
 }
 
 static u32 lb_mtu(const struct lb_qp *qp)
@@ -203,6 +210,18 @@ void lb_wire_request(const struct lb_transfer *xfer)
 	lb_cursor_close(&copy.local);
 }
 
+/* A datagram is shown once, as it leaves, whatever becomes of it. */
+void lb_wire_datagram(const struct lb_transfer *xfer)
+{
+	struct lb_sq *sq = &xfer->qp->sq;
+
+	if (sq->progress.shown)
+		return;
+	sq->progress.shown = true;
+	lb_wire_request(xfer);
+	sq->wire_psn++;
+}
+
 static struct lb_packet lb_answer_packet(const struct lb_qp *qp, u8 opcode, u8 syndrome,
 					 u32 offset, u32 payload)
 {
@@ -273,8 +292,8 @@ void lb_wire_refusal(struct lb_qp *qp, const struct lb_wqe *wqe, struct lb_resul
 	struct lb_transfer first = {
 		.qp = qp,
 		.wqe = wqe,
-		.offset = qp->sq.offset,
-		.length = min(wqe->length - qp->sq.offset, lb_mtu(qp)),
+		.offset = qp->sq.progress.offset,
+		.length = min(wqe->length - qp->sq.progress.offset, lb_mtu(qp)),
 		.local.access = { .qp = &qp->ibqp, .pd = qp->ibqp.pd, .hint = &qp->sq.local_key },
 	};
 
@@ -284,32 +303,34 @@ void lb_wire_refusal(struct lb_qp *qp, const struct lb_wqe *wqe, struct lb_resul
 	if (!lb_qp_is_reliable(qp))
 		qp->sq.wire_psn += DIV_ROUND_UP(max(wqe->length, 1U), lb_mtu(qp));
 	else if (result.outcome == LB_RNR_NAK)
-		lb_emit_ack(qp, LB_AETH_RNR_NAK | result.rnr_timer, qp->sq.offset);
+		lb_emit_ack(qp, LB_AETH_RNR_NAK | result.rnr_timer, first.offset);
 	else if (result.outcome == LB_NAK)
 		lb_emit_ack(qp, result.status == IB_WC_REM_INV_REQ_ERR ? LB_AETH_INVALID :
 				result.status == IB_WC_REM_ACCESS_ERR ? LB_AETH_ACCESS :
-				LB_AETH_OPERATION, qp->sq.offset);
+				LB_AETH_OPERATION, first.offset);
 }
 
 /* Show what has come of an attempt at a slice. */
 void lb_wire_answer(const struct lb_transfer *xfer, struct lb_result result)
+	__must_hold(&xfer->qp->sq.lock)
 {
 	const struct lb_wqe *wqe = xfer->wqe;
 	bool done = result.outcome == LB_DONE;
 	struct lb_qp *qp = xfer->qp;
 
-	if (!done && result.outcome != LB_PARTLY_DONE) {
-		/* A datagram is shown as it leaves, whatever becomes of it. */
-		if (lb_qp_is_datagram(qp))
-			qp->sq.wire_psn++;
-		else
-			lb_wire_refusal(qp, wqe, result);
+	if (lb_qp_is_datagram(qp)) {
+		/* One that a rule has lost leaves a gap. */
+		qp->sq.wire_psn += qp->sq.injected_loss;
 		return;
 	}
+	if (!done && result.outcome != LB_PARTLY_DONE)
+		return lb_wire_refusal(qp, wqe, result);
 
 	if (wqe->op->kind == LB_OP_READ) {
+		lb_runner_unlock(qp, xfer->runner);
 		if (xfer->length || !wqe->length)
 			lb_emit_response(xfer, wqe->length, xfer->length);
+		lb_runner_lock(qp, xfer->runner);
 	} else if (wqe->op->flags & LB_OP_SCATTERS) {
 		lb_emit_atomic_ack(xfer);
 	} else if (!(wqe->op->flags & LB_OP_GATHERS)) {
@@ -328,14 +349,10 @@ void lb_wire_mad(const union ib_gid *from, const union ib_gid *to, const struct 
 {
 	struct lb_packet packet = { .from = from, .to = to, .sender = 1, .payload = sizeof(*mad) };
 	struct lb_cursor cursor;
-	unsigned long flags;
 
 	lb_put_bth(&packet, IB_OPCODE_UD_SEND_ONLY, 0, 1, 0);
 	lb_put(&packet, IB_QP1_QKEY);
 	lb_put(&packet, 1);
 	lb_cursor_open_buffer(&cursor, (void *)mad, sizeof(*mad));
-	/* No other packet may come between this one and its payload. */
-	local_irq_save(flags);
 	lb_emit(&packet, &cursor);
-	local_irq_restore(flags);
 }

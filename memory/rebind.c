@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Invalidation, fast registration and the binding of windows. They run with
- * interrupts off, and so cannot wait for another CPU's copy to end.
+ * Invalidation, fast registration and the binding of windows. They run under
+ * a spinlock, and so cannot wait for another CPU's copy to end.
  */
 
 #include "memory/rebind.h"

@@ -3,6 +3,7 @@
 
 #include "debug/names.h"
 #include "engine/route.h"
+#include "engine/runner.h"
 #include "engine/schedule.h"
 #include "engine/state.h"
 #include "verbs/verbs.h"
@@ -177,16 +178,14 @@ int lb_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	if (qp->strict)
 		lb_qp_release(qp);
 
-	spin_lock_irq(&qp->sq.lock);
-	spin_lock(&qp->lock);
+	lb_qp_lock_idle(qp);
 	to = mask & IB_QP_STATE ? attr->qp_state : qp->state;
 	err = lb_check_transition(qp, attr, to, mask);
 	if (!err) {
 		lb_apply_attrs(&qp->attr, attr, mask);
 		lb_apply_state(qp, attr, to, mask);
 	}
-	spin_unlock(&qp->lock);
-	spin_unlock_irq(&qp->sq.lock);
+	lb_qp_unlock_idle(qp);
 	if (err)
 		return err;
 
@@ -196,7 +195,7 @@ int lb_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	} else if (to == IB_QPS_RTR) {
 		lb_qp_wake_peer(qp);
 	} else {
-		lb_qp_run_atomic(qp);
+		lb_qp_run_briefly(qp);
 	}
 	return 0;
 }
