@@ -9,6 +9,8 @@
 #include "debug/configfs.h"
 #include "device/life.h"
 #include "device/netns.h"
+#include "engine/share.h"
+#include "engine/sweep.h"
 #include "loopback_helper.h"
 #include "loopback_node.h"
 #include "verbs/verbs.h"
@@ -73,9 +75,12 @@ static int __init lb_init(void)
 	err = lb_helper_init();
 	if (err)
 		return err;
-	err = lb_first_devices_add();
+	err = lb_shares_init();
 	if (err)
 		goto err_helper;
+	err = lb_first_devices_add();
+	if (err)
+		goto err_engine;
 	err = lb_configfs_init(lb_devices_update);
 	if (err)
 		goto err_devices;
@@ -95,6 +100,9 @@ err_configfs:
 	lb_configfs_exit();
 err_devices:
 	lb_all_devices_remove();
+err_engine:
+	lb_sweep_exit();
+	lb_shares_exit();
 err_helper:
 	lb_helper_exit();
 	return err;
@@ -107,6 +115,8 @@ static void __exit lb_exit(void)
 	lb_netns_exit();
 	lb_configfs_exit();
 	lb_all_devices_remove();
+	lb_sweep_exit();
+	lb_shares_exit();
 	lb_helper_exit();
 }
 

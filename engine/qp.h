@@ -7,6 +7,7 @@
 
 #include "device/limits.h"
 #include "engine/result.h"
+#include "engine/share.h"
 #include "queue/cq.h"
 #include "queue/rq.h"
 
@@ -18,6 +19,7 @@ struct lb_wait {
 	ktime_t since;
 	enum lb_outcome outcome;
 	enum lb_cause cause;	/* LB_CAUSE_NONE while nothing waits */
+	bool old;		/* its naps have reached their full length */
 };
 
 /**
@@ -27,6 +29,7 @@ struct lb_wait {
  * @reached: the port that a datagram has come to last, or NULL. It is not held.
  * @group: the serial of the part of a multicast group that is being served, or 0
  * @member: the next place in that part
+ * @urgent: it has one try left, and need not stand in an SRQ's line
  * @shown: a capture has seen the datagram
  */
 struct lb_progress {
@@ -35,6 +38,7 @@ struct lb_progress {
 	const struct lb_device *reached;
 	u64 group;
 	u8 member;
+	bool urgent;
 	bool shown;
 };
 
@@ -125,8 +129,8 @@ struct lb_qp_attr {
  * @attr: the attributes
  * @sq: the requester's side
  * @timer: runs the QP again when something waits
- * @work: runs the QP when a caller has used up its slices, and sends events
- * @events: a mask of the events that @work is to send
+ * @turn: runs the QP when a caller has used up its slices, and sends events
+ * @events: a mask of the events that @turn is to send
  * @lock: guards the responder's side, from here to @own_rq
  * @recv: the receive that has been taken from @rq, if @has_recv
  * @recv_offset: the bytes of a long message that @recv has so far
@@ -138,6 +142,8 @@ struct lb_qp_attr {
  * @established: COMM_EST has been raised
  * @last_wqe_reached: LAST_WQE_REACHED has been raised
  * @own_rq: unused with an SRQ
+ * @claim: on a receive of the SRQ
+ * @sweep_node: among the QPs that have lacked a receive for long
  * @cap: the sizes that its owner is told. Netlink may ask after the rings are gone.
  * @send_cq_node: among the senders of @send_cq
  * @recv_cq_node: among the receivers of @recv_cq
@@ -164,7 +170,7 @@ struct lb_qp {
 	/* The two sides often run on two CPUs. */
 	struct lb_sq sq ____cacheline_aligned_in_smp;
 	struct hrtimer timer;
-	struct work_struct work;
+	struct lb_turn turn;
 	unsigned long events;
 
 	spinlock_t lock ____cacheline_aligned_in_smp;
@@ -178,6 +184,8 @@ struct lb_qp {
 	bool established;
 	bool last_wqe_reached;
 	struct lb_rq own_rq;
+	struct lb_claim claim;
+	struct list_head sweep_node;
 
 	struct ib_qp_cap cap;
 	struct list_head send_cq_node;
@@ -229,7 +237,7 @@ static inline u32 lb_packets(const struct lb_qp *qp, u32 length)
 /* The caller keeps the QP from being destroyed. */
 static inline void lb_qp_schedule(struct lb_qp *qp)
 {
-	queue_work(lb_wq, &qp->work);
+	lb_share_ask(&qp->turn);
 }
 
 #endif /* LB_ENGINE_QP_H */

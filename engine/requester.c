@@ -221,6 +221,10 @@ static bool lb_conclude(struct lb_qp *qp, const struct lb_wqe *wqe,
 	case LB_RNR_NAK:
 		if (lb_retry_later(qp, result))
 			return false;
+		if (result.in_line && !qp->sq.progress.urgent) {
+			qp->sq.progress.urgent = true;
+			return true;
+		}
 		fallthrough;
 	default:
 		lb_fail_send(qp, result);

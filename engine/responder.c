@@ -11,8 +11,10 @@
 #include "check/checker.h"
 #include "debug/trace.h"
 #include "engine/complete.h"
+#include "engine/line.h"
 #include "engine/responder.h"
 #include "engine/state.h"
+#include "engine/sweep.h"
 #include "engine/wire.h"
 
 /* Only once the checks have passed, or each try of a waiting request would show. */
@@ -55,13 +57,20 @@ static struct lb_result lb_nak_recv(struct lb_qp *peer, enum ib_wc_status status
 			 IB_WC_REM_OP_ERR, cause);
 }
 
-static bool lb_take_recv(struct lb_qp *peer)
+static bool lb_take_recv(struct lb_qp *peer, bool urgent)
 {
 	if (!peer->has_recv) {
-		peer->has_recv = lb_rq_take(peer->rq, peer->recv);
+		peer->has_recv = peer->ibqp.srq ? lb_line_take(peer, urgent) :
+						  lb_rq_take(peer->rq, peer->recv);
 		peer->recv_offset = 0;
 	}
 	return peer->has_recv;
+}
+
+/* Only RC tries again. */
+static bool lb_is_urgent(const struct lb_transfer *xfer)
+{
+	return !lb_qp_is_reliable(xfer->qp) || xfer->qp->sq.progress.urgent;
 }
 
 /* Refuse a remote key. A receive that the request is for tells of it, or an event. */
@@ -69,7 +78,7 @@ static struct lb_result lb_nak_access(struct lb_qp *peer, const struct lb_wqe *w
 				      enum lb_cause cause)
 {
 	if (wqe->opcode == IB_WR_RDMA_WRITE_WITH_IMM && lb_qp_is_reliable(peer) &&
-	    lb_take_recv(peer))
+	    lb_take_recv(peer, true))
 		return lb_nak_recv(peer, IB_WC_LOC_ACCESS_ERR, cause);
 	return lb_nak(peer, IB_WC_REM_ACCESS_ERR, cause);
 }
@@ -82,10 +91,13 @@ static struct lb_result lb_rnr_nak(struct lb_qp *peer, struct lb_transfer *xfer)
 	if (!lb_is_waiting_for(xfer->qp, LB_CAUSE_NO_RECEIVE))
 		lb_explain(&xfer->qp->ibqp, LB_CAUSE_NO_RECEIVE,
 			   "QP %u has no receive posted", peer->ibqp.qp_num);
+	else if (xfer->qp->sq.wait.old)
+		lb_sweep_add(peer);
 	if (lb_qp_is_reliable(peer))
 		WRITE_ONCE(peer->peer_starved, true);
 	result.rnr_timer = peer->attr.min_rnr_timer;
 	result.kernel = !peer->user;
+	result.in_line = !!peer->ibqp.srq;
 	return result;
 }
 
@@ -96,7 +108,7 @@ static struct lb_result lb_open_recv(struct lb_qp *peer, struct lb_transfer *xfe
 	const struct lb_recv *recv = peer->recv;
 	enum lb_cause cause;
 
-	if (!lb_take_recv(peer))
+	if (!lb_take_recv(peer, lb_is_urgent(xfer)))
 		return lb_rnr_nak(peer, xfer);
 
 	if (unlikely(recv->malformed)) {
@@ -239,7 +251,7 @@ static struct lb_result lb_respond_to_rdma(struct lb_qp *peer,
 	bool notifies = xfer->wqe->op->flags & LB_OP_IMM;
 	struct lb_result result;
 
-	if (notifies && !lb_take_recv(peer)) {
+	if (notifies && !lb_take_recv(peer, lb_is_urgent(xfer))) {
 		lb_cursor_close(far);
 		return lb_rnr_nak(peer, xfer);
 	}
@@ -373,7 +385,7 @@ static struct lb_result lb_respond_injected(struct lb_qp *peer,
 {
 	if (status == IB_WC_REM_ACCESS_ERR)
 		return lb_nak_access(peer, xfer->wqe, LB_CAUSE_INJECTED);
-	if (!lb_op_takes_recv(xfer->wqe->op) || !lb_take_recv(peer))
+	if (!lb_op_takes_recv(xfer->wqe->op) || !lb_take_recv(peer, true))
 		return lb_nak(peer, status, LB_CAUSE_INJECTED);
 	return lb_nak_recv(peer, status == IB_WC_REM_INV_REQ_ERR ?
 			   IB_WC_LOC_LEN_ERR : IB_WC_LOC_PROT_ERR,

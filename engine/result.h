@@ -22,8 +22,9 @@ struct lb_result {
 	u32 outcome:8;
 	u32 cause:8;
 	u32 status:8;		/* of LB_FAILED and LB_NAK */
-	u32 rnr_timer:7;	/* of LB_RNR_NAK: the responder's min_rnr_timer */
+	u32 rnr_timer:6;	/* of LB_RNR_NAK: the responder's min_rnr_timer */
 	u32 kernel:1;		/* of LB_RNR_NAK: the responder is the kernel's */
+	u32 in_line:1;		/* of LB_RNR_NAK: it may have kept a receive for another */
 };
 
 static inline struct lb_result lb_result(enum lb_outcome outcome,

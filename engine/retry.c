@@ -3,15 +3,16 @@
  * A request gives up when an adapter's would. Until then it is tried more
  * often than an adapter would try it, because the driver is not told when a
  * process posts a receive: at first after microseconds, and then so that the
- * wait is at most an eighth longer than it had to be.
+ * wait is at most an eighth longer than it had to be. After 2 s a wait is old.
+ * engine/sweep.c then looks for its receive, and its own tries can be rare.
  */
 
 #include "debug/trace.h"
 #include "engine/retry.h"
 #include "engine/strict.h"
+#include "engine/sweep.h"
 
 #define LB_SHORTEST_NAP_NS	(4 * NSEC_PER_USEC)
-#define LB_LONGEST_NAP_NS	(250 * NSEC_PER_MSEC)
 #define LB_ENDLESS		KTIME_MAX
 #define LB_RNR_RETRY_ENDLESS	7
 
@@ -51,19 +52,22 @@ static s64 lb_patience_ns(const struct lb_qp *qp, struct lb_result result)
 	return LB_ENDLESS;
 }
 
-static void lb_nap(struct lb_qp *qp, s64 waited, s64 left)
+static s64 lb_nap_after(s64 waited)
 {
-	s64 nap = clamp_t(s64, waited / 8, LB_SHORTEST_NAP_NS, LB_LONGEST_NAP_NS);
+	return clamp_t(s64, waited / 8, LB_SHORTEST_NAP_NS, LB_LONGEST_NAP_NS);
+}
 
-	nap = min(nap, left);
-	hrtimer_start_range_ns(&qp->timer, nap, nap / 4, HRTIMER_MODE_REL_SOFT);
+static void lb_nap(struct lb_qp *qp, s64 nap)
+{
+	hrtimer_start_range_ns(&qp->timer, nap, min_t(s64, nap, LB_LONGEST_NAP_NS) / 4,
+			       HRTIMER_MODE_REL_SOFT);
 }
 
 /* Arrange another try of the oldest request, or return false if it is too late. */
 bool lb_retry_later(struct lb_qp *qp, struct lb_result result)
 {
 	struct lb_wait *wait = &qp->sq.wait;
-	s64 patience = lb_patience_ns(qp, result), waited;
+	s64 patience = lb_patience_ns(qp, result), waited, nap;
 	ktime_t now = ktime_get();
 
 	if (wait->cause)
@@ -71,6 +75,7 @@ bool lb_retry_later(struct lb_qp *qp, struct lb_result result)
 	if (!wait->cause || wait->outcome != result.outcome) {
 		wait->since = now;
 		wait->outcome = result.outcome;
+		wait->old = false;
 		if (result.outcome == LB_RNR_NAK)
 			lb_count(qp->dev, LB_RNR_WAITS);
 	}
@@ -81,7 +86,15 @@ bool lb_retry_later(struct lb_qp *qp, struct lb_result result)
 	waited = ktime_sub(now, wait->since);
 	if (waited >= patience)
 		return false;
-	lb_nap(qp, waited, patience - waited);
+
+	nap = lb_nap_after(waited);
+	if (!wait->old)
+		wait->old = nap == LB_LONGEST_NAP_NS;
+	else if (hrtimer_is_queued(&qp->timer))
+		return true;
+	else
+		nap = lb_share_space_out(&qp->turn, now, nap);
+	lb_nap(qp, min(nap, patience - waited));
 	return true;
 }
 
@@ -98,8 +111,13 @@ bool lb_is_delayed(struct lb_qp *qp)
 void lb_watch_receives(struct lb_qp *qp)
 {
 	ktime_t now = ktime_get();
+	s64 nap;
 
 	if (!qp->sq.flushed_at)
 		qp->sq.flushed_at = now;
-	lb_nap(qp, ktime_sub(now, qp->sq.flushed_at), LB_ENDLESS);
+	nap = lb_nap_after(ktime_sub(now, qp->sq.flushed_at));
+	if (nap < LB_LONGEST_NAP_NS)
+		lb_nap(qp, nap);
+	else
+		lb_sweep_add(qp);
 }

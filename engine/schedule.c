@@ -133,7 +133,8 @@ void lb_qp_polled(u32 qp_num)
 
 /*
  * This runs the QP itself, as every CPU may be busy polling for its result. But
- * thousands of timers can expire together, and they get only half of each tick.
+ * thousands of timers can expire together, and they get only half of each tick. Nor
+ * does a process that has work waiting get more done through its timers.
  */
 static enum hrtimer_restart lb_qp_timer(struct hrtimer *timer)
 {
@@ -144,7 +145,7 @@ static enum hrtimer_restart lb_qp_timer(struct hrtimer *timer)
 	if (start - use->since > TICK_NSEC)
 		*use = (struct lb_timer_use) { .since = start };
 
-	if (use->ns > TICK_NSEC / 2)
+	if (use->ns > TICK_NSEC / 2 || lb_share_has_backlog(&qp->turn))
 		lb_qp_schedule(qp);
 	else
 		lb_qp_run_slices(qp, 1);
@@ -153,24 +154,26 @@ static enum hrtimer_restart lb_qp_timer(struct hrtimer *timer)
 }
 
 /* One slice at a time, so that QPs take turns. */
-static void lb_qp_work(struct work_struct *work)
+static void lb_qp_take_turn(struct lb_turn *turn)
 {
-	struct lb_qp *qp = container_of(work, struct lb_qp, work);
+	struct lb_qp *qp = container_of(turn, struct lb_qp, turn);
 
 	lb_qp_send_events(qp);
 	lb_qp_run_slices(qp, 1);
 }
 
-void lb_qp_schedule_init(struct lb_qp *qp)
+int lb_qp_schedule_init(struct lb_qp *qp)
 {
 	hrtimer_setup(&qp->timer, lb_qp_timer, CLOCK_MONOTONIC,
 		      HRTIMER_MODE_REL_SOFT);
-	INIT_WORK(&qp->work, lb_qp_work);
+	INIT_LIST_HEAD(&qp->claim.node);
+	INIT_LIST_HEAD(&qp->sweep_node);
+	return lb_share_join(&qp->turn, qp->owner, lb_qp_take_turn);
 }
 
 /* The QP is in RESET and out of the table, so nothing starts these again. */
 void lb_qp_schedule_stop(struct lb_qp *qp)
 {
 	hrtimer_cancel(&qp->timer);
-	cancel_work_sync(&qp->work);
+	lb_share_leave(&qp->turn);
 }

@@ -5,7 +5,7 @@
 
 #include "engine/qp.h"
 
-void lb_qp_schedule_init(struct lb_qp *qp);
+int lb_qp_schedule_init(struct lb_qp *qp);
 void lb_qp_schedule_stop(struct lb_qp *qp);
 
 void lb_qp_run_atomic(struct lb_qp *qp);

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include "debug/trace.h"
+#include "engine/line.h"
 #include "engine/runner.h"
 #include "engine/state.h"
 #include "engine/strict.h"
+#include "engine/sweep.h"
 
 /* A handler must not run inside a verb, so the QP's worker calls it. */
 void lb_qp_raise(struct lb_qp *qp, enum ib_event_type event)
@@ -40,9 +42,18 @@ void lb_qp_set_state(struct lb_qp *qp, enum ib_qp_state state)
 {
 	lockdep_assert_held(&qp->lock);
 
-	if (state != qp->state)
-		trace_lb_state(&qp->ibqp, qp->state, state);
+	if (state == qp->state)
+		return;
+	trace_lb_state(&qp->ibqp, qp->state, state);
 	WRITE_ONCE(qp->state, state);
+	if (state != IB_QPS_RESET && state != IB_QPS_ERR)
+		return;
+
+	if (qp->ibqp.srq)
+		lb_line_leave(qp);
+	/* A sender that has waited long would not notice soon by itself. */
+	if (lb_sweep_remove(qp))
+		lb_wake_sender(qp);
 }
 
 /*

@@ -128,7 +128,7 @@ bool lb_hold_goes_on(struct lb_qp *qp)
 
 	now = ktime_get();
 	if (now < hold->tick) {
-		if (!hrtimer_is_queued(&qp->timer))
+		if (!hrtimer_is_queued(&qp->timer) || hrtimer_get_expires(&qp->timer) > hold->tick)
 			hrtimer_start(&qp->timer, hold->tick, HRTIMER_MODE_ABS_SOFT);
 		return true;
 	}

@@ -15,6 +15,8 @@ int lb_rq_init(struct lb_rq *rq, const struct ib_pd *pd, u32 entries,
 	       u32 max_sge, struct ib_udata *udata)
 {
 	spin_lock_init(&rq->lock);
+	INIT_LIST_HEAD(&rq->promises);
+	INIT_LIST_HEAD(&rq->line);
 	rq->pd = pd;
 	rq->mapped = udata;
 	rq->max_sge = max(max_sge, 1U);
@@ -81,23 +83,31 @@ u32 lb_rq_count(struct lb_rq *rq)
 	return count;
 }
 
-/* Take the oldest receive, if there is one. Interrupts are off. */
+/* Take the oldest receive, if there is one. */
+bool lb_rq_take_locked(struct lb_rq *rq, struct lb_recv *recv)
+{
+	const void *slot = lb_ring_peek(&rq->ring);
+
+	lockdep_assert_held(&rq->lock);
+
+	if (!slot)
+		return false;
+	lb_recv_read(rq, recv, slot);
+	lb_ring_pop(&rq->ring, 1);
+	if (rq->limit && lb_ring_count(&rq->ring) < rq->limit) {
+		rq->limit = 0;
+		queue_work(lb_wq, &container_of(rq, struct lb_srq, rq)->limit_work);
+	}
+	return true;
+}
+
+/* Interrupts are off. */
 bool lb_rq_take(struct lb_rq *rq, struct lb_recv *recv)
 {
-	const void *slot;
+	bool taken;
 
 	spin_lock(&rq->lock);
-	slot = lb_ring_peek(&rq->ring);
-	if (slot) {
-		lb_recv_read(rq, recv, slot);
-		lb_ring_pop(&rq->ring, 1);
-		if (rq->limit && lb_ring_count(&rq->ring) < rq->limit) {
-			struct lb_srq *srq = container_of(rq, struct lb_srq, rq);
-
-			rq->limit = 0;
-			queue_work(lb_wq, &srq->limit_work);
-		}
-	}
+	taken = lb_rq_take_locked(rq, recv);
 	spin_unlock(&rq->lock);
-	return slot;
+	return taken;
 }

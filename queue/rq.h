@@ -6,12 +6,22 @@
 #include "queue/ring.h"
 
 struct lb_rq {
-	spinlock_t lock;		/* guards @ring and @limit */
+	spinlock_t lock;		/* guards all that changes */
 	struct lb_ring ring;		/* of struct lb_recv, unless it is mapped */
 	u32 limit;			/* 0, unless an SRQ is armed */
+	u32 promised;			/* the length of @promises */
+	struct list_head promises;	/* claims that have a receive set aside */
+	struct list_head line;		/* the other claims, oldest first */
 	u32 max_sge;
 	bool mapped;			/* a process posts, and does not tell */
 	const struct ib_pd *pd;		/* that the buffers must be in */
+};
+
+/* A QP's place in the line of its SRQ, under that one's lock. */
+struct lb_claim {
+	struct list_head node;
+	unsigned long until;		/* when the promise runs out */
+	bool promised;
 };
 
 struct lb_srq {
@@ -34,6 +44,7 @@ int lb_rq_init(struct lb_rq *rq, const struct ib_pd *pd, u32 entries,
 int lb_rq_post(struct lb_rq *rq, const struct ib_recv_wr *wr,
 	       const struct ib_recv_wr **bad_wr);
 u32 lb_rq_count(struct lb_rq *rq);
+bool lb_rq_take_locked(struct lb_rq *rq, struct lb_recv *recv);
 bool lb_rq_take(struct lb_rq *rq, struct lb_recv *recv);
 
 #endif /* LB_QUEUE_RQ_H */

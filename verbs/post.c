@@ -2,6 +2,7 @@
 /* Posting: the kernel's lists of requests, and a process's doorbell. */
 
 #include "debug/names.h"
+#include "engine/line.h"
 #include "engine/schedule.h"
 #include "engine/strict.h"
 #include "memory/stale.h"
@@ -128,9 +129,12 @@ int lb_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 	return err;
 }
 
-/* Senders that wait for an SRQ find its new receives by their timers. */
 int lb_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 		     const struct ib_recv_wr **bad_wr)
 {
-	return lb_rq_post(&to_lb_srq(ibsrq)->rq, wr, bad_wr);
+	struct lb_rq *rq = &to_lb_srq(ibsrq)->rq;
+	int err = lb_rq_post(rq, wr, bad_wr);
+
+	lb_line_serve(rq);
+	return err;
 }

@@ -136,14 +136,15 @@ int lb_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 	qp->owner = qp->user ? get_pid(task_tgid(current)) : NULL;
 	qp->uid = current_euid();
 	spin_lock_init(&qp->lock);
-	lb_qp_schedule_init(qp);
 
-	err = lb_qp_init_queues(qp, init, udata) ?: lb_qp_respond(qp, udata);
+	err = lb_qp_schedule_init(qp) ?: lb_qp_init_queues(qp, init, udata) ?:
+	      lb_qp_respond(qp, udata);
 	if (!err) {
 		qp->entry = lb_table_reserve(&lb_qps, qp);
 		err = qp->entry ? 0 : -ENOMEM;
 	}
 	if (err) {
+		lb_qp_schedule_stop(qp);
 		lb_qp_free(qp);
 		return err;
 	}
