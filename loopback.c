@@ -13,6 +13,7 @@
 #include "engine/sweep.h"
 #include "loopback_helper.h"
 #include "loopback_node.h"
+#include "memory/pager.h"
 #include "verbs/verbs.h"
 
 #ifdef LB_OUT_OF_TREE
@@ -75,9 +76,12 @@ static int __init lb_init(void)
 	err = lb_helper_init();
 	if (err)
 		return err;
-	err = lb_shares_init();
+	err = lb_pagers_init();
 	if (err)
 		goto err_helper;
+	err = lb_shares_init();
+	if (err)
+		goto err_pagers;
 	err = lb_first_devices_add();
 	if (err)
 		goto err_engine;
@@ -103,6 +107,8 @@ err_devices:
 err_engine:
 	lb_sweep_exit();
 	lb_shares_exit();
+err_pagers:
+	lb_pagers_exit();
 err_helper:
 	lb_helper_exit();
 	return err;
@@ -117,6 +123,7 @@ static void __exit lb_exit(void)
 	lb_all_devices_remove();
 	lb_sweep_exit();
 	lb_shares_exit();
+	lb_pagers_exit();
 	lb_helper_exit();
 }
 

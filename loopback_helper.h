@@ -5,8 +5,8 @@
  *
  *  1. lb_table_reserve() gives an object its number. Lookups do not see it.
  *  2. lb_entry_publish() makes it visible, once it is whole.
- *  3. lb_table_get() holds it until lb_entry_put(). A holder never sleeps, and
- *     keeps it for no longer than one slice of work.
+ *  3. lb_table_get() holds it until lb_entry_put(). A holder keeps its CPU, for
+ *     no longer than one slice of work. lb_fetch() is the one exception.
  *  4. lb_table_remove() hides it and waits for its holders. Then it is the
  *     caller's alone, to free.
  *
@@ -74,6 +74,26 @@ void lb_table_remove(struct lb_table *table, struct lb_entry *entry);
 void *lb_table_get(struct lb_table *table, u32 id);
 void *lb_table_get_next(struct lb_table *table, unsigned long *id,
 			xa_mark_t filter);
+
+/*
+ * For as long as others may wait for this task. It makes an RCU read-side section too.
+ * On PREEMPT_RT the locks sleep, and RCU boosts a task that is preempted for long.
+ */
+static __always_inline void lb_keep_cpu(void)
+{
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		rcu_read_lock();
+	else
+		preempt_disable();
+}
+
+static __always_inline void lb_release_cpu(void)
+{
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		rcu_read_unlock();
+	else
+		preempt_enable();
+}
 
 /* The caller is in an RCU read-side section. @entry may be NULL. */
 static inline void *lb_entry_get(struct lb_entry *entry)

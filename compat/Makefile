@@ -17,9 +17,11 @@ lb-probe = $(shell grep -qsF -- '$(2)' $(srctree)/include/$(3) && echo -DLB_HAVE
 lb-features := \
 	$(call lb-probe,DMAH,struct ib_dmah,rdma/ib_verbs.h) \
 	$(call lb-probe,FLUSH,IB_WR_FLUSH,rdma/ib_verbs.h) \
+	$(call lb-probe,GUP_VMAS,struct vm_area_struct **vmas$(comma) int *locked,linux/mm.h) \
 	$(call lb-probe,HRTIMER_SETUP,void hrtimer_setup,linux/hrtimer.h) \
 	$(call lb-probe,ITER_H,struct ib_block_iter,rdma/iter.h) \
 	$(call lb-probe,IW_CM_UNBIND_QP,iw_cm_unbind_qp,rdma/iw_cm.h) \
+	$(call lb-probe,ODP_FLUSH,IB_ODP_SUPPORT_FLUSH,rdma/ib_verbs.h) \
 	$(call lb-probe,RANDOM_U8,get_random_u8,linux/random.h) \
 	$(call lb-probe,RESIZE_USER_CQ,resize_user_cq,rdma/ib_verbs.h) \
 	$(call lb-probe,RESTRACK_DETAILS,show_details,rdma/restrack.h) \

@@ -4,6 +4,7 @@
 #define LB_COMPAT_COMPAT_H
 
 #include <linux/hrtimer.h>
+#include <linux/mm.h>
 #include <linux/random.h>
 #include <linux/slab.h>
 #include <rdma/ib_umem.h>
@@ -33,6 +34,11 @@ static inline int lb_respond_udata(struct ib_udata *udata, void *resp, size_t si
 
 #ifndef LB_HAVE_DMAH
 struct ib_dmah;
+#endif
+
+#ifdef LB_HAVE_GUP_VMAS
+#define get_user_pages_remote(mm, start, count, flags, pages, locked) \
+	get_user_pages_remote(mm, start, count, flags, pages, NULL, locked)
 #endif
 
 #ifndef LB_HAVE_HRTIMER_SETUP
@@ -75,6 +81,11 @@ static inline void *ib_virt_dma_to_ptr(u64 addr)
 #define IB_WC_ATOMIC_WRITE	9
 #define IB_DEVICE_FLUSH_GLOBAL	0
 #define IB_DEVICE_ATOMIC_WRITE	BIT_ULL(40)
+#endif
+
+#ifndef LB_HAVE_ODP_FLUSH
+#define IB_ODP_SUPPORT_FLUSH		(IB_DEVICE_FLUSH_GLOBAL ? BIT(6) : 0)
+#define IB_ODP_SUPPORT_ATOMIC_WRITE	BIT(7)
 #endif
 
 #endif /* LB_COMPAT_COMPAT_H */

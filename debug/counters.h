@@ -22,6 +22,7 @@ enum lb_counter {
 	LB_RETRIES,
 	LB_DROPS,
 	LB_ERRORS,
+	LB_PAGE_FAULTS,
 	LB_NR_COUNTERS
 };
 

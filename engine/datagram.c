@@ -218,7 +218,7 @@ struct lb_result lb_send_datagram(struct lb_transfer *xfer)
 	u32 qp_num = xfer->wqe->ud.qp_num;
 
 	if (lb_wire_is_tapped())
-		lb_wire_datagram(xfer);
+		lb_wire_slice(xfer);
 	/* A multicast address reaches only the QPs that have attached to it. */
 	if (rdma_is_multicast_addr((struct in6_addr *)av->dgid.raw))
 		return qp_num == IB_MULTICAST_QPN ? lb_send_to_group(xfer) :

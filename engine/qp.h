@@ -29,15 +29,19 @@ struct lb_wait {
  * @reached: the port that a datagram has come to last, or NULL. It is not held.
  * @group: the serial of the part of a multicast group that is being served, or 0
  * @member: the next place in that part
+ * @applied: an atomic operation has been done, and @found is yet to be returned
+ * @found: the word as it was
  * @urgent: it has one try left, and need not stand in an SRQ's line
- * @shown: a capture has seen the datagram
+ * @shown: a capture has seen the datagram, or the slice at @offset
  */
 struct lb_progress {
 	u32 offset;
 	struct lb_result verdict;
 	const struct lb_device *reached;
 	u64 group;
+	u64 found;
 	u8 member;
+	bool applied;
 	bool urgent;
 	bool shown;
 };
@@ -51,6 +55,7 @@ struct lb_progress {
  * @wqe: the oldest request once it has started, else NULL. It keeps its slot.
  * @copy: where a process's request is copied to, or NULL if @ring is private
  * @progress: of @wqe
+ * @pager: fetches a page that @wqe waits for, or NULL
  * @batch: requests that follow without a delay, in deferred mode
  * @not_before: when a delayed @wqe may run, or 0
  * @wait: the state of the retries
@@ -75,6 +80,7 @@ struct lb_sq {
 	struct lb_wqe *wqe;
 	struct lb_wqe *copy;
 	struct lb_progress progress;
+	struct lb_pager *pager;
 	u32 batch;
 	ktime_t not_before;
 	struct lb_wait wait;

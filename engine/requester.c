@@ -211,6 +211,9 @@ static bool lb_conclude(struct lb_qp *qp, const struct lb_wqe *wqe,
 	case LB_PARTLY_DONE:
 		qp->sq.wait.cause = LB_CAUSE_NONE;
 		return true;
+	case LB_PAGING:
+		runner->budget = 0;
+		return true;
 	case LB_BUSY:
 		if (runner->patient && result.cause == LB_CAUSE_BUSY) {
 			runner->budget = 0;
@@ -233,9 +236,12 @@ static bool lb_conclude(struct lb_qp *qp, const struct lb_wqe *wqe,
 }
 
 /* One that fails ahead of its turn ends the overtaking, and is tried again in its turn. */
-static void lb_note_overtaking(struct lb_qp *qp, u64 serial, struct lb_result result)
+static void lb_note_overtaking(struct lb_qp *qp, u64 serial, struct lb_runner *runner,
+			       struct lb_result result)
 {
-	if (result.outcome == LB_PARTLY_DONE)
+	if (result.outcome == LB_PAGING)
+		runner->budget = 0;
+	if (result.outcome == LB_PARTLY_DONE || result.outcome == LB_PAGING)
 		return;
 	qp->sq.progress = (struct lb_progress) {};
 	if (result.outcome == LB_DONE)
@@ -264,7 +270,7 @@ static noinline bool lb_step_strictly(struct lb_qp *qp, struct lb_runner *runner
 	if (qp->sq.not_before && lb_is_delayed(qp))
 		return false;
 
-	if (!qp->sq.progress.offset) {
+	if (!qp->sq.progress.offset && !qp->sq.progress.applied) {
 		if (!lb_buffers_compare(qp, serial, runner))
 			return true;
 		result = lb_peer_vet(qp, serial);
@@ -280,7 +286,7 @@ static noinline bool lb_step_strictly(struct lb_qp *qp, struct lb_runner *runner
 	result = lb_execute(qp, lb_request(qp, running), runner);
 	if (running == serial)
 		return lb_conclude(qp, wqe, runner, result);
-	lb_note_overtaking(qp, running, result);
+	lb_note_overtaking(qp, running, runner, result);
 	return true;
 }
 
@@ -368,6 +374,7 @@ enum lb_slice_end lb_sq_run(struct lb_qp *qp, struct lb_runner *runner)
 	struct lb_sq *sq = &qp->sq;
 
 	runner->budget = runner->irqs_off ? LB_SLICE_IRQS_OFF : LB_SLICE;
+	runner->wants_page = false;
 	lb_keep_cpu();
 	lb_runner_lock(qp, runner);
 	if (unlikely(sq->running || qp->pauses)) {

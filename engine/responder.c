@@ -12,6 +12,7 @@
 #include "debug/trace.h"
 #include "engine/complete.h"
 #include "engine/line.h"
+#include "engine/paging.h"
 #include "engine/responder.h"
 #include "engine/state.h"
 #include "engine/sweep.h"
@@ -146,7 +147,7 @@ static __always_inline void lb_visit(struct lb_qp *peer, struct lb_transfer *xfe
 	lb_runner_unlock(xfer->qp, xfer->runner);
 
 	if (lb_wire_is_tapped() && !header)
-		lb_wire_request(xfer);
+		lb_wire_slice(xfer);
 	if (xfer->wqe->op->flags & LB_OP_SCATTERS) {
 		/* An adapter looks at the local buffer only when the reply lands. */
 		if (likely(lb_transfer_open(xfer)))
@@ -164,16 +165,21 @@ static __always_inline void lb_visit(struct lb_qp *peer, struct lb_transfer *xfe
 }
 
 /*
- * Copy a datagram's @header, if there is one, and the slice. This closes @far, and
- * fails only if the local cursor is at fault.
+ * Copy a datagram's @header, if there is one, and the slice. This closes @far. If that
+ * is left with a cause, the failure is the responder's to report.
  */
 static struct lb_result lb_move_slice(struct lb_qp *peer, struct lb_transfer *xfer,
 				      struct lb_cursor *far, struct lb_cursor *header)
 	__must_hold(&xfer->qp->sq.lock) __must_hold(&peer->lock)
 {
 	lb_visit(peer, xfer, far, header);
-	if (unlikely(xfer->local.cause))
-		return lb_failed(IB_WC_LOC_PROT_ERR, xfer->local.cause);
+	if (unlikely(xfer->local.cause || far->cause)) {
+		struct lb_cursor *cursor = far->cause ? far : &xfer->local;
+
+		if (cursor->cause == LB_CAUSE_PAGE_ABSENT)
+			return lb_await_page(xfer, cursor);
+		return lb_failed(IB_WC_LOC_PROT_ERR, cursor->cause);
+	}
 	xfer->offset += xfer->length;
 	return xfer->offset == xfer->wqe->length ? lb_done() : lb_partly_done();
 }
@@ -182,7 +188,7 @@ static struct lb_result lb_end_without_data(struct lb_qp *peer, struct lb_transf
 {
 	lb_trace_execute(peer, xfer);
 	if (lb_wire_is_tapped())
-		lb_wire_request(xfer);
+		lb_wire_slice(xfer);
 	return lb_done();
 }
 
@@ -256,8 +262,9 @@ static struct lb_result lb_respond_to_rdma(struct lb_qp *peer,
 		return lb_rnr_nak(peer, xfer);
 	}
 	lb_trace_execute(peer, xfer);
-	/* @far has one SGE and holds its key, so it cannot fail from here on. */
 	result = lb_move_slice(peer, xfer, far, NULL);
+	if (unlikely(far->cause))
+		return lb_nak_access(peer, xfer->wqe, far->cause);
 	if (notifies && result.outcome == LB_DONE)
 		lb_deliver(peer, xfer, &(struct ib_wc) {});
 	return result;
@@ -309,29 +316,47 @@ static struct lb_result lb_nak_misaligned(struct lb_qp *peer, const struct lb_wq
 				 wqe->remote.addr));
 }
 
+/* This closes @far. */
+static struct lb_result lb_operate(struct lb_qp *peer, struct lb_transfer *xfer,
+				   struct lb_cursor *far)
+{
+	struct lb_progress *progress = &xfer->qp->sq.progress;
+	atomic64_t *word = (atomic64_t *)lb_cursor_word(far);
+	struct lb_result result;
+
+	progress->applied = word && lb_apply_atomic(xfer->wqe, word, &progress->found);
+	lb_cursor_close(far);
+	if (word)
+		return progress->applied ? lb_done() : lb_busy();
+
+	/* Through a zero-based window, an aligned address can name a word that is not. */
+	if (!far->cause)
+		return lb_nak_misaligned(peer, xfer->wqe);
+	result = lb_await_page(xfer, far);
+	return far->cause ? lb_nak_access(peer, xfer->wqe, far->cause) : result;
+}
+
+/* The result can find its page absent. The operation is then not done again. */
+static struct lb_result lb_return_result(struct lb_qp *peer, struct lb_transfer *xfer)
+{
+	struct lb_cursor from;
+
+	lb_cursor_open_buffer(&from, &xfer->qp->sq.progress.found, sizeof(u64));
+	return lb_move_slice(peer, xfer, &from, NULL);
+}
+
 static struct lb_result lb_respond_to_atomic(struct lb_qp *peer,
 					     struct lb_transfer *xfer,
 					     struct lb_cursor *far)
 {
-	atomic64_t *word = (atomic64_t *)lb_cursor_word(far);
-	const struct lb_wqe *wqe = xfer->wqe;
-	bool applied;
-	u64 old;
+	struct lb_result result = lb_operate(peer, xfer, far);
 
-	applied = word && lb_apply_atomic(wqe, word, &old);
-	lb_cursor_close(far);
-
-	/* Through a zero-based window, an aligned address can name a word that is not. */
-	if (!word)
-		return lb_nak_misaligned(peer, wqe);
-	if (!applied)
-		return lb_busy();
-	if (!(wqe->op->flags & LB_OP_SCATTERS))
+	if (result.outcome != LB_DONE)
+		return result;
+	if (!(xfer->wqe->op->flags & LB_OP_SCATTERS))
 		return lb_end_without_data(peer, xfer);
-
 	lb_trace_execute(peer, xfer);
-	lb_cursor_open_buffer(far, &old, sizeof(old));
-	return lb_move_slice(peer, xfer, far, NULL);
+	return lb_return_result(peer, xfer);
 }
 
 /* The requests that name memory by a remote key. */
@@ -350,9 +375,13 @@ static struct lb_result lb_respond_by_key(struct lb_qp *peer,
 				   wqe->remote_rights, peer->attr.qp_access_flags);
 		return lb_nak(peer, IB_WC_REM_INV_REQ_ERR, cause);
 	}
-	/* A request is judged by itself before its key is looked up. */
-	if (wqe->op->kind == LB_OP_ATOMIC && !IS_ALIGNED(remote->addr, sizeof(u64)))
-		return lb_nak_misaligned(peer, wqe);
+	if (wqe->op->kind == LB_OP_ATOMIC) {
+		/* A request is judged by itself before its key is looked up. */
+		if (!IS_ALIGNED(remote->addr, sizeof(u64)))
+			return lb_nak_misaligned(peer, wqe);
+		if (xfer->qp->sq.progress.applied)
+			return lb_return_result(peer, xfer);
+	}
 
 	far.access = (struct lb_access) {
 		.qp = &peer->ibqp,

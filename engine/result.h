@@ -9,7 +9,8 @@ enum lb_outcome {
 	LB_DONE,	/* the whole request */
 	LB_PARTLY_DONE,	/* one more slice of it */
 	LB_FAILED,	/* at this end */
-	LB_BUSY,	/* another CPU is in the way, for a moment */
+	LB_BUSY,	/* another CPU is in the way, or a page is on its way */
+	LB_PAGING,	/* the runner is to fetch a page, and try again */
 
 	/* The peer's answers, which only RC gets to hear */
 	LB_SILENCE,

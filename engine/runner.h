@@ -15,6 +15,7 @@
 #define LB_ENGINE_RUNNER_H
 
 #include "engine/qp.h"
+#include "memory/mirror.h"
 
 /*
  * A slice ends once it has cost this much, and moves no more of one request.
@@ -28,35 +29,21 @@
  * struct lb_runner - who runs a slice
  * @irqs_off: the caller has interrupts off
  * @patient: the caller is a task that wants the results, and waits out other CPUs
+ * @wants_page: the slice has ended because of @miss
+ * @fetch_error: what has kept @miss from being fetched since the last slice, or 0
+ * @miss: see above
  * @budget: what is left of the slice
  * @flags: the caller's interrupt flags
  */
 struct lb_runner {
 	bool irqs_off;
 	bool patient;
+	bool wants_page;
+	int fetch_error;
+	struct lb_miss miss;
 	int budget;
 	unsigned long flags;
 };
-
-/*
- * For as long as others may wait for this task. It makes an RCU read-side section too.
- * On PREEMPT_RT the locks sleep, and RCU boosts a task that is preempted for long.
- */
-static __always_inline void lb_keep_cpu(void)
-{
-	if (IS_ENABLED(CONFIG_PREEMPT_RT))
-		rcu_read_lock();
-	else
-		preempt_disable();
-}
-
-static __always_inline void lb_release_cpu(void)
-{
-	if (IS_ENABLED(CONFIG_PREEMPT_RT))
-		rcu_read_unlock();
-	else
-		preempt_enable();
-}
 
 static __always_inline void lb_runner_lock(struct lb_qp *qp, struct lb_runner *runner)
 	__acquires(&qp->sq.lock)

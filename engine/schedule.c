@@ -3,6 +3,7 @@
 #include <linux/sched/clock.h>
 #include <linux/sched/signal.h>
 
+#include "engine/paging.h"
 #include "engine/requester.h"
 #include "engine/schedule.h"
 #include "engine/state.h"
@@ -27,7 +28,7 @@ static void lb_qp_run_slices(struct lb_qp *qp, int slices)
 	struct lb_runner runner = { .irqs_off = irqs_disabled() };
 
 	while (lb_sq_run(qp, &runner) == LB_SLICE_MORE)
-		if (!--slices)
+		if (!--slices || runner.wants_page)
 			return lb_qp_schedule(qp);
 }
 
@@ -55,6 +56,7 @@ static __always_inline void lb_qp_run_patiently(struct lb_qp *qp, unsigned int s
 			slices--;
 		if (!slices || lb_is_time_to_leave(deadline))
 			return lb_qp_schedule(qp);
+		lb_runner_fetch(&runner);
 		cond_resched();
 	}
 }
@@ -120,7 +122,8 @@ void lb_qp_polled(u32 qp_num)
 		if (more && first)
 			lb_qp_end_hold(qp);
 		more = more && lb_sq_run(qp, &runner) != LB_SLICE_IDLE;
-		if (more && lb_is_time_to_leave(deadline)) {
+		/* The poll's fault holds the mmap_lock, which a fetch would take again. */
+		if (more && (runner.wants_page || lb_is_time_to_leave(deadline))) {
 			lb_qp_schedule(qp);
 			more = false;
 		}
@@ -157,9 +160,17 @@ static enum hrtimer_restart lb_qp_timer(struct hrtimer *timer)
 static void lb_qp_take_turn(struct lb_turn *turn)
 {
 	struct lb_qp *qp = container_of(turn, struct lb_qp, turn);
+	struct lb_runner runner = {};
+	enum lb_slice_end end;
 
 	lb_qp_send_events(qp);
-	lb_qp_run_slices(qp, 1);
+	end = lb_sq_run(qp, &runner);
+	lb_runner_fetch(&runner);
+	/* Only this runner knows of the error. */
+	if (runner.fetch_error)
+		end = lb_sq_run(qp, &runner);
+	if (end == LB_SLICE_MORE)
+		lb_qp_schedule(qp);
 }
 
 int lb_qp_schedule_init(struct lb_qp *qp)

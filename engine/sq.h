@@ -4,6 +4,7 @@
 #define LB_ENGINE_SQ_H
 
 #include "engine/qp.h"
+#include "memory/pager.h"
 
 int lb_sq_init(struct lb_qp *qp, const struct ib_qp_init_attr *init,
 	       struct ib_udata *udata);
@@ -43,11 +44,20 @@ static inline bool lb_sq_has_work(struct lb_sq *sq)
 	return sq->wqe || lb_ring_peek(&sq->ring);
 }
 
+static inline void lb_sq_drop_pager(struct lb_sq *sq)
+{
+	if (unlikely(sq->pager)) {
+		lb_pager_abandon(sq->pager);
+		sq->pager = NULL;
+	}
+}
+
 /* Forget the oldest request's progress, but not its slot. */
 static inline void lb_sq_rewind(struct lb_sq *sq)
 {
 	sq->wqe = NULL;
 	sq->progress = (struct lb_progress) {};
+	lb_sq_drop_pager(sq);
 	sq->not_before = 0;
 	sq->wait.cause = LB_CAUSE_NONE;
 	sq->injected_status = IB_WC_SUCCESS;

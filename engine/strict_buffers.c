@@ -33,8 +33,7 @@ static struct lb_key *lb_local_key(struct lb_qp *qp, const struct ib_sge *sge,
 	key = lb_entry_get(entry);
 	/* These two kinds never change, so their fields can be read whenever they are held. */
 	if (key && (key->kind == LB_KEY_USER || key->kind == LB_KEY_DMA) &&
-	    sge->addr >= key->iova && sge->addr - key->iova <= key->length &&
-	    sge->length <= key->length - (sge->addr - key->iova))
+	    lb_key_covers(key, sge->addr, sge->length))
 		return key;
 	if (key)
 		lb_key_put(key);
@@ -58,10 +57,10 @@ static bool lb_examine_sges(struct lb_qp *qp, const struct lb_wqe *wqe, struct l
 			lasting = false;
 			continue;
 		}
-		if (key->stale) {
+		if (key->stale)
 			lb_stale_check(key, qp->ibqp.qp_num, &wqe->wr_id, sge->addr, sge->length);
+		if (key->kind == LB_KEY_USER)
 			record->by_address &= lb_stale_user_address(key, sge->addr) == sge->addr;
-		}
 		lb_key_put(key);
 	}
 	return lasting;
@@ -272,6 +271,9 @@ u64 lb_buffers_claim_watch(struct lb_qp *qp, u64 *addr, u32 *length)
 	*addr = lb_stale_user_address(key, wqe->sge->addr);
 	*length = min(wqe->sge->length, wqe->length);
 	lb_key_put(key);
+	/* An on-demand region can have any addresses. */
+	if (!access_ok(u64_to_user_ptr(*addr), *length))
+		return 0;
 	record->watch = lb_watch_claim(&checker->watch);
 	return record->watch;
 }

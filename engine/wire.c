@@ -186,8 +186,7 @@ static void lb_emit_order(const struct lb_qp *qp, const struct lb_wqe *wqe)
 	lb_emit(&packet, NULL);
 }
 
-/* Show the slice that is about to move. */
-void lb_wire_request(const struct lb_transfer *xfer)
+static void lb_emit_request(const struct lb_transfer *xfer)
 {
 	const struct lb_qp *qp = xfer->qp;
 	u32 offset = xfer->offset;
@@ -210,16 +209,34 @@ void lb_wire_request(const struct lb_transfer *xfer)
 	lb_cursor_close(&copy.local);
 }
 
-/* A datagram is shown once, as it leaves, whatever becomes of it. */
-void lb_wire_datagram(const struct lb_transfer *xfer)
+static bool lb_source_is_absent(const struct lb_transfer *xfer)
+{
+	struct lb_transfer copy;
+	u32 left, size;
+
+	if (!(xfer->wqe->op->flags & LB_OP_GATHERS))
+		return false;
+	lb_open_local(&copy, xfer, xfer->offset);
+	for (left = xfer->length; left && !copy.local.cause; left -= size)
+		if (!lb_cursor_take(&copy.local, left, &size))
+			break;
+	lb_cursor_close(&copy.local);
+	return copy.local.cause == LB_CAUSE_PAGE_ABSENT;
+}
+
+/*
+ * Show the slice that is about to move, once however often it is tried. A datagram is
+ * shown as it leaves, whatever becomes of it.
+ */
+void lb_wire_slice(const struct lb_transfer *xfer)
 {
 	struct lb_sq *sq = &xfer->qp->sq;
 
-	if (sq->progress.shown)
+	if (sq->progress.shown || lb_source_is_absent(xfer))
 		return;
 	sq->progress.shown = true;
-	lb_wire_request(xfer);
-	sq->wire_psn++;
+	lb_emit_request(xfer);
+	sq->wire_psn += lb_qp_is_datagram(xfer->qp);
 }
 
 static struct lb_packet lb_answer_packet(const struct lb_qp *qp, u8 opcode, u8 syndrome,
@@ -299,7 +316,7 @@ void lb_wire_refusal(struct lb_qp *qp, const struct lb_wqe *wqe, struct lb_resul
 
 	if (result.outcome < LB_SILENCE || lb_is_waiting_for(qp, result.cause))
 		return;
-	lb_wire_request(&first);
+	lb_emit_request(&first);
 	if (!lb_qp_is_reliable(qp))
 		qp->sq.wire_psn += DIV_ROUND_UP(max(wqe->length, 1U), lb_mtu(qp));
 	else if (result.outcome == LB_RNR_NAK)
@@ -326,6 +343,7 @@ void lb_wire_answer(const struct lb_transfer *xfer, struct lb_result result)
 	if (!done && result.outcome != LB_PARTLY_DONE)
 		return lb_wire_refusal(qp, wqe, result);
 
+	qp->sq.progress.shown = false;
 	if (wqe->op->kind == LB_OP_READ) {
 		lb_runner_unlock(qp, xfer->runner);
 		if (xfer->length || !wqe->length)

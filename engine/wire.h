@@ -13,8 +13,7 @@ static __always_inline bool lb_wire_is_tapped(void)
 	return trace_lb_packet_enabled();
 }
 
-void lb_wire_request(const struct lb_transfer *xfer);
-void lb_wire_datagram(const struct lb_transfer *xfer);
+void lb_wire_slice(const struct lb_transfer *xfer);
 void lb_wire_answer(const struct lb_transfer *xfer, struct lb_result result);
 void lb_wire_refusal(struct lb_qp *qp, const struct lb_wqe *wqe, struct lb_result result);
 void lb_wire_mad(const union ib_gid *from, const union ib_gid *to, const struct ib_mad *mad);

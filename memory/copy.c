@@ -6,7 +6,7 @@
  *   only those bytes that it has checked the key for.
  * - Every SGE is checked when a cursor is opened, so that a request with one
  *   bad SGE moves nothing. Only one key is held at a time, and so a key that
- *   goes away meanwhile can still stop a copy halfway.
+ *   goes away meanwhile can still stop a copy halfway. So can an absent page.
  * - SGE lists are the driver's private copies, and are long enough.
  */
 
@@ -40,6 +40,7 @@ static __always_inline bool lb_cursor_enter(struct lb_cursor *cursor, u32 skip)
 
 	cursor->sge = sge + 1;
 	cursor->key = key;
+	cursor->reader.count = NULL;
 	cursor->beyond -= length;
 	if (key && key->pages) {
 		cursor->offset = key->offset + (addr - key->iova);
@@ -94,6 +95,34 @@ static noinline bool lb_cursor_next_sge(struct lb_cursor *cursor)
 	return lb_cursor_enter(cursor, 0);
 }
 
+static __always_inline void lb_cursor_set_span(struct lb_cursor *cursor, u32 span)
+{
+	cursor->span = span;
+	cursor->offset += span;
+	cursor->in_sge -= span;
+}
+
+static noinline bool lb_cursor_fill_on_demand(struct lb_cursor *cursor, u32 span)
+{
+	bool write = cursor->access.rights & LB_WRITING_RIGHTS;
+	struct lb_mirror *mirror = cursor->key->pages->mirror;
+
+	cursor->addr = lb_mirror_span(mirror, &cursor->reader, cursor->offset, write, &span);
+	if (!cursor->addr) {
+		cursor->cause = LB_CAUSE_PAGE_ABSENT;
+		cursor->miss = (struct lb_miss) {
+			.pd = cursor->access.pd,
+			.region = lb_mirror_region(mirror),
+			.write = write,
+			.addr = cursor->offset,
+			.length = cursor->in_sge,
+		};
+		return false;
+	}
+	lb_cursor_set_span(cursor, span);
+	return true;
+}
+
 /* Make the span non-empty. It is of no use beyond @wanted bytes. */
 static __always_inline bool lb_cursor_fill(struct lb_cursor *cursor, u32 wanted)
 {
@@ -105,14 +134,14 @@ static __always_inline bool lb_cursor_fill(struct lb_cursor *cursor, u32 wanted)
 		return true;
 
 	span = min(cursor->in_sge, wanted);
+	if (unlikely(cursor->key->pages->mirror))
+		return lb_cursor_fill_on_demand(cursor, span);
 	cursor->addr = lb_pages_span(cursor->key->pages, cursor->offset, &span);
-	cursor->span = span;
-	cursor->offset += span;
-	cursor->in_sge -= span;
+	lb_cursor_set_span(cursor, span);
 	return true;
 }
 
-/* The 8 bytes that the cursor was opened on, or NULL if they are not aligned. */
+/* The 8 bytes that the cursor was opened on, or NULL if they are absent or not aligned. */
 u64 *lb_cursor_word(struct lb_cursor *cursor)
 {
 	if (!lb_cursor_fill(cursor, sizeof(u64)) ||

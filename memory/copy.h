@@ -4,6 +4,7 @@
 #define LB_MEMORY_COPY_H
 
 #include "memory/key.h"
+#include "memory/mirror.h"
 
 /**
  * struct lb_cursor - a position in one side of a copy
@@ -16,6 +17,8 @@
  * @in_sge: bytes of the current SGE beyond the span
  * @beyond: bytes beyond the current SGE
  * @cause: why the cursor could not go on
+ * @reader: of an on-demand key's pages
+ * @miss: what was absent, with LB_CAUSE_PAGE_ABSENT
  */
 struct lb_cursor {
 	struct lb_access access;
@@ -27,6 +30,8 @@ struct lb_cursor {
 	u32 in_sge;
 	u32 beyond;
 	enum lb_cause cause;
+	struct lb_reader reader;
+	struct lb_miss miss;
 };
 
 /* Open a cursor on the driver's own memory. */
@@ -41,8 +46,11 @@ static inline void lb_cursor_open_buffer(struct lb_cursor *cursor, void *buffer,
 
 static inline void lb_cursor_close(struct lb_cursor *cursor)
 {
-	if (cursor->key)
-		lb_key_put(cursor->key);
+	if (!cursor->key)
+		return;
+	if (unlikely(cursor->reader.count))
+		lb_mirror_leave(cursor->key->pages->mirror, &cursor->reader);
+	lb_key_put(cursor->key);
 	cursor->key = NULL;
 }
 

@@ -104,8 +104,7 @@ static enum lb_cause lb_key_check_range(const struct lb_access *access,
 {
 	u64 skip = addr - key->iova;
 
-	if (likely(addr >= key->iova && skip <= key->length &&
-		   length <= key->length - skip))
+	if (likely(lb_key_covers(key, addr, length)))
 		return LB_CAUSE_NONE;
 
 	if (addr < key->iova)

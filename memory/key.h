@@ -13,6 +13,9 @@
 /* With this local key, a kernel QP's addresses are kernel addresses. */
 #define LB_DMA_LKEY		BIT(LB_KEY_BYTE_BITS)
 
+#define LB_WRITING_RIGHTS	(IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE | \
+				 IB_ACCESS_REMOTE_ATOMIC)
+
 enum lb_key_kind {
 	LB_KEY_USER,
 	LB_KEY_DMA,
@@ -71,7 +74,7 @@ struct lb_mr {
 	/* The windows bound to the region, or -1 once it is being deregistered. */
 	atomic_t windows;
 	union {
-		struct ib_umem *umem;		/* LB_KEY_USER, unless it is empty */
+		struct ib_umem *umem;		/* LB_KEY_USER, if it is pinned */
 		struct lb_page_list next;	/* LB_KEY_FAST_REG */
 	};
 };
@@ -109,6 +112,14 @@ enum lb_cause lb_key_get(const struct lb_access *access, u32 value, u64 addr,
 			 u64 length, struct lb_key **found);
 enum lb_cause lb_key_check(const struct lb_access *access, u32 value, u64 addr,
 			   u64 length);
+
+/* The key is valid. */
+static inline bool lb_key_covers(const struct lb_key *key, u64 addr, u64 length)
+{
+	u64 skip = addr - key->iova;
+
+	return addr >= key->iova && skip <= key->length && length <= key->length - skip;
+}
 
 static inline void lb_key_put(struct lb_key *key)
 {

@@ -9,10 +9,13 @@
  * Byte N is in block N >> @shift. Each entry is the kernel address that its
  * block starts at, or would start at: a region may use only the end of its
  * first block and the start of its last.
+ *
+ * An on-demand region has a @mirror instead, in which byte N is the process's address N.
  */
 struct lb_pages {
 	unsigned long *blocks;
 	unsigned int shift;
+	struct lb_mirror *mirror;
 };
 
 struct ib_umem;

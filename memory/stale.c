@@ -181,10 +181,11 @@ void lb_stale_settle(struct lb_checker *checker)
 	mutex_unlock(&checker->suspects_mutex);
 }
 
-/* Where @addr of a held key that has a @stale is, or was, in its process. */
+/* Where @addr of a strict process's held key is, or was, in that process. */
 u64 lb_stale_user_address(const struct lb_key *key, u64 addr)
 {
-	return key->stale->base + key->offset + (addr - key->iova);
+	/* The offsets of an on-demand region are addresses already. */
+	return (key->stale ? key->stale->base : 0) + key->offset + (addr - key->iova);
 }
 
 /* QP @qp_num, of the key's owner, uses a range that is within the key's. */

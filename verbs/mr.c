@@ -5,6 +5,7 @@
 #include <rdma/ib_umem.h>
 
 #include "debug/fault.h"
+#include "memory/mirror.h"
 #include "memory/rebind.h"
 #include "memory/stale.h"
 #include "verbs/verbs.h"
@@ -53,7 +54,9 @@ static void lb_mr_destroy(struct lb_mr *mr)
 
 	lb_key_remove(&mr->key);
 	lb_stale_forget(mr);
-	if (user)
+	if (mr->pages.mirror)
+		lb_mirror_destroy(mr->pages.mirror);
+	else if (user)
 		ib_umem_release(mr->umem);
 	kvfree(mr->pages.blocks);
 	lb_quota_return(mr->ibmr.device, LB_LIMIT_MR, user);
@@ -77,18 +80,33 @@ static int lb_mr_pin(struct lb_mr *mr, struct lb_checker *checker, u64 start, u6
 	return checker ? lb_stale_follow(mr, checker) : 0;
 }
 
+static int lb_mr_mirror(struct lb_mr *mr, u64 start, u64 length)
+{
+	struct lb_mirror *mirror;
+
+	mr->key.offset = untagged_addr(start);
+	mirror = lb_mirror_create(mr->key.entry->id, mr->key.offset, length);
+	if (IS_ERR(mirror))
+		return PTR_ERR(mirror);
+	mr->pages.mirror = mirror;
+	return 0;
+}
+
+/* The implicit region, of a whole address space, is an on-demand one like any other. */
 struct ib_mr *lb_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova,
 			     int access, struct ib_dmah *dmah,
 			     struct ib_udata *udata)
 {
+	bool on_demand = access & IB_ACCESS_ON_DEMAND;
 	struct lb_mr *mr;
-	int err;
+	int err = 0;
 
 	if (dmah)
 		return ERR_PTR(-EOPNOTSUPP);
 	if (access & IB_ZERO_BASED)
 		iova = 0;
-	if (length > lb_max_mr_size() || start + length < start || iova + length < iova)
+	if ((length > lb_max_mr_size() && !on_demand) || start + length < start ||
+	    iova + length < iova)
 		return lb_refuse(pd->device, ERR_PTR(-EINVAL),
 				 "an MR of %llu bytes at %#llx is too large, or wraps",
 				 length, iova);
@@ -98,9 +116,13 @@ struct ib_mr *lb_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova,
 		return ERR_CAST(mr);
 
 	/* No range fits an empty region, so nothing looks at its pages. */
-	err = length ? lb_mr_pin(mr, lb_checker_of(pd), start, length, access) : 0;
+	if (length)
+		err = on_demand ? lb_mr_mirror(mr, start, length) :
+				  lb_mr_pin(mr, lb_checker_of(pd), start, length, access);
 	if (err) {
 		lb_mr_destroy(mr);
+		if (on_demand)
+			return ERR_PTR(err);
 		return lb_refuse(pd->device, ERR_PTR(err),
 				 "cannot pin %llu bytes at %#llx: %s", length, start,
 				 err == -EFAULT ? "not mapped with these rights" :

@@ -15,6 +15,7 @@ static const struct ib_device_ops lb_verbs_ops = {
 	.driver_id = LB_RXE_DRIVER_ID,
 	.uverbs_abi_ver = LB_RXE_ABI_VERSION,
 
+	.advise_mr = lb_advise_mr,
 	.alloc_hw_port_stats = lb_alloc_hw_port_stats,
 	.alloc_mr = lb_alloc_mr,
 	.alloc_mw = lb_alloc_mw,

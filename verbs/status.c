@@ -88,10 +88,7 @@ static bool lb_describe_qp(struct lb_qp *qp, bool admin, struct lb_qp_status *st
 	return true;
 }
 
-/*
- * Describe the first QP after @cursor that the caller may see. Here and for netlink,
- * a task that was preempted while it held a QP would hold up its destruction.
- */
+/* Describe the first QP after @cursor that the caller may see. */
 int lb_next_qp_status(u32 cursor, struct lb_qp_status *status)
 {
 	bool admin = lb_is_admin(), found = false;
@@ -100,13 +97,13 @@ int lb_next_qp_status(u32 cursor, struct lb_qp_status *status)
 
 	memset(status, 0, sizeof(*status));
 	do {
-		local_bh_disable();
+		lb_keep_cpu();
 		qp = lb_table_get_next(&lb_qps, &id, XA_PRESENT);
 		if (qp) {
 			found = lb_describe_qp(qp, admin, status);
 			lb_qp_put(qp);
 		}
-		local_bh_enable();
+		lb_release_cpu();
 		cond_resched();
 	} while (qp && !found);
 	status->cursor = id;
@@ -141,13 +138,13 @@ int lb_fill_res_qp_entry(struct sk_buff *msg, struct ib_qp *ibqp)
 	struct nlattr *table;
 	struct lb_qp *qp;
 
-	local_bh_disable();
+	lb_keep_cpu();
 	qp = lb_qp_get(ibqp->qp_num);
 	if (qp) {
 		found = &qp->ibqp == ibqp && lb_describe_qp(qp, admin, &status);
 		lb_qp_put(qp);
 	}
-	local_bh_enable();
+	lb_release_cpu();
 	if (!found)
 		return 0;
 

@@ -20,7 +20,7 @@ COPIES := $(addprefix $(abspath $(OUTPUT))/,bench_copy bench_copy_movsb)
 %/bench_copy: CFLAGS += -mstringop-strategy=libcall
 %/bench_copy_movsb: CFLAGS += -mstringop-strategy=rep_byte
 
-$(COPIES): copy.c bench.h shim/device/device.h shim/memory/key.h $(wildcard ../../memory/*)
+$(COPIES): copy.c bench.h $(wildcard shim/*/* ../../memory/*)
 	$(CC) $(CPPFLAGS) -Ishim -I../.. $(CFLAGS) -Wno-unused-parameter \
 		'-Dnoinline=__attribute__((__noinline__))' $(LDFLAGS) -o $@ $< ../../memory/copy.c
 

@@ -6,12 +6,14 @@
 #include "memory/pages.h"
 
 #define LB_DMA_LKEY UINT32_MAX
+#define LB_WRITING_RIGHTS 0
 
-enum lb_cause { LB_CAUSE_NONE };
+enum lb_cause { LB_CAUSE_NONE, LB_CAUSE_PAGE_ABSENT };
 enum lb_origin { LB_LOCAL };
 
 struct lb_access {
 	const struct ib_pd *pd;
+	u32 rights;
 	enum lb_origin origin;
 };
 

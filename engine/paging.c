@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A slice that misses a page is done again from its start, as an adapter sends its
+ * packets again. In between, a runner that may sleep fetches the page if that is quick,
+ * and tells the next slice what it found. Otherwise the request waits for a pager.
+ */
+
+#include "engine/paging.h"
+
+/* A datagram's receiver is a stranger, and may stop its sender's queue for no longer. */
+#define LB_DATAGRAM_PATIENCE_MS 100
+
+static void lb_page_has_come(u32 id)
+{
+	struct lb_qp *qp;
+
+	lb_keep_cpu();
+	qp = lb_qp_get(id);
+	if (qp) {
+		lb_qp_schedule(qp);
+		lb_qp_put(qp);
+	}
+	lb_release_cpu();
+}
+
+/* Between two slices, in a task that holds nothing. */
+void lb_runner_fetch(struct lb_runner *runner)
+{
+	long bytes = runner->wants_page ? lb_fetch(&runner->miss) : 0;
+
+	runner->fetch_error = bytes == -ESTALE || bytes == -ENOENT ? 0 : min(bytes, 0L);
+}
+
+/* Returns 0 if the page is worth a quick fetch, or else what stands in its way. */
+static int lb_page_outlook(struct lb_transfer *xfer, const struct lb_miss *miss)
+{
+	struct lb_runner *runner = xfer->runner;
+	struct lb_sq *sq = &xfer->qp->sq;
+	int err = sq->pager ? lb_pager_answer(sq->pager, miss) : 0;
+
+	if (err != -EINPROGRESS)
+		lb_sq_drop_pager(sq);
+	if (err)
+		return err;
+	/* The kernel's QPs may be writing pages back, and must not wait for memory. */
+	if (!xfer->qp->user)
+		return -EWOULDBLOCK;
+	if (lb_is_same_miss(&runner->miss, miss))
+		swap(err, runner->fetch_error);
+	return err;
+}
+
+/* @cursor has missed a page. It is left with no cause, unless the page is a hole. */
+struct lb_result lb_await_page(struct lb_transfer *xfer, struct lb_cursor *cursor)
+{
+	const struct lb_miss *miss = &cursor->miss;
+	int err = lb_page_outlook(xfer, miss);
+	struct lb_qp *qp = xfer->qp;
+
+	if (err == -EFAULT) {
+		cursor->cause = lb_explain(cursor->access.qp, LB_CAUSE_PAGE_UNMAPPED,
+					   "nothing is mapped for %s at %#lx of an on-demand MR",
+					   miss->write ? "writing" : "reading", miss->addr);
+		return lb_failed(IB_WC_LOC_PROT_ERR, cursor->cause);
+	}
+
+	cursor->cause = LB_CAUSE_NONE;
+	if (!err) {
+		xfer->runner->miss = *miss;
+		xfer->runner->wants_page = true;
+		return lb_result(LB_PAGING, IB_WC_SUCCESS, LB_CAUSE_PAGE_ABSENT);
+	}
+
+	if (lb_qp_is_datagram(qp) && cursor != &xfer->local &&
+	    lb_is_waiting_for(qp, LB_CAUSE_PAGE_ABSENT) &&
+	    ktime_ms_delta(ktime_get(), qp->sq.wait.since) > LB_DATAGRAM_PATIENCE_MS)
+		return lb_silence(lb_explain(&qp->ibqp, LB_CAUSE_PAGE_ABSENT,
+					     "QP %u takes too long to page its receive in",
+					     cursor->access.qp->qp_num));
+	if (err == -EWOULDBLOCK)
+		qp->sq.pager = lb_pager_start(miss, lb_page_has_come, qp->entry->id);
+	return lb_result(LB_BUSY, IB_WC_SUCCESS, LB_CAUSE_PAGE_ABSENT);
+}

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What becomes of a slice that has missed a page of an on-demand region. */
+#ifndef LB_ENGINE_PAGING_H
+#define LB_ENGINE_PAGING_H
+
+#include "engine/responder.h"
+
+struct lb_result lb_await_page(struct lb_transfer *xfer, struct lb_cursor *cursor);
+void lb_runner_fetch(struct lb_runner *runner);
+
+#endif /* LB_ENGINE_PAGING_H */

@@ -1,0 +1,281 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Through userfaultfd or FUSE, a user can make a fault last for ever. Such a fault must
+ * hold up no doorbell and no work item, and must end when nobody wants it any more. Only
+ * a signal ends it, so it gets a thread of its own, which a work item watches and kills.
+ * The thread holds the address space and nothing else: no QP, no key and no device.
+ */
+
+#include <linux/kthread.h>
+#include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
+#include <linux/sched/task.h>
+#include <linux/wait_bit.h>
+
+#include "debug/counters.h"
+#include "memory/key.h"
+#include "memory/pager.h"
+
+/* The most that is fetched at once, beyond the page that is needed now. */
+#define LB_FETCH_AHEAD		SZ_1M
+#define LB_THREADS_PER_USER	64
+#define LB_WATCH_JIFFIES	(HZ / 10)
+
+/**
+ * struct lb_pager - one slow fetch
+ * @users: whoever has started it, and @work
+ * @asked: what to fetch
+ * @wake: is called at the end, or NULL
+ * @id: for @wake
+ * @abandoned: the pages are not wanted any more
+ * @work: starts @thread, watches it, and sees it out
+ * @thread: NULL until it has started
+ * @mm: held for @thread
+ * @uid: the region's owner
+ * @node: in lb_pagers, while there is a @thread
+ * @rest: what is still to be fetched; the thread's
+ * @error: of the first page of @rest, or -EINPROGRESS
+ * @exited: @thread runs none of the module's code any more
+ * @done: @rest and @error are final
+ */
+struct lb_pager {
+	refcount_t users;
+	struct lb_miss asked;
+	void (*wake)(u32 id);
+	u32 id;
+	bool abandoned;
+
+	struct delayed_work work;
+	struct task_struct *thread;
+	struct mm_struct *mm;
+	kuid_t uid;
+	struct list_head node;
+
+	struct lb_miss rest;
+	int error;
+	struct completion exited;
+	struct completion done;
+};
+
+/* Only the work items use the list, and they run one at a time. */
+static LIST_HEAD(lb_pagers);
+static struct workqueue_struct *lb_pager_wq;
+static atomic_t lb_unfinished_pagers;
+
+/* The region that @miss is of, held, or NULL if it has gone. */
+static struct lb_mr *lb_region_get(const struct lb_miss *miss)
+{
+	struct lb_key *key = lb_table_get(&lb_keys, miss->region);
+
+	if (key && key->entry->owner == miss->pd && key->kind == LB_KEY_USER &&
+	    key->pages->mirror)
+		return container_of(key, struct lb_mr, key);
+	if (key)
+		lb_key_put(key);
+	return NULL;
+}
+
+/*
+ * As lb_mirror_fill(), but for more pages, and with -ENOENT if the region has gone. This
+ * is the one holder of a key that sleeps. Only the region's deregistration waits for it.
+ */
+long lb_fetch(const struct lb_miss *miss)
+{
+	struct lb_mr *mr = lb_region_get(miss);
+	struct lb_miss rest = *miss;
+	long bytes;
+
+	if (!mr)
+		return -ENOENT;
+	rest.length = min_t(unsigned long, rest.length, LB_FETCH_AHEAD);
+	do {
+		bytes = lb_mirror_fill(mr->pages.mirror, &rest);
+		if (bytes > 0)
+			lb_miss_advance(&rest, bytes);
+	} while (bytes > 0 && rest.length);
+
+	if (rest.addr != miss->addr) {
+		lb_count(to_lb_device(mr->ibmr.device), LB_PAGE_FAULTS);
+		bytes = rest.addr - miss->addr;
+	}
+	lb_key_put(&mr->key);
+	return bytes;
+}
+
+static int lb_pager_thread(void *data)
+{
+	struct lb_pager *pager = data;
+	struct lb_miss piece;
+	long bytes = 0;
+
+	allow_signal(SIGKILL);
+	while (pager->rest.length && bytes >= 0) {
+		piece = pager->rest;
+		bytes = lb_fault_in(pager->mm, &piece);
+		if (bytes < 0)
+			break;
+		/* If the pages are gone again, the next miss brings them back. */
+		piece.length = bytes;
+		lb_miss_advance(&pager->rest, bytes);
+		if (lb_fetch(&piece) == -ENOMEM)
+			bytes = -ENOMEM;
+	}
+	WRITE_ONCE(pager->error, bytes == -EHWPOISON ? -EFAULT : min(bytes, 0L));
+	mod_delayed_work(lb_pager_wq, &pager->work, 0);
+	kthread_complete_and_exit(&pager->exited, 0);
+}
+
+static int lb_pager_spawn(struct lb_pager *pager)
+{
+	struct lb_mr *mr = lb_region_get(&pager->asked);
+	struct task_struct *thread = ERR_PTR(-EBUSY);
+	const struct lb_pager *other;
+	unsigned int threads = 0;
+
+	if (!mr)
+		return -ENOENT;
+	pager->mm = lb_mirror_get_mm(mr->pages.mirror, &pager->uid);
+	lb_key_put(&mr->key);
+	if (!pager->mm)
+		return -EFAULT;
+
+	list_for_each_entry(other, &lb_pagers, node)
+		threads += uid_eq(other->uid, pager->uid);
+	if (threads < LB_THREADS_PER_USER)
+		thread = kthread_create(lb_pager_thread, pager, "rdma_lb_pager");
+	if (IS_ERR(thread)) {
+		mmput_async(pager->mm);
+		return -EBUSY;
+	}
+	pager->thread = get_task_struct(thread);
+	list_add(&pager->node, &lb_pagers);
+	wake_up_process(thread);
+	return 0;
+}
+
+/* An address space that only pagers keep would keep its process's QPs and regions too. */
+static bool lb_pager_is_wanted(const struct lb_pager *pager)
+{
+	const struct lb_pager *other;
+	int pagers = 0;
+
+	list_for_each_entry(other, &lb_pagers, node)
+		pagers += other->mm == pager->mm;
+	return !READ_ONCE(pager->abandoned) && xa_load(&lb_keys.entries, pager->asked.region) &&
+	       atomic_read(&pager->mm->mm_users) > pagers;
+}
+
+static void lb_pager_finish(struct lb_pager *pager)
+{
+	complete_all(&pager->done);
+	/* After a lack of threads or memory, the QP's timer sets the pace. */
+	if (pager->wake && pager->error != -EBUSY && pager->error != -ENOMEM)
+		pager->wake(pager->id);
+	lb_pager_put(pager);
+	if (atomic_dec_and_test(&lb_unfinished_pagers))
+		wake_up_var(&lb_unfinished_pagers);
+}
+
+static void lb_pager_work(struct work_struct *work)
+{
+	struct lb_pager *pager = container_of(work, struct lb_pager, work.work);
+	int err;
+
+	if (!pager->thread) {
+		err = READ_ONCE(pager->abandoned) ? -EINTR : lb_pager_spawn(pager);
+		if (err) {
+			pager->error = err;
+			return lb_pager_finish(pager);
+		}
+	}
+	if (READ_ONCE(pager->error) == -EINPROGRESS) {
+		if (!lb_pager_is_wanted(pager))
+			send_sig(SIGKILL, pager->thread, 1);
+		queue_delayed_work(lb_pager_wq, &pager->work, LB_WATCH_JIFFIES);
+		return;
+	}
+
+	wait_for_completion(&pager->exited);
+	cancel_delayed_work(&pager->work);
+	list_del(&pager->node);
+	put_task_struct(pager->thread);
+	mmput_async(pager->mm);
+	lb_pager_finish(pager);
+}
+
+/* In any context. Returns NULL if there is no memory at hand. */
+struct lb_pager *lb_pager_start(const struct lb_miss *miss, void (*wake)(u32 id), u32 id)
+{
+	struct lb_pager *pager = kzalloc_obj(*pager, GFP_NOWAIT | __GFP_NOWARN);
+
+	if (!pager)
+		return NULL;
+	refcount_set(&pager->users, 2);
+	pager->asked = *miss;
+	pager->rest = *miss;
+	pager->wake = wake;
+	pager->id = id;
+	pager->error = -EINPROGRESS;
+	init_completion(&pager->exited);
+	init_completion(&pager->done);
+	INIT_DELAYED_WORK(&pager->work, lb_pager_work);
+	atomic_inc(&lb_unfinished_pagers);
+	queue_delayed_work(lb_pager_wq, &pager->work, 0);
+	return pager;
+}
+
+/*
+ * What the pager has to say of the first page of @miss: -EINPROGRESS, -EFAULT for a
+ * hole, another error if it is worth a try later, or 0 for nothing.
+ */
+int lb_pager_answer(struct lb_pager *pager, const struct lb_miss *miss)
+{
+	const struct lb_miss *asked = &pager->asked;
+
+	if (completion_done(&pager->done))
+		return pager->error != -EFAULT || lb_is_same_miss(&pager->rest, miss) ?
+		       pager->error : 0;
+	return miss->region == asked->region && miss->write == asked->write &&
+	       miss->addr - asked->addr < asked->length ? -EINPROGRESS : 0;
+}
+
+/* Returns -EINPROGRESS if the time runs out, or a fatal signal comes. */
+int lb_pager_wait(struct lb_pager *pager, unsigned long timeout)
+{
+	return wait_for_completion_killable_timeout(&pager->done, timeout) > 0 ? pager->error :
+										 -EINPROGRESS;
+}
+
+/* The pager goes on by itself. */
+void lb_pager_put(struct lb_pager *pager)
+{
+	if (refcount_dec_and_test(&pager->users))
+		kfree(pager);
+}
+
+void lb_pager_abandon(struct lb_pager *pager)
+{
+	WRITE_ONCE(pager->abandoned, true);
+	lb_pager_put(pager);
+}
+
+int __init lb_pagers_init(void)
+{
+	int err = lb_mirrors_init();
+
+	if (err)
+		return err;
+	lb_pager_wq = alloc_ordered_workqueue("rdma_loopback_pager", 0);
+	if (lb_pager_wq)
+		return 0;
+	lb_mirrors_exit();
+	return -ENOMEM;
+}
+
+/* Every region is gone, so no pager is wanted. */
+void lb_pagers_exit(void)
+{
+	wait_var_event(&lb_unfinished_pagers, !atomic_read(&lb_unfinished_pagers));
+	destroy_workqueue(lb_pager_wq);
+	lb_mirrors_exit();
+}
