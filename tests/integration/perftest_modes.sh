@@ -45,6 +45,7 @@ mode "UD with events" send "${LO[@]}" -c UD -e
 mode "RC with an SRQ" send "${LO[@]}" --use-srq
 mode "UC with an SRQ" send "${LO[@]}" -c UC --use-srq
 mode "UD with an SRQ" send "${LO[@]}" -c UD --use-srq
+mode "RC on demand" "$ALL" "${LO[@]}" --odp
 run_case "RC both ways, with 4 QPs and lists" \
 	side_by_side short_run "$ALL" bw "${LO[@]}" -b -q 4 -l 5
 run_case "RC compare-and-swap" short_run atomic bw "${LO[@]}" -A CMP_AND_SWAP

@@ -5,6 +5,7 @@
 #include <linux/iopoll.h>
 #include <rdma/ib_cache.h>
 
+#include "debug/trace.h"
 #include "engine/qp.h"
 
 #define BUF_SIZE	SZ_1M
@@ -358,6 +359,37 @@ static void inline_send_waits_for_its_receive(struct kunit *test)
 	KUNIT_EXPECT_STREQ(test, (char *)f->local, "sent from the stack");
 }
 
+struct tally {
+	struct task_struct *task;
+	u32 bytes;
+};
+
+static void count_slice(void *data, const struct ib_qp *qp, u64 wr_id, u32 opcode, u32 peer,
+			u32 offset, u32 length)
+{
+	struct tally *tally = data;
+
+	if (current == tally->task && in_task())
+		tally->bytes += length;
+}
+
+static void caller_with_interrupts_off_copies_little(struct kunit *test)
+{
+	struct tally tally = { .task = current };
+	struct fixture *f = test->priv;
+
+	map_mr(f, f->remote, BUF_SIZE, SZ_4K);
+	KUNIT_ASSERT_EQ(test, register_mr(f), 0);
+	if (register_trace_lb_execute(count_slice, &tally))
+		kunit_skip(test, "the kernel has no tracepoints");
+	KUNIT_EXPECT_EQ(test, read_mr(f, f->mr->iova, BUF_SIZE, f->mr->rkey), 0);
+	unregister_trace_lb_execute(count_slice, &tally);
+	tracepoint_synchronize_unregister();
+
+	KUNIT_EXPECT_EQ(test, tally.bytes, SZ_16K);
+	KUNIT_EXPECT_EQ(test, memcmp(f->local, f->remote, BUF_SIZE), 0);
+}
+
 static void bad_list_posts_nothing(struct kunit *test)
 {
 	struct fixture *f = test->priv;
@@ -464,6 +496,7 @@ static struct kunit_case verbs_cases[] = {
 	KUNIT_CASE(local_dma_key_is_no_remote_key),
 	KUNIT_CASE(masked_atomics),
 	KUNIT_CASE(inline_send_waits_for_its_receive),
+	KUNIT_CASE(caller_with_interrupts_off_copies_little),
 	KUNIT_CASE(bad_list_posts_nothing),
 	KUNIT_CASE(destroyed_qp_leaves_no_completion),
 	KUNIT_CASE(heir_of_a_number_is_a_stranger),

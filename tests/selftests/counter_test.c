@@ -9,13 +9,13 @@
 
 enum {
 	SENDS, SEND_BYTES, WRITES, WRITE_BYTES, READS, READ_BYTES, ATOMICS, ATOMIC_BYTES,
-	RECVS, RECV_BYTES, OTHERS, RNR_WAITS, RETRIES, DROPS, ERRORS, COUNTERS
+	RECVS, RECV_BYTES, OTHERS, RNR_WAITS, RETRIES, DROPS, ERRORS, PAGE_FAULTS, COUNTERS
 };
 
 static const char * const names[COUNTERS] = {
 	"send_requests", "send_bytes", "write_requests", "write_bytes", "read_requests",
 	"read_bytes", "atomic_requests", "atomic_bytes", "recv_requests", "recv_bytes",
-	"other_requests", "rnr_waits", "retries", "drops", "errors",
+	"other_requests", "rnr_waits", "retries", "drops", "errors", "page_faults",
 };
 
 struct counts {

@@ -213,7 +213,6 @@ TEST(bad_registrations_are_refused)
 
 	ASSERT_EQ(NULL, ibv_reg_mr(pd, mem, page, IBV_ACCESS_REMOTE_WRITE));
 	ASSERT_EQ(NULL, ibv_reg_mr(pd, mem, page, IBV_ACCESS_REMOTE_ATOMIC));
-	ASSERT_EQ(NULL, ibv_reg_mr(pd, mem, page, IBV_ACCESS_ON_DEMAND));
 	ASSERT_EQ(NULL, ibv_reg_mr(pd, mem, SIZE_MAX, ACCESS_ALL));
 	ASSERT_EQ(NULL, ibv_reg_mr_iova2(pd, mem, 2 * page, -page, ACCESS_ALL));
 	ASSERT_EQ(0, munmap(mem + page, page));

@@ -66,6 +66,33 @@ static bool reaches(struct endpoint *ep, unsigned int members)
 	return true;
 }
 
+/* Together the members take more than the driver does in one turn. */
+TEST(full_group_gets_one_copy_each)
+{
+	struct address group = { .gid = gid_of("ff0e::5678"), .qpn = MULTICAST_QPN };
+	struct ibv_pd *pd = open_pd(NULL);
+	int count = query_device(pd->context).max_mcast_qp_attach;
+	struct endpoint sender, members[count];
+
+	ep_open(&sender, OPTS(.type = IBV_QPT_UD, .pd = pd));
+	ep_connect(&sender, &group);
+	for (struct endpoint *ep = members; ep < members + count; ep++) {
+		ep_open(ep, OPTS(.type = IBV_QPT_UD, .pd = pd));
+		ep_connect(ep, &group);
+		ASSERT_EQ(0, ibv_attach_mcast(ep->qp, &group.gid, 0));
+		post_recv(ep, 2, 0, ep->size);
+		post_recv(ep, 3, 0, ep->size);
+	}
+
+	fill(sender.buf, 4 * KIB, 1);
+	post_op(&sender, IBV_WR_SEND, 1, 0, 4 * KIB);
+	ASSERT_TRUE(send_ok(&sender, 1));
+	for (struct endpoint *ep = members; ep < members + count; ep++) {
+		ASSERT_TRUE(recv_ok(ep, 2) && is_filled(ep->buf + GRH_SIZE, 4 * KIB, 1));
+		ASSERT_FALSE(poll_one(ep->rcq));
+	}
+}
+
 TEST_F(group, every_member_gets_one_copy)
 {
 	/* Attaching again changes nothing. */

@@ -52,7 +52,9 @@ static void blank_from_the_end(struct endpoint *ep)
 		memset(ep->buf + end - 4 * KIB, BLANK, 4 * KIB);
 }
 
-enum revocation { DEREGISTER, INVALIDATE, REBIND, FREE_WINDOW, TO_ERR, TO_RESET, DESTROY };
+enum revocation {
+	DEREGISTER, INVALIDATE, REBIND, FREE_WINDOW, TO_ERR, TO_RESET, FAIL, DESTROY
+};
 
 FIXTURE(revoke) {
 };
@@ -69,6 +71,7 @@ FIXTURE_VARIANT_ADD(revoke, rebind) { REBIND, IBV_WC_REM_ACCESS_ERR, IBV_MW_TYPE
 FIXTURE_VARIANT_ADD(revoke, free_window) { FREE_WINDOW, IBV_WC_REM_ACCESS_ERR, IBV_MW_TYPE_1 };
 FIXTURE_VARIANT_ADD(revoke, modify_to_err) { TO_ERR, IBV_WC_RETRY_EXC_ERR };
 FIXTURE_VARIANT_ADD(revoke, modify_to_reset) { TO_RESET, IBV_WC_RETRY_EXC_ERR };
+FIXTURE_VARIANT_ADD(revoke, own_send_fails) { FAIL, IBV_WC_RETRY_EXC_ERR };
 FIXTURE_VARIANT_ADD(revoke, destroy) { DESTROY, IBV_WC_RETRY_EXC_ERR };
 
 FIXTURE_SETUP(revoke)
@@ -104,6 +107,13 @@ static void take_away(enum revocation how, struct endpoint *ep, struct ibv_mw *m
 	case TO_ERR:
 	case TO_RESET:
 		must(!ep_move(ep, how == TO_ERR ? IBV_QPS_ERR : IBV_QPS_RESET));
+		break;
+	case FAIL:
+		post_invalidate(ep, IBV_WR_LOCAL_INV, 1, 0);
+		/* With no nap, in which a copy would end anyway. */
+		while (!poll_one(ep->scq))
+			;
+		must(last_wc.status == IBV_WC_MW_BIND_ERR);
 		break;
 	case DESTROY:
 		must(!ibv_destroy_qp(ep->qp));

@@ -39,6 +39,8 @@ static const struct action {
 	{ modify_srq, 4 },
 	{ toggle_multicast, 5 },
 	{ replace_mr, 3 },
+	{ disturb_pages, 10 },
+	{ prefetch_pages, 2 },
 	{ replace_window, 2 },
 	{ replace_ah, 2 },
 	{ replace_srq, 1 },

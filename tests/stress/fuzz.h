@@ -8,6 +8,7 @@
 #ifndef STRESS_FUZZ_H
 #define STRESS_FUZZ_H
 
+#include "lib/paged.h"
 #include "lib/ring.h"
 #include "random.h"
 
@@ -37,6 +38,7 @@ struct region {
 	__u8 *mem;
 	struct ibv_mr *mr;
 	struct target target;
+	bool on_demand;
 };
 
 struct window {
@@ -98,7 +100,8 @@ static inline struct queue_pair *pick_qp(void)
 enum goal {
 	RC_SEND, RC_WRITE, RC_READ, RC_ATOMIC, UC_SEND, UC_WRITE, UD_RECEIVE,
 	SRQ_RECEIVE, MULTICAST, WINDOW_BIND, WINDOW_ACCESS, WINDOW_INVALIDATE,
-	CQ_RESIZE, SRQ_RESIZE, LOCAL_ERROR, REMOTE_ERROR, FLUSH, NR_GOALS
+	CQ_RESIZE, SRQ_RESIZE, LOCAL_ERROR, REMOTE_ERROR, FLUSH, PAGES_TAKEN, PREFETCH,
+	NR_GOALS
 };
 
 void reach(enum goal goal);
@@ -111,6 +114,8 @@ void world_close(void);
 void repair(struct pair *pair);
 void replace_pair(void);
 void replace_mr(void);
+void disturb_pages(void);
+void prefetch_pages(void);
 void replace_window(void);
 void replace_ah(void);
 void replace_srq(void);

@@ -23,6 +23,8 @@ static struct {
 	[LOCAL_ERROR] = { "local errors" },
 	[REMOTE_ERROR] = { "remote errors" },
 	[FLUSH] = { "requests flushed" },
+	[PAGES_TAKEN] = { "ranges taken from an on-demand region" },
+	[PREFETCH] = { "prefetches" },
 };
 
 void reach(enum goal goal)

@@ -3,14 +3,18 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "fuzz.h"
 
 /* Room for a region that takes the driver several turns to copy. */
 #define SLOT_SIZE (320 * KIB)
+#define ARENA_SIZE (NR_REGIONS * SLOT_SIZE)
 
 static const union ibv_gid group = { .raw = { 0xff, 0x0e, [15] = 1 } };
 static __u8 *arena;
+static bool arena_is_shared;
 
 static void register_region(struct region *region)
 {
@@ -21,6 +25,9 @@ static void register_region(struct region *region)
 		access = IBV_ACCESS_REMOTE_READ | IBV_ACCESS_MW_BIND;
 	else if (one_in(16))
 		access &= random_word() | IBV_ACCESS_LOCAL_WRITE;
+	region->on_demand = one_in(2);
+	if (region->on_demand)
+		access |= IBV_ACCESS_ON_DEMAND;
 	/* The core wants the offset in the page kept. Try both ends of the space. */
 	if (one_in(2))
 		iova = iova % 0x10000 + (one_in(2) ? 0 : -2 * SLOT_SIZE);
@@ -51,6 +58,37 @@ void replace_mr(void)
 	must(!err || err == EBUSY);
 	if (!err)
 		register_region(region);
+}
+
+/* Take some of a region's pages away from the driver, and keep what they hold. */
+void disturb_pages(void)
+{
+	struct region *region = pick(world.regions);
+	size_t page = getpagesize(), off = below(region->target.length);
+	__u8 *mem = region->mem + off - (uintptr_t)(region->mem + off) % page;
+	size_t size = 1 + below(region->target.length - off);
+
+	/* The first kind comes back by a thread, and the second is a hole for a moment. */
+	if (arena_is_shared && one_in(2))
+		must(!madvise(mem, size, MADV_DONTNEED));
+	else
+		must(!mprotect(mem, size, one_in(2) ? PROT_NONE : PROT_READ) &&
+		     !mprotect(mem, size, PROT_READ | PROT_WRITE));
+	if (region->on_demand)
+		reach(PAGES_TAKEN);
+}
+
+void prefetch_pages(void)
+{
+	const struct region *region = pick(world.regions);
+	struct ibv_sge sge = {
+		region->target.addr, below(region->target.length), region->target.key,
+	};
+
+	if (one_in(4))
+		spoil(&sge, sizeof(sge));
+	if (!advise(world.pd, below(4), one_in(2), sge))
+		reach(PREFETCH);
 }
 
 static void open_window(struct window *window)
@@ -276,7 +314,9 @@ void world_open(void)
 	must(world.channel && !fcntl(world.channel->fd, F_SETFL, O_NONBLOCK));
 	must(!ibv_query_gid(world.ctx, PORT, 0, &world.gid));
 
-	arena = buffer_alloc(NR_REGIONS * SLOT_SIZE);
+	arena_is_shared = one_in(2);
+	arena = map_fresh(NULL, ARENA_SIZE, arena_is_shared ? MAP_SHARED : MAP_PRIVATE, -1);
+	memset(arena, BLANK, ARENA_SIZE);
 	for (int i = 0; i < NR_REGIONS; i++)
 		open_region(&world.regions[i], arena + i * SLOT_SIZE);
 	for (int i = 0; i < NR_WINDOWS; i++)
@@ -298,5 +338,5 @@ void world_close(void)
 		must(!ibv_destroy_srq(world.srqs[i].srq));
 	must(!ibv_destroy_comp_channel(world.channel));
 	must(!ibv_close_device(world.ctx));
-	buffer_free(arena, NR_REGIONS * SLOT_SIZE);
+	must(!munmap(arena, ARENA_SIZE));
 }

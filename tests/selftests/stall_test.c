@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A fault in an on-demand region that lasts holds up only those who need its page. */
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include "lib/paged.h"
+#include "lib/selftest.h"
+
+#define LINK "stall0"
+#define SIZE (16 * KIB)
+
+/* The faults of @b's buffer last. */
+FIXTURE(stalled) {
+	struct endpoint a, b;
+	struct stall stall;
+};
+
+FIXTURE_SETUP(stalled)
+{
+	if (!stall_start(&self->stall, SIZE))
+		SKIP(return, "the kernel lacks userfaultfd");
+	link_add(LINK);
+	ep_open(&self->a, OPTS(.device = LINK));
+	ep_open(&self->b, OPTS(.device = LINK));
+	ep_adopt(&self->b, self->stall.mem, SIZE, true);
+	pair_connect(&self->a, &self->b);
+}
+
+FIXTURE_TEARDOWN_PARENT(stalled)
+{
+	must(run("rdma link del " LINK "; ip link del " LINK "; true"));
+}
+
+static bool read_stalls(FIXTURE_DATA(stalled) * self)
+{
+	post_op(&self->a, IBV_WR_RDMA_READ, 1, 0, SIZE);
+	return stall_is_reached(&self->stall) && cq_stays_empty(self->a.scq);
+}
+
+TEST_F(stalled, others_go_on_and_so_does_the_request_in_the_end)
+{
+	__u8 *fresh = map_fresh(NULL, SIZE, MAP_SHARED, -1);
+	struct endpoint c, d;
+
+	ASSERT_TRUE(read_stalls(self));
+	/* The same process, the same region, and a fault that needs a thread too. */
+	ep_open(&c, OPTS(.device = LINK));
+	ep_open(&d, OPTS(.pd = self->b.pd));
+	pair_connect(&c, &d);
+	fill(c.buf, SIZE, 1);
+	post_at(&c, IBV_WR_RDMA_WRITE, SIZE, (uintptr_t)fresh, self->b.self.rkey);
+	ASSERT_TRUE(send_ok(&c, 1) && is_filled(fresh, SIZE, 1));
+
+	stall_end(&self->stall, 2);
+	ASSERT_TRUE(send_ok(&self->a, 1) && ep_holds(&self->a, 0, SIZE, 2));
+}
+
+TEST_F(stalled, own_fault_does_not_hold_the_doorbell)
+{
+	post_op(&self->b, IBV_WR_RDMA_WRITE, 1, 0, SIZE);
+	ASSERT_TRUE(stall_is_reached(&self->stall) && cq_stays_empty(self->b.scq));
+	stall_end(&self->stall, 2);
+	ASSERT_TRUE(send_ok(&self->b, 1) && ep_holds(&self->a, 0, SIZE, 2));
+}
+
+TEST_F(stalled, flush_ends_the_fault)
+{
+	ASSERT_TRUE(read_stalls(self));
+	ASSERT_EQ(0, ep_move(&self->a, IBV_QPS_ERR));
+	ASSERT_TRUE(send_ends(&self->a, 1, IBV_WC_WR_FLUSH_ERR));
+	ASSERT_TRUE(eventually(!count_pagers()));
+}
+
+TEST_F(stalled, deregistration_ends_the_fault)
+{
+	ASSERT_TRUE(read_stalls(self));
+	ASSERT_EQ(0, ibv_dereg_mr(self->b.mr));
+	ASSERT_TRUE(fails_with(&self->a, IBV_WC_REM_ACCESS_ERR));
+	ASSERT_TRUE(eventually(!count_pagers()));
+}
+
+TEST_F(stalled, removal_ends_a_prefetch)
+{
+	ASSERT_EQ(0, advise(self->b.pd, IBV_ADVISE_MR_ADVICE_PREFETCH, IBV_ADVISE_MR_FLAG_FLUSH,
+			    ep_sge(&self->b, 0, SIZE)));
+	ASSERT_TRUE(stall_is_reached(&self->stall));
+	ASSERT_TRUE(read_stalls(self));
+	ASSERT_TRUE(run("rdma link del " LINK));
+	ASSERT_TRUE(eventually(!count_pagers()));
+}
+
+TEST_F(stalled, datagram_is_dropped_and_the_next_goes_out)
+{
+	struct endpoint sender, slow, quick;
+
+	pair_open(&sender, &quick, OPTS(.type = IBV_QPT_UD));
+	ep_open(&slow, OPTS(.type = IBV_QPT_UD));
+	ep_adopt(&slow, self->stall.mem, SIZE, false);
+	pair_connect(&sender, &slow);
+	post_recv(&slow, 2, 0, SIZE);
+	post_op(&sender, IBV_WR_SEND, 1, 0, 8);
+	ASSERT_TRUE(send_ok(&sender, 1) && cq_stays_empty(slow.rcq));
+
+	ep_aim(&sender, &quick.self);
+	ASSERT_TRUE(can_send(&sender, &quick));
+}
+
+static bool stalls_itself(int socket)
+{
+	struct stall stall;
+	struct endpoint ep;
+
+	must(stall_start(&stall, SIZE));
+	ep_open(&ep, OPTS(.device = LINK));
+	ep_adopt(&ep, stall.mem, SIZE, false);
+	ep_connect(&ep, &ep.self);
+	post_op(&ep, IBV_WR_RDMA_WRITE, 1, 0, SIZE);
+	must(stall_is_reached(&stall) && write(socket, &stall.fd, sizeof(stall.fd)) > 0);
+	pause();
+	return false;
+}
+
+static bool has_contexts(int count)
+{
+	return run("test $(rdma resource show ctx dev " LINK " | wc -l) = %d", count);
+}
+
+/* The fault would keep the address space, and that the context with all its objects. */
+TEST_F(stalled, killed_process_leaves_nothing)
+{
+	struct child child;
+	int fd;
+
+	child_start(&child, stalls_itself);
+	ASSERT_EQ(sizeof(fd), read(child.socket, &fd, sizeof(fd)));
+	/* With this copy of the descriptor, the fault outlives the process. */
+	ASSERT_LE(0, syscall(SYS_pidfd_getfd, syscall(SYS_pidfd_open, child.pid, 0), fd, 0));
+	ASSERT_TRUE(has_contexts(3));
+
+	ASSERT_EQ(0, kill(child.pid, SIGKILL));
+	ASSERT_FALSE(child_succeeds(&child));
+	ASSERT_TRUE(eventually(!count_pagers() && has_contexts(2)));
+}
+
+TEST_HARNESS_MAIN
