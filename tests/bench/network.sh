@@ -128,6 +128,11 @@ measure_verbs() {
 	record send $LARGE loopback bandwidth send loopback $LARGE
 }
 
+measure_paging() {
+	record_write loopback $LARGE
+	record paging $LARGE loopback bandwidth write loopback $LARGE 0 1 --odp
+}
+
 # pair_on CPU: only the middle second of three counts, when both pairs run.
 pair_on() {
 	bandwidth write loopback $SMALL "$1" 3 -f 1

@@ -59,7 +59,7 @@ function rows(measure, label, rate,    order, n, i, p, key, line, scale) {
 
 # How many times better the driver is than the best of the rivals, which ran the
 # measure "base".  Each round gives one ratio, so drift between rounds cancels.
-function ratio(label, target, measure, bytes, base, rivals,
+function ratio(label, measure, bytes, base, rivals,
 	       ours, names, round, i, key, gain, gains) {
 	ours = measure SUBSEP bytes SUBSEP "loopback"
 	if (!(ours in sample))
@@ -80,12 +80,12 @@ function ratio(label, target, measure, bytes, base, rivals,
 	if (!length(gains))
 		return
 	summarise(gains)
-	print "\"" label "\"," spread(1) "," target > RATIOS
+	print "\"" label "\"," spread(1) > RATIOS
 }
 
-function storage_ratios(measure, name, rival, rival_name, target) {
-	ratio(name " 1 MiB sequential, against " rival_name, target, measure, MIB, measure, rival)
-	ratio(name " 4 KiB random, against " rival_name, target, measure, 4 * KIB, measure, rival)
+function storage_ratios(measure, name, rival, rival_name) {
+	ratio(name " 1 MiB sequential, against " rival_name, measure, MIB, measure, rival)
+	ratio(name " 4 KiB random, against " rival_name, measure, 4 * KIB, measure, rival)
 }
 
 function write_medians(    key, field) {
@@ -103,6 +103,7 @@ function write_figures(    measure) {
 	print "Measure,rdma_loopback,rxe,siw,TCP,memcpy" > FIGURES
 	rows("write", "WRITE %s (MiB/s)")
 	rows("read", "READ %s (MiB/s)")
+	rows("paging", "WRITE %s, on demand (MiB/s)")
 	rows("send", "SEND %s (MiB/s)")
 	if ("write" in sizes && 64 in sizes["write"])
 		rows("write", "WRITE %s (1000/s)", 1)
@@ -113,6 +114,7 @@ function write_figures(    measure) {
 	rows("latency", "SEND latency %s (us)")
 	rows("nfs", "NFS %s (MiB/s)")
 	rows("nvme", "NVMe-oF %s (MiB/s)")
+	rows("9p", "9p %s (MiB/s)")
 	rows("small_mr_time", "Registering %s (ms)")
 	rows("huge_mr_time", "Registering %s of huge pages (ms)")
 	rows("small_mr_memory", "MR of %s (bytes a page)")
@@ -127,21 +129,23 @@ function write_figures(    measure) {
 }
 
 function write_ratios() {
-	print "Comparison,Times as fast,Target" > RATIOS
-	ratio("WRITE 1 MiB, against memcpy", 0.9, "write", MIB, "write", "memcpy")
-	ratio("WRITE 1 MiB, against the better of rxe and siw", 8, "write", MIB, "write", "rxe siw")
-	ratio("WRITE 64 B, against the better of rxe and siw", 8, "write", 64, "write", "rxe siw")
-	ratio("SEND latency 64 B, against the better of rxe and siw", 8,
+	print "Comparison,Times as fast" > RATIOS
+	ratio("WRITE 1 MiB, against memcpy", "write", MIB, "write", "memcpy")
+	ratio("WRITE 1 MiB, against the better of rxe and siw", "write", MIB, "write", "rxe siw")
+	ratio("WRITE 64 B, against the better of rxe and siw", "write", 64, "write", "rxe siw")
+	ratio("SEND latency 64 B, against the better of rxe and siw",
 	      "latency", 64, "latency", "rxe siw")
-	ratio("READ 1 MiB, against WRITE", 0.9, "read", MIB, "write", "loopback")
-	ratio("SEND 1 MiB, against WRITE", 0.9, "send", MIB, "write", "loopback")
-	ratio("Two pairs on two CPUs, against one", 1.7, "pairs", 64, "write", "loopback")
-	ratio("In a crowd, against alone", 0.9, "crowd", 64, "write", "loopback")
-	ratio("Debug facilities off, against a build without", 0.98, "debug", 64, "bare", "loopback")
-	storage_ratios("nfs", "NFS", "rxe", "rxe", 2)
-	storage_ratios("nvme", "NVMe-oF", "rxe", "rxe", 2)
-	storage_ratios("nfs", "NFS", "tcp", "TCP", 1.2)
-	storage_ratios("nvme", "NVMe-oF", "tcp", "TCP", 1.2)
+	ratio("READ 1 MiB, against WRITE", "read", MIB, "write", "loopback")
+	ratio("SEND 1 MiB, against WRITE", "send", MIB, "write", "loopback")
+	ratio("On demand, against pinned", "paging", MIB, "write", "loopback")
+	ratio("Two pairs on two CPUs, against one", "pairs", 64, "write", "loopback")
+	ratio("In a crowd, against alone", "crowd", 64, "write", "loopback")
+	ratio("Debug facilities off, against a build without", "debug", 64, "bare", "loopback")
+	storage_ratios("nfs", "NFS", "rxe", "rxe")
+	storage_ratios("nvme", "NVMe-oF", "rxe", "rxe")
+	storage_ratios("nfs", "NFS", "tcp", "TCP")
+	storage_ratios("nvme", "NVMe-oF", "tcp", "TCP")
+	storage_ratios("9p", "9p", "tcp", "TCP")
 }
 
 function show(file,    line, cell, n, i, out) {

@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 #
-# NFS and NVMe-oF, served from memory by the kernel, and driven by fio.
+# NFS, NVMe-oF and 9p, served from memory, and driven by fio.
 
+# shellcheck source=tests/integration/lib/9p.sh
+. "$LIB/9p.sh"
 # shellcheck source=tests/integration/lib/nfs.sh
 . "$LIB/nfs.sh"
 # shellcheck source=tests/integration/lib/nvme.sh
@@ -73,4 +75,18 @@ prepare_nvme() {
 measure_nvme() {
 	prepare_nvme
 	over_each nvme_over
+}
+
+p9_over() {
+	local relay=()
+
+	[[ $2 == tcp ]] || relay=(--msize "$LARGE")
+	p9_serve "$2" "$3" "$SCRATCH/9p-export" "${relay[@]}"
+	head -c $STORE_SIZE /dev/zero >"$P9_EXPORT/file"
+	p9_mount "$2" "$3" "$SCRATCH/9p" "msize=$LARGE"
+	record_fio 9p "$1" "$SCRATCH/9p/file"
+}
+
+measure_9p() {
+	over_each p9_over
 }
