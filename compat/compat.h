@@ -14,6 +14,10 @@
 #include <rdma/iter.h>
 #endif
 
+#ifndef __uninitialized
+#define __uninitialized
+#endif
+
 #ifndef kzalloc_obj
 #define kzalloc_obj(object, gfp) kzalloc(sizeof(object), gfp)
 #endif

@@ -19,6 +19,7 @@
 /* Have the QP that sends to @qp try again. Returns false if it is not waiting to. */
 bool lb_wake_sender(const struct lb_qp *qp)
 {
+	/* A wake-up that goes to a stranger does no harm. */
 	struct lb_qp *sender = lb_qp_get(data_race(qp->attr.dest_qp_num));
 	bool waits;
 

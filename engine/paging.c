@@ -7,8 +7,8 @@
 
 #include "engine/paging.h"
 
-/* A datagram's receiver is a stranger, and may stop its sender's queue for no longer. */
-#define LB_DATAGRAM_PATIENCE_MS 100
+/* A datagram's receiver may stop its sender's queue for no longer. */
+#define LB_DATAGRAM_PATIENCE_MS 1000
 
 static void lb_page_has_come(u32 id)
 {
@@ -39,7 +39,7 @@ static int lb_page_outlook(struct lb_transfer *xfer, const struct lb_miss *miss)
 	int err = sq->pager ? lb_pager_answer(sq->pager, miss) : 0;
 
 	if (err != -EINPROGRESS)
-		lb_sq_drop_pager(sq);
+		lb_pager_abandon(&sq->pager);
 	if (err)
 		return err;
 	/* The kernel's QPs may be writing pages back, and must not wait for memory. */
@@ -50,8 +50,32 @@ static int lb_page_outlook(struct lb_transfer *xfer, const struct lb_miss *miss)
 	return err;
 }
 
+/* Anyone can join a group, so a datagram never waits for another user's page. */
+static bool lb_datagram_is_lost(const struct lb_qp *qp, const struct lb_qp *peer)
+{
+	return !qp->user || !uid_eq(qp->uid, peer->uid) ||
+	       (lb_is_waiting_for(qp, LB_CAUSE_PAGE_ABSENT) &&
+		ktime_ms_delta(ktime_get(), qp->sq.wait.since) > LB_DATAGRAM_PATIENCE_MS);
+}
+
+/* As an adapter does, drop the datagram and fetch the page for the next. */
+static struct lb_result lb_lose_datagram(struct lb_qp *qp, struct lb_qp *peer,
+					 const struct lb_miss *miss)
+{
+	lockdep_assert_held(&peer->lock);
+
+	if (!peer->recv_pager || lb_pager_answer(peer->recv_pager, miss) != -EINPROGRESS) {
+		lb_pager_abandon(&peer->recv_pager);
+		peer->recv_pager = lb_pager_start(miss, NULL, 0);
+	}
+	return lb_silence(lb_explain(&qp->ibqp, LB_CAUSE_PAGE_ABSENT,
+				     "the receive of QP %u is not paged in yet",
+				     peer->ibqp.qp_num));
+}
+
 /* @cursor has missed a page. It is left with no cause, unless the page is a hole. */
-struct lb_result lb_await_page(struct lb_transfer *xfer, struct lb_cursor *cursor)
+struct lb_result lb_await_page(struct lb_qp *peer, struct lb_transfer *xfer,
+			       struct lb_cursor *cursor)
 {
 	const struct lb_miss *miss = &cursor->miss;
 	int err = lb_page_outlook(xfer, miss);
@@ -71,12 +95,8 @@ struct lb_result lb_await_page(struct lb_transfer *xfer, struct lb_cursor *curso
 		return lb_result(LB_PAGING, IB_WC_SUCCESS, LB_CAUSE_PAGE_ABSENT);
 	}
 
-	if (lb_qp_is_datagram(qp) && cursor != &xfer->local &&
-	    lb_is_waiting_for(qp, LB_CAUSE_PAGE_ABSENT) &&
-	    ktime_ms_delta(ktime_get(), qp->sq.wait.since) > LB_DATAGRAM_PATIENCE_MS)
-		return lb_silence(lb_explain(&qp->ibqp, LB_CAUSE_PAGE_ABSENT,
-					     "QP %u takes too long to page its receive in",
-					     cursor->access.qp->qp_num));
+	if (lb_qp_is_datagram(qp) && cursor != &xfer->local && lb_datagram_is_lost(qp, peer))
+		return lb_lose_datagram(qp, peer, miss);
 	if (err == -EWOULDBLOCK)
 		qp->sq.pager = lb_pager_start(miss, lb_page_has_come, qp->entry->id);
 	return lb_result(LB_BUSY, IB_WC_SUCCESS, LB_CAUSE_PAGE_ABSENT);

@@ -5,7 +5,8 @@
 
 #include "engine/responder.h"
 
-struct lb_result lb_await_page(struct lb_transfer *xfer, struct lb_cursor *cursor);
+struct lb_result lb_await_page(struct lb_qp *peer, struct lb_transfer *xfer,
+			       struct lb_cursor *cursor);
 void lb_runner_fetch(struct lb_runner *runner);
 
 #endif /* LB_ENGINE_PAGING_H */

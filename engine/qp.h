@@ -139,6 +139,7 @@ struct lb_qp_attr {
  * @events: a mask of the events that @turn is to send
  * @lock: guards the responder's side, from here to @own_rq
  * @recv: the receive that has been taken from @rq, if @has_recv
+ * @recv_pager: fetches a page of @recv for which a datagram was lost, or NULL
  * @recv_offset: the bytes of a long message that @recv has so far
  * @resets: how often the QP has been reset
  * @visited: a requester copies to or from this side's memory, without @lock
@@ -181,6 +182,7 @@ struct lb_qp {
 
 	spinlock_t lock ____cacheline_aligned_in_smp;
 	struct lb_recv *recv;
+	struct lb_pager *recv_pager;
 	u32 recv_offset;
 	u32 resets;
 	bool visited;

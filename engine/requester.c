@@ -142,7 +142,7 @@ static __always_inline struct lb_result lb_send_connected(struct lb_transfer *xf
 static __always_inline struct lb_result lb_execute(struct lb_qp *qp, const struct lb_wqe *wqe,
 						   struct lb_runner *runner)
 {
-	struct lb_transfer xfer;
+	struct lb_transfer xfer __uninitialized;
 	struct lb_result result;
 
 	if (wqe->op->kind == LB_OP_LOCAL)
@@ -195,6 +195,12 @@ static void lb_fail_send(struct lb_qp *qp, struct lb_result result)
 	spin_unlock(&qp->lock);
 }
 
+static __always_inline bool lb_succeed(struct lb_qp *qp, const struct lb_wqe *wqe)
+{
+	lb_count_request(qp->dev, wqe->op->counter, wqe->length);
+	return lb_complete_send(qp, IB_WC_SUCCESS, LB_CAUSE_NONE);
+}
+
 /* Act on a result. Returns false if the queue cannot go on for now. */
 static bool lb_conclude(struct lb_qp *qp, const struct lb_wqe *wqe,
 			struct lb_runner *runner, struct lb_result result)
@@ -206,8 +212,7 @@ static bool lb_conclude(struct lb_qp *qp, const struct lb_wqe *wqe,
 
 	switch (result.outcome) {
 	case LB_DONE:
-		lb_count_request(qp->dev, wqe->op->counter, wqe->length);
-		return lb_complete_send(qp, IB_WC_SUCCESS, LB_CAUSE_NONE);
+		return lb_succeed(qp, wqe);
 	case LB_PARTLY_DONE:
 		qp->sq.wait.cause = LB_CAUSE_NONE;
 		return true;
@@ -291,7 +296,7 @@ static noinline bool lb_step_strictly(struct lb_qp *qp, struct lb_runner *runner
 }
 
 /* Returns false if there is nothing to do for now. */
-static bool lb_step(struct lb_qp *qp, struct lb_runner *runner)
+static __always_inline bool lb_step(struct lb_qp *qp, struct lb_runner *runner)
 {
 	struct lb_wqe *wqe = qp->sq.wqe;
 	struct lb_result result;
@@ -310,7 +315,9 @@ static bool lb_step(struct lb_qp *qp, struct lb_runner *runner)
 	}
 	if (unlikely(qp->sq.not_before) && lb_is_delayed(qp))
 		return false;
-	return lb_conclude(qp, wqe, runner, lb_execute(qp, wqe, runner));
+	result = lb_execute(qp, wqe, runner);
+	return likely(result.outcome == LB_DONE) ? lb_succeed(qp, wqe) :
+						   lb_conclude(qp, wqe, runner, result);
 }
 
 static bool lb_step_flush(struct lb_qp *qp)
@@ -331,7 +338,7 @@ static bool lb_step_flush(struct lb_qp *qp)
 }
 
 /* SQD lets the request that has started come to its end, and no other begin. */
-static bool lb_step_drain(struct lb_qp *qp, struct lb_runner *runner)
+static noinline bool lb_step_drain(struct lb_qp *qp, struct lb_runner *runner)
 {
 	if (qp->sq.wqe)
 		return lb_step(qp, runner);

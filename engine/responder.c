@@ -140,8 +140,10 @@ static struct lb_result lb_open_recv(struct lb_qp *peer, struct lb_transfer *xfe
 /* This is the one place where a requester drops the locks of both QPs. */
 static __always_inline void lb_visit(struct lb_qp *peer, struct lb_transfer *xfer,
 				     struct lb_cursor *far, struct lb_cursor *header)
-	__must_hold(&xfer->qp->sq.lock) __must_hold(&peer->lock)
 {
+	/* For sparse, which cannot tell that the callers hold them. */
+	__acquire(&xfer->qp->sq.lock);
+	__acquire(&peer->lock);
 	WRITE_ONCE(peer->visited, true);
 	spin_unlock(&peer->lock);
 	lb_runner_unlock(xfer->qp, xfer->runner);
@@ -162,24 +164,29 @@ static __always_inline void lb_visit(struct lb_qp *peer, struct lb_transfer *xfe
 	WRITE_ONCE(peer->visited, false);
 	if (unlikely(peer->awaited))
 		lb_qp_see_off(peer);
+	__release(&peer->lock);
+	__release(&xfer->qp->sq.lock);
+}
+
+static noinline struct lb_result lb_copy_failed(struct lb_qp *peer, struct lb_transfer *xfer,
+						struct lb_cursor *cursor)
+{
+	if (cursor->cause == LB_CAUSE_PAGE_ABSENT)
+		return lb_await_page(peer, xfer, cursor);
+	return lb_failed(IB_WC_LOC_PROT_ERR, cursor->cause);
 }
 
 /*
  * Copy a datagram's @header, if there is one, and the slice. This closes @far. If that
  * is left with a cause, the failure is the responder's to report.
  */
-static struct lb_result lb_move_slice(struct lb_qp *peer, struct lb_transfer *xfer,
-				      struct lb_cursor *far, struct lb_cursor *header)
-	__must_hold(&xfer->qp->sq.lock) __must_hold(&peer->lock)
+static __always_inline struct lb_result
+lb_move_slice(struct lb_qp *peer, struct lb_transfer *xfer, struct lb_cursor *far,
+	      struct lb_cursor *header)
 {
 	lb_visit(peer, xfer, far, header);
-	if (unlikely(xfer->local.cause || far->cause)) {
-		struct lb_cursor *cursor = far->cause ? far : &xfer->local;
-
-		if (cursor->cause == LB_CAUSE_PAGE_ABSENT)
-			return lb_await_page(xfer, cursor);
-		return lb_failed(IB_WC_LOC_PROT_ERR, cursor->cause);
-	}
+	if (unlikely(xfer->local.cause || far->cause))
+		return lb_copy_failed(peer, xfer, far->cause ? far : &xfer->local);
 	xfer->offset += xfer->length;
 	return xfer->offset == xfer->wqe->length ? lb_done() : lb_partly_done();
 }
@@ -216,7 +223,7 @@ static struct lb_result lb_respond_to_send(struct lb_qp *peer,
 {
 	const struct lb_wqe *wqe = xfer->wqe;
 	struct lb_result result;
-	struct lb_cursor to;
+	struct lb_cursor to __uninitialized;
 	enum lb_cause cause;
 
 	/* The peer has been reset since the last slice, and has lost the start. */
@@ -250,9 +257,8 @@ static struct lb_result lb_respond_to_send(struct lb_qp *peer,
 	return result;
 }
 
-static struct lb_result lb_respond_to_rdma(struct lb_qp *peer,
-					   struct lb_transfer *xfer,
-					   struct lb_cursor *far)
+static __always_inline struct lb_result
+lb_respond_to_rdma(struct lb_qp *peer, struct lb_transfer *xfer, struct lb_cursor *far)
 {
 	bool notifies = xfer->wqe->op->flags & LB_OP_IMM;
 	struct lb_result result;
@@ -332,7 +338,7 @@ static struct lb_result lb_operate(struct lb_qp *peer, struct lb_transfer *xfer,
 	/* Through a zero-based window, an aligned address can name a word that is not. */
 	if (!far->cause)
 		return lb_nak_misaligned(peer, xfer->wqe);
-	result = lb_await_page(xfer, far);
+	result = lb_await_page(peer, xfer, far);
 	return far->cause ? lb_nak_access(peer, xfer->wqe, far->cause) : result;
 }
 
@@ -366,7 +372,7 @@ static struct lb_result lb_respond_by_key(struct lb_qp *peer,
 	const struct lb_wqe *wqe = xfer->wqe;
 	const struct ib_sge *remote = &wqe->remote;
 	enum lb_cause cause;
-	struct lb_cursor far;
+	struct lb_cursor far __uninitialized;
 
 	if (unlikely(wqe->remote_rights & ~peer->attr.qp_access_flags)) {
 		cause = lb_explain(&peer->ibqp, LB_CAUSE_PEER_LACKS_RIGHT,

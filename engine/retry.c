@@ -88,12 +88,13 @@ bool lb_retry_later(struct lb_qp *qp, struct lb_result result)
 		return false;
 
 	nap = lb_nap_after(waited);
-	if (!wait->old)
-		wait->old = nap == LB_LONGEST_NAP_NS;
-	else if (hrtimer_is_queued(&qp->timer))
-		return true;
-	else
+	if (wait->old) {
+		/* A try that was not the timer's must not put that off. */
+		if (hrtimer_is_queued(&qp->timer))
+			return true;
 		nap = lb_share_space_out(&qp->turn, now, nap);
+	}
+	wait->old = nap >= LB_LONGEST_NAP_NS;
 	lb_nap(qp, min(nap, patience - waited));
 	return true;
 }

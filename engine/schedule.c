@@ -43,18 +43,18 @@ static bool lb_is_time_to_leave(unsigned long deadline)
 	return signal_pending(current) || time_after(jiffies, deadline);
 }
 
-static __always_inline void lb_qp_run_patiently(struct lb_qp *qp, unsigned int slices)
+static __always_inline void lb_qp_run_patiently(struct lb_qp *qp, bool briefly)
 {
 	unsigned long deadline = jiffies + LB_SLEEPABLE_JIFFIES;
 	struct lb_runner runner = { .patient = true };
 	enum lb_slice_end end;
+	int slices = 0;
 
 	while (unlikely((end = lb_sq_run(qp, &runner)) != LB_SLICE_IDLE)) {
 		if (end == LB_SLICE_REFUSED)
 			lb_qp_await_runner(qp);
-		else
-			slices--;
-		if (!slices || lb_is_time_to_leave(deadline))
+		if (lb_is_time_to_leave(deadline) ||
+		    (briefly && (++slices == LB_TASK_SLICES || runner.wants_page)))
 			return lb_qp_schedule(qp);
 		lb_runner_fetch(&runner);
 		cond_resched();
@@ -64,13 +64,13 @@ static __always_inline void lb_qp_run_patiently(struct lb_qp *qp, unsigned int s
 /* Run the QP at the calling task's own expense. */
 void lb_qp_run_sleepable(struct lb_qp *qp)
 {
-	lb_qp_run_patiently(qp, UINT_MAX);
+	lb_qp_run_patiently(qp, false);
 }
 
-/* The same, for a verb that is not expected to take long. */
+/* The same, for a task that may hold a mutex that other users need. */
 void lb_qp_run_briefly(struct lb_qp *qp)
 {
-	lb_qp_run_patiently(qp, LB_TASK_SLICES);
+	lb_qp_run_patiently(qp, true);
 }
 
 /* Spare the peer the rest of its nap. */

@@ -44,20 +44,13 @@ static inline bool lb_sq_has_work(struct lb_sq *sq)
 	return sq->wqe || lb_ring_peek(&sq->ring);
 }
 
-static inline void lb_sq_drop_pager(struct lb_sq *sq)
-{
-	if (unlikely(sq->pager)) {
-		lb_pager_abandon(sq->pager);
-		sq->pager = NULL;
-	}
-}
-
 /* Forget the oldest request's progress, but not its slot. */
 static inline void lb_sq_rewind(struct lb_sq *sq)
 {
 	sq->wqe = NULL;
 	sq->progress = (struct lb_progress) {};
-	lb_sq_drop_pager(sq);
+	if (unlikely(sq->pager))
+		lb_pager_abandon(&sq->pager);
 	sq->not_before = 0;
 	sq->wait.cause = LB_CAUSE_NONE;
 	sq->injected_status = IB_WC_SUCCESS;

@@ -102,6 +102,7 @@ void lb_qp_reset(struct lb_qp *qp)
 
 	qp->resets++;
 	qp->has_recv = false;
+	lb_pager_abandon(&qp->recv_pager);
 	qp->established = false;
 	qp->last_wqe_reached = false;
 	if (!qp->ibqp.srq) {

@@ -24,13 +24,8 @@ static struct lb_access lb_local_access(struct lb_qp *qp)
 static struct lb_key *lb_local_key(struct lb_qp *qp, const struct ib_sge *sge,
 				   struct lb_hint *hint)
 {
-	struct lb_entry *entry;
-	struct lb_key *key;
+	struct lb_key *key = lb_key_get_own(qp->ibqp.pd, sge->lkey >> LB_KEY_BYTE_BITS, hint);
 
-	entry = lb_table_find(&lb_keys, sge->lkey >> LB_KEY_BYTE_BITS, hint);
-	if (!entry || READ_ONCE(entry->owner) != qp->ibqp.pd)
-		return NULL;
-	key = lb_entry_get(entry);
 	/* These two kinds never change, so their fields can be read whenever they are held. */
 	if (key && (key->kind == LB_KEY_USER || key->kind == LB_KEY_DMA) &&
 	    lb_key_covers(key, sge->addr, sge->length))

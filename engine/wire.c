@@ -281,18 +281,9 @@ static void lb_emit_response(const struct lb_transfer *xfer, u32 total, u32 leng
 static void lb_emit_atomic_ack(const struct lb_transfer *xfer)
 {
 	struct lb_packet packet;
-	struct lb_transfer copy;
-	struct lb_cursor to;
-	u64 old = 0;
-
-	lb_open_local(&copy, xfer, 0);
-	lb_cursor_open_buffer(&to, &old, sizeof(old));
-	if (!copy.local.cause)
-		lb_copy(&to, &copy.local, sizeof(old));
-	lb_cursor_close(&copy.local);
 
 	packet = lb_answer_packet(xfer->qp, IB_OPCODE_ATOMIC_ACKNOWLEDGE, LB_AETH_ACK, 0, 0);
-	lb_put_long(&packet, old);
+	lb_put_long(&packet, xfer->qp->sq.progress.found);
 	lb_emit(&packet, NULL);
 }
 

@@ -19,6 +19,8 @@
  * @cause: why the cursor could not go on
  * @reader: of an on-demand key's pages
  * @miss: what was absent, with LB_CAUSE_PAGE_ABSENT
+ *
+ * Opening sets whatever is read later, so the data path spares itself the zeroing.
  */
 struct lb_cursor {
 	struct lb_access access;

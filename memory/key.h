@@ -113,6 +113,15 @@ enum lb_cause lb_key_get(const struct lb_access *access, u32 value, u64 addr,
 enum lb_cause lb_key_check(const struct lb_access *access, u32 value, u64 addr,
 			   u64 length);
 
+/* As lb_key_find(), for one who has nothing to explain. */
+static inline struct lb_key *lb_key_get_own(const struct ib_pd *pd, u32 index,
+					    struct lb_hint *hint)
+{
+	struct lb_entry *entry = lb_table_find(&lb_keys, index, hint);
+
+	return entry && READ_ONCE(entry->owner) == pd ? lb_entry_get(entry) : NULL;
+}
+
 /* The key is valid. */
 static inline bool lb_key_covers(const struct lb_key *key, u64 addr, u64 length)
 {

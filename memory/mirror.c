@@ -21,9 +21,6 @@
 
 #include "memory/mirror.h"
 
-#define LB_LEAF_PAGES	64
-#define LB_LEAF_SHIFT	(PAGE_SHIFT + ilog2(LB_LEAF_PAGES))
-#define LB_WRITABLE	BIT(0)
 /* Breaking copy-on-write is an invalidation too, so a first try can well fail. */
 #define LB_FILL_TRIES	3
 
@@ -55,42 +52,22 @@ struct lb_mirror {
 };
 
 static struct kmem_cache *lb_leaf_cache;
+static const struct lb_leaf lb_no_leaf;
 
-static unsigned int lb_leaf_slot(unsigned long addr)
+/* Let @reader enter if it has not, and go to the leaf of @addr. */
+void lb_mirror_seek(struct lb_mirror *mirror, struct lb_reader *reader, unsigned long addr)
 {
-	return PFN_DOWN(addr) % LB_LEAF_PAGES;
-}
-
-/*
- * Return the kernel's address for @addr, or NULL if the page is absent, and cut *@length
- * down to the bytes that follow it in one piece. They can be used until @reader leaves.
- */
-void *lb_mirror_span(struct lb_mirror *mirror, struct lb_reader *reader, unsigned long addr,
-		     bool write, u32 *length)
-{
-	unsigned long entry, span = PAGE_SIZE - offset_in_page(addr);
-	unsigned int slot = lb_leaf_slot(addr), i;
+	struct lb_leaf *leaf;
 
 	if (!reader->count) {
 		reader->count = &mirror->readers[READ_ONCE(mirror->era)];
 		atomic_inc(reader->count);
 		/* The count before the entries; pairs with lb_mirror_drain(). */
 		smp_mb__after_atomic();
-		reader->leaf = NULL;
 	}
-	if (!reader->leaf || reader->index != addr >> LB_LEAF_SHIFT) {
-		reader->index = addr >> LB_LEAF_SHIFT;
-		reader->leaf = xa_load(&mirror->leaves, reader->index);
-	}
-	entry = reader->leaf ? READ_ONCE(reader->leaf->entries[slot]) : 0;
-	if (write ? !(entry & LB_WRITABLE) : !entry)
-		return NULL;
-
-	for (i = 1; span < *length && slot + i < LB_LEAF_PAGES; i++, span += PAGE_SIZE)
-		if (READ_ONCE(reader->leaf->entries[slot + i]) != entry + i * PAGE_SIZE)
-			break;
-	*length = min_t(unsigned long, *length, span);
-	return (void *)(entry & PAGE_MASK) + offset_in_page(addr);
+	reader->index = addr >> LB_LEAF_SHIFT;
+	leaf = xa_load(&mirror->leaves, reader->index);
+	reader->entries = leaf ? leaf->entries : lb_no_leaf.entries;
 }
 
 void lb_mirror_leave(struct lb_mirror *mirror, struct lb_reader *reader)
@@ -250,8 +227,8 @@ static long lb_get_pages_quickly(struct mm_struct *mm, const struct lb_miss *mis
 	if (vma) {
 		bool anonymous = vma_is_anonymous(vma);
 
-		count = get_user_pages_remote(mm, addr,
-					      min(lb_miss_pages(miss), PFN_DOWN(vma->vm_end - addr)),
+		count = min(lb_miss_pages(miss), PFN_DOWN(vma->vm_end - addr));
+		count = get_user_pages_remote(mm, addr, count,
 					      (anonymous ? FOLL_NOWAIT : FOLL_NOFAULT) |
 					      (miss->write ? FOLL_WRITE : 0), pages, NULL);
 		if (count <= 0 && (count != -EFAULT || !anonymous))

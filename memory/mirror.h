@@ -5,6 +5,10 @@
 
 #include "device/device.h"
 
+#define LB_LEAF_PAGES	64
+#define LB_LEAF_SHIFT	(PAGE_SHIFT + ilog2(LB_LEAF_PAGES))
+#define LB_WRITABLE	BIT(0)
+
 struct lb_mirror;
 
 /* Pages that a copy has found absent. This holds nothing, so it can outlive the region. */
@@ -19,15 +23,14 @@ struct lb_miss {
 /* One who uses the pages. Until it leaves, it neither sleeps nor is preempted. */
 struct lb_reader {
 	atomic_t *count;	/* NULL while it has not entered */
-	const struct lb_leaf *leaf;
-	unsigned long index;
+	unsigned long index;	/* of the leaf that it is in */
+	const unsigned long *entries;
 };
 
 struct lb_mirror *lb_mirror_create(u32 region, unsigned long start, unsigned long length);
 void lb_mirror_destroy(struct lb_mirror *mirror);
 
-void *lb_mirror_span(struct lb_mirror *mirror, struct lb_reader *reader, unsigned long addr,
-		     bool write, u32 *length);
+void lb_mirror_seek(struct lb_mirror *mirror, struct lb_reader *reader, unsigned long addr);
 void lb_mirror_leave(struct lb_mirror *mirror, struct lb_reader *reader);
 
 u32 lb_mirror_region(const struct lb_mirror *mirror);
@@ -37,5 +40,33 @@ long lb_fault_in(struct mm_struct *mm, const struct lb_miss *miss);
 
 int lb_mirrors_init(void);
 void lb_mirrors_exit(void);
+
+static inline unsigned int lb_leaf_slot(unsigned long addr)
+{
+	return PFN_DOWN(addr) % LB_LEAF_PAGES;
+}
+
+/*
+ * Return the kernel's address for @addr, or NULL if the page is absent, and cut *@length
+ * down to the bytes that follow it in one piece. They can be used until @reader leaves.
+ */
+static inline void *lb_mirror_span(struct lb_mirror *mirror, struct lb_reader *reader,
+				   unsigned long addr, bool write, u32 *length)
+{
+	unsigned long entry, span = PAGE_SIZE - offset_in_page(addr);
+	unsigned int slot = lb_leaf_slot(addr), i;
+
+	if (unlikely(!reader->count || reader->index != addr >> LB_LEAF_SHIFT))
+		lb_mirror_seek(mirror, reader, addr);
+	entry = READ_ONCE(reader->entries[slot]);
+	if (unlikely(write ? !(entry & LB_WRITABLE) : !entry))
+		return NULL;
+
+	for (i = 1; span < *length && slot + i < LB_LEAF_PAGES; i++, span += PAGE_SIZE)
+		if (READ_ONCE(reader->entries[slot + i]) != entry + i * PAGE_SIZE)
+			break;
+	*length = min_t(unsigned long, *length, span);
+	return (void *)(entry & PAGE_MASK) + offset_in_page(addr);
+}
 
 #endif /* LB_MEMORY_MIRROR_H */

@@ -16,7 +16,7 @@
 #include "memory/key.h"
 #include "memory/pager.h"
 
-/* The most that is fetched at once, beyond the page that is needed now. */
+/* The most that one quick fetch takes on. */
 #define LB_FETCH_AHEAD		SZ_1M
 #define LB_THREADS_PER_USER	64
 #define LB_WATCH_JIFFIES	(HZ / 10)
@@ -32,7 +32,7 @@
  * @thread: NULL until it has started
  * @mm: held for @thread
  * @uid: the region's owner
- * @node: in lb_pagers, while there is a @thread
+ * @node: in lb_pagers, while @mm is held
  * @rest: what is still to be fetched; the thread's
  * @error: of the first page of @rest, or -EINPROGRESS
  * @exited: @thread runs none of the module's code any more
@@ -65,10 +65,13 @@ static atomic_t lb_unfinished_pagers;
 /* The region that @miss is of, held, or NULL if it has gone. */
 static struct lb_mr *lb_region_get(const struct lb_miss *miss)
 {
-	struct lb_key *key = lb_table_get(&lb_keys, miss->region);
+	struct lb_hint hint = {};
+	struct lb_key *key;
 
-	if (key && key->entry->owner == miss->pd && key->kind == LB_KEY_USER &&
-	    key->pages->mirror)
+	rcu_read_lock();
+	key = lb_key_get_own(miss->pd, miss->region, &hint);
+	rcu_read_unlock();
+	if (key && key->kind == LB_KEY_USER && key->pages->mirror)
 		return container_of(key, struct lb_mr, key);
 	if (key)
 		lb_key_put(key);
@@ -102,35 +105,76 @@ long lb_fetch(const struct lb_miss *miss)
 	return bytes;
 }
 
+/* Fetch the first pages of @rest, and leave them out of it. */
+static int lb_fetch_slowly(struct mm_struct *mm, struct lb_miss *rest)
+{
+	struct lb_miss piece = *rest;
+	long bytes = lb_fault_in(mm, rest);
+
+	if (bytes < 0)
+		return bytes == -EHWPOISON ? -EFAULT : bytes;
+	piece.length = bytes;
+	bytes = lb_fetch(&piece);
+	if (bytes == -EFAULT || bytes == -ENOMEM)
+		return bytes;
+	/* If the pages are gone again, the next miss brings them back. */
+	lb_miss_advance(rest, piece.length);
+	return 0;
+}
+
 static int lb_pager_thread(void *data)
 {
 	struct lb_pager *pager = data;
-	struct lb_miss piece;
-	long bytes = 0;
+	int err = 0;
 
 	allow_signal(SIGKILL);
-	while (pager->rest.length && bytes >= 0) {
-		piece = pager->rest;
-		bytes = lb_fault_in(pager->mm, &piece);
-		if (bytes < 0)
-			break;
-		/* If the pages are gone again, the next miss brings them back. */
-		piece.length = bytes;
-		lb_miss_advance(&pager->rest, bytes);
-		if (lb_fetch(&piece) == -ENOMEM)
-			bytes = -ENOMEM;
+	while (pager->rest.length && !err) {
+		err = lb_fetch_slowly(pager->mm, &pager->rest);
+		cond_resched();
 	}
-	WRITE_ONCE(pager->error, bytes == -EHWPOISON ? -EFAULT : min(bytes, 0L));
+	WRITE_ONCE(pager->error, err);
 	mod_delayed_work(lb_pager_wq, &pager->work, 0);
 	kthread_complete_and_exit(&pager->exited, 0);
+}
+
+/* An address space that only pagers keep would keep its process's QPs and regions too. */
+static bool lb_owner_has_gone(const struct lb_pager *pager)
+{
+	const struct lb_pager *other;
+	int pagers = 0;
+
+	list_for_each_entry(other, &lb_pagers, node)
+		pagers += other->mm == pager->mm;
+	return atomic_read(&pager->mm->mm_users) <= pagers;
+}
+
+/* The pager is on the list. */
+static struct task_struct *lb_pager_make_thread(struct lb_pager *pager)
+{
+	const struct lb_pager *other;
+	struct task_struct *thread;
+	unsigned int threads = 0;
+
+	if (lb_owner_has_gone(pager))
+		return ERR_PTR(-EFAULT);
+	list_for_each_entry(other, &lb_pagers, node)
+		threads += uid_eq(other->uid, pager->uid);
+	if (threads > LB_THREADS_PER_USER)
+		return ERR_PTR(-EBUSY);
+	thread = kthread_create(lb_pager_thread, pager, "rdma_lb_pager");
+	return IS_ERR(thread) ? ERR_PTR(-EBUSY) : thread;
+}
+
+static void lb_pager_leave_mm(struct lb_pager *pager)
+{
+	list_del(&pager->node);
+	mmput_async(pager->mm);
 }
 
 static int lb_pager_spawn(struct lb_pager *pager)
 {
 	struct lb_mr *mr = lb_region_get(&pager->asked);
-	struct task_struct *thread = ERR_PTR(-EBUSY);
-	const struct lb_pager *other;
-	unsigned int threads = 0;
+	struct task_struct *thread;
 
 	if (!mr)
 		return -ENOENT;
@@ -139,30 +183,21 @@ static int lb_pager_spawn(struct lb_pager *pager)
 	if (!pager->mm)
 		return -EFAULT;
 
-	list_for_each_entry(other, &lb_pagers, node)
-		threads += uid_eq(other->uid, pager->uid);
-	if (threads < LB_THREADS_PER_USER)
-		thread = kthread_create(lb_pager_thread, pager, "rdma_lb_pager");
+	list_add(&pager->node, &lb_pagers);
+	thread = lb_pager_make_thread(pager);
 	if (IS_ERR(thread)) {
-		mmput_async(pager->mm);
-		return -EBUSY;
+		lb_pager_leave_mm(pager);
+		return PTR_ERR(thread);
 	}
 	pager->thread = get_task_struct(thread);
-	list_add(&pager->node, &lb_pagers);
 	wake_up_process(thread);
 	return 0;
 }
 
-/* An address space that only pagers keep would keep its process's QPs and regions too. */
 static bool lb_pager_is_wanted(const struct lb_pager *pager)
 {
-	const struct lb_pager *other;
-	int pagers = 0;
-
-	list_for_each_entry(other, &lb_pagers, node)
-		pagers += other->mm == pager->mm;
 	return !READ_ONCE(pager->abandoned) && xa_load(&lb_keys.entries, pager->asked.region) &&
-	       atomic_read(&pager->mm->mm_users) > pagers;
+	       !lb_owner_has_gone(pager);
 }
 
 static void lb_pager_finish(struct lb_pager *pager)
@@ -197,9 +232,8 @@ static void lb_pager_work(struct work_struct *work)
 
 	wait_for_completion(&pager->exited);
 	cancel_delayed_work(&pager->work);
-	list_del(&pager->node);
 	put_task_struct(pager->thread);
-	mmput_async(pager->mm);
+	lb_pager_leave_mm(pager);
 	lb_pager_finish(pager);
 }
 
@@ -253,10 +287,14 @@ void lb_pager_put(struct lb_pager *pager)
 		kfree(pager);
 }
 
-void lb_pager_abandon(struct lb_pager *pager)
+/* End *@pager, if there is one, and forget it. */
+void lb_pager_abandon(struct lb_pager **pager)
 {
-	WRITE_ONCE(pager->abandoned, true);
-	lb_pager_put(pager);
+	if (!*pager)
+		return;
+	WRITE_ONCE((*pager)->abandoned, true);
+	lb_pager_put(*pager);
+	*pager = NULL;
 }
 
 int __init lb_pagers_init(void)

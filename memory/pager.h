@@ -25,7 +25,7 @@ struct lb_pager *lb_pager_start(const struct lb_miss *miss, void (*wake)(u32 id)
 int lb_pager_answer(struct lb_pager *pager, const struct lb_miss *miss);
 int lb_pager_wait(struct lb_pager *pager, unsigned long timeout);
 void lb_pager_put(struct lb_pager *pager);
-void lb_pager_abandon(struct lb_pager *pager);
+void lb_pager_abandon(struct lb_pager **pager);
 
 int lb_pagers_init(void);
 void lb_pagers_exit(void);

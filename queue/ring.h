@@ -66,9 +66,10 @@ static inline u32 lb_ring_peek_count(const struct lb_ring *ring)
 	return lb_ring_count(&copy);
 }
 
-/* A guess, for one who has no lock on a ring that its owner fills. */
+/* For a ring that its owner fills. */
 static inline bool lb_ring_seems_filled(const struct lb_ring *ring)
 {
+	/* The caller has no lock, and only guesses. */
 	return (READ_ONCE(*ring->parts.producer) & ring->mask) != data_race(ring->head);
 }
 

@@ -17,8 +17,6 @@
 static int lb_advice_check_key(struct ib_pd *pd, const struct lb_key *key,
 			       const struct ib_sge *sge, bool write)
 {
-	if (key->entry->owner != pd)
-		return lb_refuse(pd->device, -EPERM, "key %#x belongs to another PD", sge->lkey);
 	if (key->kind != LB_KEY_USER || key->value != sge->lkey)
 		return lb_refuse(pd->device, -ENOENT, "key %#x is no MR's", sge->lkey);
 	if (!(key->rights & IB_ACCESS_ON_DEMAND))
@@ -33,17 +31,20 @@ static int lb_advice_check_key(struct ib_pd *pd, const struct lb_key *key,
 
 static int lb_advice_read(struct ib_pd *pd, const struct ib_sge *sge, struct lb_miss *miss)
 {
+	struct lb_hint hint = {};
 	struct lb_key *key;
 	int err;
 
 	miss->region = sge->lkey >> LB_KEY_BYTE_BITS;
 	lb_keep_cpu();
-	key = lb_table_get(&lb_keys, miss->region);
+	key = lb_key_get_own(pd, miss->region, &hint);
 	if (key) {
 		err = lb_advice_check_key(pd, key, sge, miss->write);
 		if (!err)
 			miss->addr = key->offset + (sge->addr - key->iova);
 		lb_key_put(key);
+	} else if (hint.entry) {
+		err = lb_refuse(pd->device, -EPERM, "key %#x belongs to another PD", sge->lkey);
 	} else {
 		err = lb_refuse(pd->device, -ENOENT, "key %#x does not exist", sge->lkey);
 	}
