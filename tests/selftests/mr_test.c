@@ -4,8 +4,6 @@
 
 #include "lib/selftest.h"
 
-#define HUGE_PAGES "/sys/kernel/mm/hugepages/hugepages-2048kB/nr_hugepages"
-
 /* All of @mr can be written and read back at @iova, by rkey and by lkey. */
 static bool serves(struct endpoint *a, struct endpoint *b, struct ibv_mr *mr, __u64 iova)
 {

@@ -195,15 +195,18 @@ TEST_F(paged, follows_truncation)
 	ASSERT_TRUE(meets_hole(&self->a, IBV_WC_REM_ACCESS_ERR));
 }
 
-static __u64 frame_of(const void *mem)
+static __u64 pagemap_entry(const void *mem)
 {
 	int fd = open("/proc/self/pagemap", O_RDONLY);
 	__u64 entry;
 
 	must(pread(fd, &entry, sizeof(entry), (uintptr_t)mem / PAGE * sizeof(entry)) > 0);
 	close(fd);
-	return entry & ((1ULL << 55) - 1);
+	return entry;
 }
+
+#define frame_of(mem) (pagemap_entry(mem) & ((1ULL << 55) - 1))
+#define is_swapped(mem) (pagemap_entry(mem) >> 62 & 1)
 
 /* Collapsing moves small pages into a huge one, and fails if any of them is held. */
 TEST_F(paged, follows_migration_into_a_huge_page)
@@ -278,6 +281,57 @@ TEST_F(paged, prefetch_spares_the_faults)
 	ASSERT_EQ(faults, fresh_counter(NULL, "page_faults"));
 	ASSERT_TRUE(writes(&self->a, &self->b, 4 * MIB, 1));
 	ASSERT_EQ(faults + 2, fresh_counter(NULL, "page_faults"));
+}
+
+FIXTURE(machine) {
+	struct endpoint a, b;
+};
+
+FIXTURE_SETUP(machine)
+{
+	ep_open(&self->a, OPTS(.size = 2 * MIB));
+	ep_open(&self->b, NULL);
+}
+
+FIXTURE_TEARDOWN_PARENT(machine)
+{
+	must(run("if grep -qs ram0 /proc/swaps; then swapoff /dev/ram0 && rmmod brd; fi"));
+	must(!write_file(HUGE_PAGES, "0"));
+}
+
+TEST_F(machine, follows_swap)
+{
+	struct endpoint *a = &self->a, *b = &self->b;
+
+	if (access("/proc/swaps", F_OK))
+		SKIP(return, "the kernel lacks swap");
+	ASSERT_TRUE(run("modprobe brd && mkswap -q /dev/ram0 && swapon /dev/ram0"));
+	ep_adopt(b, map_fresh(NULL, MIB, MAP_PRIVATE, -1), MIB, false);
+	pair_connect(a, b);
+
+	/* The second time, the page in swap is out of date. */
+	for (__u64 seed = 1; seed <= 2; seed++) {
+		fill(a->buf, MIB, seed);
+		post_op(a, IBV_WR_RDMA_WRITE, 1, 0, MIB);
+		ASSERT_TRUE(send_ok(a, 1));
+		ASSERT_TRUE(eventually(!madvise(b->buf, MIB, MADV_PAGEOUT) && is_swapped(b->buf)));
+		ep_blank(a);
+		ASSERT_TRUE(reads(a, 0, MIB, seed));
+	}
+	ASSERT_TRUE(is_filled(b->buf, MIB, 2));
+}
+
+TEST_F(machine, hugetlb)
+{
+	struct endpoint *a = &self->a, *b = &self->b;
+
+	ASSERT_EQ(0, write_file(HUGE_PAGES, "1"));
+	ep_adopt(b, map_fresh(NULL, 2 * MIB, MAP_PRIVATE | MAP_HUGETLB, -1), 2 * MIB, false);
+	pair_connect(a, b);
+	ASSERT_TRUE(writes(a, b, 5, LONG));
+	ASSERT_EQ(0, munmap(b->buf, 2 * MIB));
+	map_fresh(b->buf, 2 * MIB, MAP_PRIVATE, -1);
+	ASSERT_TRUE(writes(a, b, 5, LONG));
 }
 
 TEST(bad_advice_is_refused)

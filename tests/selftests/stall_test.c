@@ -3,11 +3,12 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-#include "lib/paged.h"
 #include "lib/selftest.h"
+#include "lib/stall.h"
+#include "lib/user.h"
 
 #define LINK "stall0"
-#define SIZE (16 * KIB)
+#define SIZE STALL_SIZE
 
 /* The faults of @b's buffer last. */
 FIXTURE(stalled) {
@@ -15,10 +16,17 @@ FIXTURE(stalled) {
 	struct stall stall;
 };
 
+FIXTURE_VARIANT(stalled) {
+	bool by_fuse;
+};
+
+FIXTURE_VARIANT_ADD(stalled, userfaultfd) { false };
+FIXTURE_VARIANT_ADD(stalled, fuse) { true };
+
 FIXTURE_SETUP(stalled)
 {
-	if (!stall_start(&self->stall, SIZE))
-		SKIP(return, "the kernel lacks userfaultfd");
+	if (!stall_start(&self->stall, variant->by_fuse))
+		SKIP(return, "the kernel lacks %s", variant->by_fuse ? "FUSE" : "userfaultfd");
 	link_add(LINK);
 	ep_open(&self->a, OPTS(.device = LINK));
 	ep_open(&self->b, OPTS(.device = LINK));
@@ -51,16 +59,16 @@ TEST_F(stalled, others_go_on_and_so_does_the_request_in_the_end)
 	post_at(&c, IBV_WR_RDMA_WRITE, SIZE, (uintptr_t)fresh, self->b.self.rkey);
 	ASSERT_TRUE(send_ok(&c, 1) && is_filled(fresh, SIZE, 1));
 
-	stall_end(&self->stall, 2);
-	ASSERT_TRUE(send_ok(&self->a, 1) && ep_holds(&self->a, 0, SIZE, 2));
+	stall_end(&self->stall);
+	ASSERT_TRUE(send_ok(&self->a, 1) && ep_holds(&self->a, 0, SIZE, STALL_SEED));
 }
 
 TEST_F(stalled, own_fault_does_not_hold_the_doorbell)
 {
 	post_op(&self->b, IBV_WR_RDMA_WRITE, 1, 0, SIZE);
 	ASSERT_TRUE(stall_is_reached(&self->stall) && cq_stays_empty(self->b.scq));
-	stall_end(&self->stall, 2);
-	ASSERT_TRUE(send_ok(&self->b, 1) && ep_holds(&self->a, 0, SIZE, 2));
+	stall_end(&self->stall);
+	ASSERT_TRUE(send_ok(&self->b, 1) && ep_holds(&self->a, 0, SIZE, STALL_SEED));
 }
 
 TEST_F(stalled, flush_ends_the_fault)
@@ -105,17 +113,60 @@ TEST_F(stalled, datagram_is_dropped_and_the_next_goes_out)
 	ASSERT_TRUE(can_send(&sender, &quick));
 }
 
+static __u32 receivers_number;
+
+static bool sends_datagram(int socket)
+{
+	struct endpoint ep;
+	struct address to;
+
+	(void)socket;
+	become(USER1);
+	ep_open(&ep, OPTS(.type = IBV_QPT_UD));
+	to = (struct address){ .gid = ep.self.gid, .qpn = receivers_number };
+	ep_connect(&ep, &to);
+	post_op(&ep, IBV_WR_SEND, 1, 0, 8);
+	return poll_one(ep.scq) && !last_wc.status;
+}
+
+TEST_F(stalled, another_users_datagram_does_not_wait_at_all)
+{
+	struct endpoint slow;
+	struct child child;
+
+	ep_open(&slow, OPTS(.type = IBV_QPT_UD));
+	ep_adopt(&slow, self->stall.mem, SIZE, false);
+	ep_connect(&slow, &slow.self);
+	post_recv(&slow, 2, 0, SIZE);
+	receivers_number = slow.self.qpn;
+	child_start(&child, sends_datagram);
+	ASSERT_TRUE(child_succeeds(&child) && stall_is_reached(&self->stall));
+
+	stall_end(&self->stall);
+	ASSERT_TRUE(eventually(!count_pagers()) && cq_stays_empty(slow.rcq));
+	child_start(&child, sends_datagram);
+	ASSERT_TRUE(child_succeeds(&child) && recv_ok(&slow, 2));
+}
+
+static struct stall inherited;
+
+/* With several QPs, a new fault could always begin before the last had ended. */
 static bool stalls_itself(int socket)
 {
-	struct stall stall;
+	struct ibv_pd *pd = open_pd(LINK);
+	struct stall stall = inherited;
 	struct endpoint ep;
 
-	must(stall_start(&stall, SIZE));
-	ep_open(&ep, OPTS(.device = LINK));
-	ep_adopt(&ep, stall.mem, SIZE, false);
-	ep_connect(&ep, &ep.self);
-	post_op(&ep, IBV_WR_RDMA_WRITE, 1, 0, SIZE);
-	must(stall_is_reached(&stall) && write(socket, &stall.fd, sizeof(stall.fd)) > 0);
+	/* A userfaultfd's ranges are not inherited. */
+	must(stall.by_fuse || stall_start(&stall, false));
+	for (int i = 0; i < 16; i++) {
+		ep_open(&ep, OPTS(.pd = pd));
+		ep_adopt(&ep, stall.mem, SIZE, false);
+		ep_connect(&ep, &ep.self);
+		post_op(&ep, IBV_WR_RDMA_WRITE, 1, 0, SIZE);
+		must(stall_is_reached(&stall));
+	}
+	must(write(socket, &stall.fd, sizeof(stall.fd)) > 0);
 	pause();
 	return false;
 }
@@ -131,6 +182,7 @@ TEST_F(stalled, killed_process_leaves_nothing)
 	struct child child;
 	int fd;
 
+	inherited = self->stall;
 	child_start(&child, stalls_itself);
 	ASSERT_EQ(sizeof(fd), read(child.socket, &fd, sizeof(fd)));
 	/* With this copy of the descriptor, the fault outlives the process. */

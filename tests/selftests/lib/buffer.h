@@ -7,6 +7,7 @@
 
 #define BLANK 0xa5
 #define GUARD 256
+#define HUGE_PAGES "/sys/kernel/mm/hugepages/hugepages-2048kB/nr_hugepages"
 
 /* Blank, page-aligned memory with GUARD blank bytes on either side. */
 __u8 *buffer_alloc(size_t size);

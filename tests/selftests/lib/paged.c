@@ -1,15 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
-#include <fcntl.h>
 #include <glob.h>
-#include <linux/userfaultfd.h>
-#include <poll.h>
 #include <rdma/ib_user_ioctl_cmds.h>
 #include <rdma/rdma_user_ioctl_cmds.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "paged.h"
@@ -42,44 +38,6 @@ bool is_resident(const void *mem)
 
 	must(!mincore((void *)mem, 1, &resident));
 	return resident & 1;
-}
-
-bool stall_start(struct stall *stall, size_t size)
-{
-	struct uffdio_register range = { .mode = UFFDIO_REGISTER_MODE_MISSING };
-	struct uffdio_api api = { .api = UFFD_API };
-
-	stall->fd = syscall(SYS_userfaultfd, O_NONBLOCK);
-	if (stall->fd < 0 && errno == ENOSYS)
-		return false;
-	stall->mem = map_fresh(NULL, size, MAP_PRIVATE, -1);
-	stall->size = size;
-	range.range = (struct uffdio_range){ (uintptr_t)stall->mem, size };
-	must(!ioctl(stall->fd, UFFDIO_API, &api) && !ioctl(stall->fd, UFFDIO_REGISTER, &range));
-	return true;
-}
-
-bool stall_is_reached(const struct stall *stall)
-{
-	struct pollfd fd = { .fd = stall->fd, .events = POLLIN };
-
-	/* A fault that does not wait shows too, for a moment. */
-	return eventually(count_pagers() && poll(&fd, 1, 0) == 1) ||
-	       complain("no fault has come");
-}
-
-void stall_end(struct stall *stall, __u64 seed)
-{
-	__u8 *data = buffer_alloc(stall->size);
-	struct uffdio_copy copy = {
-		.dst = (uintptr_t)stall->mem,
-		.src = (uintptr_t)data,
-		.len = stall->size,
-	};
-
-	fill(data, stall->size, seed);
-	must(!ioctl(stall->fd, UFFDIO_COPY, &copy));
-	buffer_free(data, stall->size);
 }
 
 int count_pagers(void)

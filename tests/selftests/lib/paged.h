@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Endpoints whose buffers are on demand, and faults that last. */
+/* Endpoints whose buffers are on demand. */
 #ifndef SELFTESTS_PAGED_H
 #define SELFTESTS_PAGED_H
 
@@ -12,19 +12,6 @@ __u8 *map_fresh(void *where, size_t size, int flags, int fd);
 /* Make @mem the endpoint's buffer, before it is connected. It cannot be closed then. */
 void ep_adopt(struct endpoint *ep, __u8 *mem, size_t size, bool implicit);
 bool is_resident(const void *mem);
-
-/* A range whose faults wait until stall_end() fills it from @seed. */
-struct stall {
-	__u8 *mem;
-	size_t size;
-	int fd;
-};
-
-/* Returns false if the kernel lacks userfaultfd. */
-bool stall_start(struct stall *stall, size_t size);
-/* Wait until a fault has begun. */
-bool stall_is_reached(const struct stall *stall);
-void stall_end(struct stall *stall, __u64 seed);
 
 /* The driver's threads that are in a fault. */
 int count_pagers(void);
