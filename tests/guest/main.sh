@@ -207,7 +207,7 @@ target_bench()
 	read_settings 6.12 12G 0
 	prepare bench
 	locked "$BUILD/$KERNEL/module" add_driver
-	add_programs tests/bench
+	add_programs tools tests/bench
 	add_siw
 	[[ ${MEASURES-} != *[Dd][Ee][Bb][Uu][Gg]* ]] || add_bare_driver
 	pass MEASURES ROUNDS PEERS

@@ -10,7 +10,7 @@ CASE_SECONDS=550
 . "$LIB/pair.sh"
 
 # The suite skips whatever a device refuses, so a lost feature shows only in these.
-declare -A PASSES=([44]=87 [56]=103)
+declare -A PASSES=([44]=87 [56]=111)
 LINK=pyverbs0
 LINK_ADDRESS=198.51.100.1
 # A test that skips halfway leaves its objects to the cycle collector, which

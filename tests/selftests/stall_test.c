@@ -139,6 +139,8 @@ TEST_F(stalled, another_users_datagram_does_not_wait_at_all)
 	ep_connect(&slow, &slow.self);
 	post_recv(&slow, 2, 0, SIZE);
 	receivers_number = slow.self.qpn;
+	/* Or each fork would take the page away again. */
+	ASSERT_EQ(0, madvise(slow.buf, SIZE, MADV_DONTFORK));
 	child_start(&child, sends_datagram);
 	ASSERT_TRUE(child_succeeds(&child) && stall_is_reached(&self->stall));
 

@@ -28,6 +28,14 @@ static void reply(__u64 unique, int error, void *body, size_t size)
 	must(writev(fuse, parts, 2) > 0 || errno == ENOENT);
 }
 
+/* The other half of a rendezvous, to which a test need not come. */
+static bool await_release(int socket)
+{
+	char token = 0;
+
+	return write(socket, &token, 1) == 1 && read(socket, &token, 1) == 1;
+}
+
 /* The root of the file system is its one file. Reads wait for a word on @socket. */
 static bool serve_fuse(int socket)
 {
@@ -55,9 +63,9 @@ static bool serve_fuse(int socket)
 			reply(in->unique, 0, &opened, sizeof(opened));
 			break;
 		case FUSE_READ:
+			released = released || await_release(socket);
 			if (!released)
-				rendezvous(socket);
-			released = true;
+				return true;
 			reply(in->unique, 0, contents + range->offset, range->size);
 			break;
 		case FUSE_INTERRUPT:
