@@ -2,6 +2,7 @@
 /* rxe's rings, receives, completions and replies to commands. */
 
 #include <rdma/rdma_user_rxe.h>
+#include <rdma/uverbs_ioctl.h>
 
 #include "abi/rxe.h"
 
