@@ -18,7 +18,7 @@ rdma_loopback-y += engine/complete.o engine/datagram.o engine/line.o engine/mcas
 rdma_loopback-y += queue/cq.o queue/ring.o queue/rq.o
 rdma_loopback-y += abi/address.o abi/kernel.o abi/opcode.o abi/rxe.o abi/rxe_send.o
 rdma_loopback-y += memory/copy.o memory/key.o memory/mirror.o memory/pager.o \
-		   memory/pages.o memory/rebind.o memory/stale.o
+		   memory/pages.o memory/rebind.o memory/split.o memory/stale.o
 rdma_loopback-y += check/checker.o check/finding.o check/report.o check/trap.o
 rdma_loopback-$(CONFIG_X86) += check/watch.o
 rdma_loopback-y += debug/configfs.o debug/counters.o debug/device_config.o \

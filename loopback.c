@@ -14,6 +14,7 @@
 #include "loopback_helper.h"
 #include "loopback_node.h"
 #include "memory/pager.h"
+#include "memory/split.h"
 #include "verbs/verbs.h"
 
 #ifdef LB_OUT_OF_TREE
@@ -69,7 +70,7 @@ static int __init lb_first_devices_add(void)
 	return err;
 }
 
-static int __init lb_init(void)
+static int __init lb_engine_init(void)
 {
 	int err;
 
@@ -79,9 +80,37 @@ static int __init lb_init(void)
 	err = lb_pagers_init();
 	if (err)
 		goto err_helper;
-	err = lb_shares_init();
+	err = lb_split_init();
 	if (err)
 		goto err_pagers;
+	err = lb_shares_init();
+	if (!err)
+		return 0;
+
+	lb_split_exit();
+err_pagers:
+	lb_pagers_exit();
+err_helper:
+	lb_helper_exit();
+	return err;
+}
+
+static void lb_engine_exit(void)
+{
+	lb_sweep_exit();
+	lb_shares_exit();
+	lb_split_exit();
+	lb_pagers_exit();
+	lb_helper_exit();
+}
+
+static int __init lb_init(void)
+{
+	int err;
+
+	err = lb_engine_init();
+	if (err)
+		return err;
 	err = lb_first_devices_add();
 	if (err)
 		goto err_engine;
@@ -105,12 +134,7 @@ err_configfs:
 err_devices:
 	lb_all_devices_remove();
 err_engine:
-	lb_sweep_exit();
-	lb_shares_exit();
-err_pagers:
-	lb_pagers_exit();
-err_helper:
-	lb_helper_exit();
+	lb_engine_exit();
 	return err;
 }
 
@@ -121,10 +145,7 @@ static void __exit lb_exit(void)
 	lb_netns_exit();
 	lb_configfs_exit();
 	lb_all_devices_remove();
-	lb_sweep_exit();
-	lb_shares_exit();
-	lb_pagers_exit();
-	lb_helper_exit();
+	lb_engine_exit();
 }
 
 /* When built in, this must follow the network stack and the RDMA core. */

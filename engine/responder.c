@@ -17,6 +17,7 @@
 #include "engine/state.h"
 #include "engine/sweep.h"
 #include "engine/wire.h"
+#include "memory/split.h"
 
 /* Only once the checks have passed, or each try of a waiting request would show. */
 static __always_inline void lb_trace_execute(const struct lb_qp *peer,
@@ -137,6 +138,16 @@ static struct lb_result lb_open_recv(struct lb_qp *peer, struct lb_transfer *xfe
 	return lb_done();
 }
 
+static __always_inline void lb_copy_slice(struct lb_transfer *xfer, struct lb_cursor *to,
+					  struct lb_cursor *from)
+{
+	/* An interrupt could come in the middle of its CPU's offer. */
+	if (unlikely(xfer->wqe->length >= LB_SPLIT_MESSAGE) && in_task())
+		lb_copy_split(to, from, xfer->length);
+	else
+		lb_copy(to, from, xfer->length);
+}
+
 /* This is the one place where a requester drops the locks of both QPs. */
 static __always_inline void lb_visit(struct lb_qp *peer, struct lb_transfer *xfer,
 				     struct lb_cursor *far, struct lb_cursor *header)
@@ -153,9 +164,9 @@ static __always_inline void lb_visit(struct lb_qp *peer, struct lb_transfer *xfe
 	if (xfer->wqe->op->flags & LB_OP_SCATTERS) {
 		/* An adapter looks at the local buffer only when the reply lands. */
 		if (likely(lb_transfer_open(xfer)))
-			lb_copy(&xfer->local, far, xfer->length);
+			lb_copy_slice(xfer, &xfer->local, far);
 	} else if (!header || lb_copy(far, header, header->span)) {
-		lb_copy(far, &xfer->local, xfer->length);
+		lb_copy_slice(xfer, far, &xfer->local);
 	}
 	lb_cursor_close(far);
 

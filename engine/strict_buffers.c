@@ -55,7 +55,7 @@ static bool lb_examine_sges(struct lb_qp *qp, const struct lb_wqe *wqe, struct l
 		if (key->stale)
 			lb_stale_check(key, qp->ibqp.qp_num, &wqe->wr_id, sge->addr, sge->length);
 		if (key->kind == LB_KEY_USER)
-			record->by_address &= lb_stale_user_address(key, sge->addr) == sge->addr;
+			record->by_address &= lb_key_user_address(key, sge->addr) == sge->addr;
 		lb_key_put(key);
 	}
 	return lasting;
@@ -263,7 +263,7 @@ u64 lb_buffers_claim_watch(struct lb_qp *qp, u64 *addr, u32 *length)
 	key = lb_local_key(qp, wqe->sge, &(struct lb_hint) {});
 	if (!key)
 		return 0;
-	*addr = lb_stale_user_address(key, wqe->sge->addr);
+	*addr = lb_key_user_address(key, wqe->sge->addr);
 	*length = min(wqe->sge->length, wqe->length);
 	lb_key_put(key);
 	/* An on-demand region can have any addresses. */

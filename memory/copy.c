@@ -141,6 +141,12 @@ static __always_inline bool lb_cursor_fill(struct lb_cursor *cursor, u32 wanted)
 	return true;
 }
 
+/* After this, a copy of the cursor can read its current SGE, and is not to be closed. */
+bool lb_cursor_hold(struct lb_cursor *cursor)
+{
+	return lb_cursor_fill(cursor, 1);
+}
+
 /* The 8 bytes that the cursor was opened on, or NULL if they are absent or not aligned. */
 u64 *lb_cursor_word(struct lb_cursor *cursor)
 {

@@ -56,8 +56,20 @@ static inline void lb_cursor_close(struct lb_cursor *cursor)
 	cursor->key = NULL;
 }
 
+/* Pass over @length bytes of the current SGE. */
+static inline void lb_cursor_skip(struct lb_cursor *cursor, u32 length)
+{
+	u32 in_span = min(length, cursor->span);
+
+	cursor->addr += in_span;
+	cursor->span -= in_span;
+	cursor->offset += length - in_span;
+	cursor->in_sge -= length - in_span;
+}
+
 bool lb_cursor_open(struct lb_cursor *cursor, const struct ib_sge *sge,
 		    u32 from, u32 to);
+bool lb_cursor_hold(struct lb_cursor *cursor);
 u64 *lb_cursor_word(struct lb_cursor *cursor);
 const void *lb_cursor_take(struct lb_cursor *cursor, u32 wanted, u32 *length);
 bool lb_copy(struct lb_cursor *to, struct lb_cursor *from, u32 length);

@@ -130,6 +130,12 @@ static inline bool lb_key_covers(const struct lb_key *key, u64 addr, u64 length)
 	return addr >= key->iova && skip <= key->length && length <= key->length - skip;
 }
 
+/* Where @addr of a process's key is, or was, in that process. */
+static inline u64 lb_key_user_address(const struct lb_key *key, u64 addr)
+{
+	return key->pages->base + key->offset + (addr - key->iova);
+}
+
 static inline void lb_key_put(struct lb_key *key)
 {
 	lb_entry_put(key->entry);

@@ -11,11 +11,15 @@
  * first block and the start of its last.
  *
  * An on-demand region has a @mirror instead, in which byte N is the process's address N.
+ *
+ * In a process's region, byte N was at @base + N of @mm, which is only for comparing.
  */
 struct lb_pages {
 	unsigned long *blocks;
 	unsigned int shift;
 	struct lb_mirror *mirror;
+	const struct mm_struct *mm;
+	unsigned long base;
 };
 
 struct ib_umem;

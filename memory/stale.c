@@ -17,7 +17,6 @@
  * @notifier: on those pages' addresses
  * @checker: the region's
  * @pages: the region's index
- * @base: the address that the index's first byte has in the process
  * @first: that of the first page
  * @count: of pages
  * @node: among the checker's suspects, while @from and @to mean anything
@@ -31,7 +30,6 @@ struct lb_stale {
 	struct mmu_interval_notifier notifier;
 	struct lb_checker *checker;
 	const struct lb_pages *pages;
-	unsigned long base;
 	unsigned long first;
 	unsigned long count;
 	struct list_head node;
@@ -96,8 +94,7 @@ int lb_stale_follow(struct lb_mr *mr, struct lb_checker *checker)
 		return -ENOMEM;
 	stale->checker = checker;
 	stale->pages = &mr->pages;
-	stale->base = untagged_addr(mr->umem->address) - mr->key.offset;
-	stale->first = (stale->base + mr->key.offset) & PAGE_MASK;
+	stale->first = (mr->pages.base + mr->key.offset) & PAGE_MASK;
 	stale->count = count;
 	INIT_LIST_HEAD(&stale->node);
 
@@ -135,7 +132,8 @@ static bool lb_page_is_replaced(const struct lb_stale *stale, unsigned long inde
 
 	if (get_user_pages_fast(addr, 1, 0, &page) != 1)
 		return false;
-	replaced = page != virt_to_page(lb_pages_span(stale->pages, addr - stale->base, &length));
+	replaced = page != virt_to_page(lb_pages_span(stale->pages, addr - stale->pages->base,
+						      &length));
 	put_page(page);
 	return replaced;
 }
@@ -181,13 +179,6 @@ void lb_stale_settle(struct lb_checker *checker)
 	mutex_unlock(&checker->suspects_mutex);
 }
 
-/* Where @addr of a strict process's held key is, or was, in that process. */
-u64 lb_stale_user_address(const struct lb_key *key, u64 addr)
-{
-	/* The offsets of an on-demand region are addresses already. */
-	return (key->stale ? key->stale->base : 0) + key->offset + (addr - key->iova);
-}
-
 /* QP @qp_num, of the key's owner, uses a range that is within the key's. */
 void lb_stale_check(const struct lb_key *key, u32 qp_num, const u64 *wr_id, u64 addr,
 		    u64 length)
@@ -197,7 +188,7 @@ void lb_stale_check(const struct lb_key *key, u32 qp_num, const u64 *wr_id, u64 
 
 	if (!READ_ONCE(stale->any_lost) || READ_ONCE(stale->reported) || !length)
 		return;
-	start = lb_stale_user_address(key, addr) - stale->first;
+	start = lb_key_user_address(key, addr) - stale->first;
 	end = PFN_UP(start + length);
 	page = find_next_bit(stale->lost, end, PFN_DOWN(start));
 	if (page == end)

@@ -11,6 +11,5 @@ void lb_stale_forget(struct lb_mr *mr);
 void lb_stale_settle(struct lb_checker *checker);
 void lb_stale_check(const struct lb_key *key, u32 qp_num, const u64 *wr_id, u64 addr,
 		    u64 length);
-u64 lb_stale_user_address(const struct lb_key *key, u64 addr);
 
 #endif /* LB_MEMORY_STALE_H */

@@ -41,7 +41,7 @@ static int lb_advice_read(struct ib_pd *pd, const struct ib_sge *sge, struct lb_
 	if (key) {
 		err = lb_advice_check_key(pd, key, sge, miss->write);
 		if (!err)
-			miss->addr = key->offset + (sge->addr - key->iova);
+			miss->addr = lb_key_user_address(key, sge->addr);
 		lb_key_put(key);
 	} else if (hint.entry) {
 		err = lb_refuse(pd->device, -EPERM, "key %#x belongs to another PD", sge->lkey);

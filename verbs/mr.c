@@ -77,6 +77,7 @@ static int lb_mr_pin(struct lb_mr *mr, struct lb_checker *checker, u64 start, u6
 	if (offset < 0)
 		return offset;
 	mr->key.offset = offset;
+	mr->pages.base = untagged_addr(start) - offset;
 	return checker ? lb_stale_follow(mr, checker) : 0;
 }
 
@@ -129,6 +130,7 @@ struct ib_mr *lb_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova,
 				 "over the memlock limit, or out of memory");
 	}
 
+	mr->pages.mm = current->mm;
 	mr->key.rights = access;
 	mr->key.iova = iova;
 	mr->key.length = length;

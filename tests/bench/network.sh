@@ -5,6 +5,7 @@
 
 SMALL=64
 LARGE=1048576
+HUGE=16777216
 # In this order, the driver's last WRITEs are close to the measures after them.
 SIZES="8192 $SMALL $LARGE"
 PERFTEST_PORT=18600
@@ -131,6 +132,41 @@ measure_verbs() {
 measure_paging() {
 	record_write loopback $LARGE
 	record paging $LARGE loopback bandwidth write loopback $LARGE 0 1 --odp
+}
+
+# The server sleeps throughout, so it can share the client's CPU.
+huge_writes() {
+	local run=(taskset -c 0 ib_write_bw -d lo -p "$PERFTEST_PORT" -F -s "$HUGE" -t 2 -n 200)
+
+	converse tcp_listening $PERFTEST_PORT "${run[@]}" -- \
+		to_file "$SCRATCH/client" "${run[@]}" 127.0.0.1 >/dev/null
+	awk '/#bytes/ { getline; print $4 }' "$SCRATCH/client"
+}
+
+with_other_cpus_offline() {
+	local file
+
+	for file in /sys/devices/system/cpu/cpu[1-9]*/online; do
+		[[ $(<"$file") == 1 ]] || continue
+		echo 0 >"$file"
+		defer to_file "$file" echo 1
+	done
+	"$@"
+}
+
+with_other_cpus_busy() {
+	local cpu
+
+	for ((cpu = 1; cpu < $(nproc); cpu++)); do
+		spawn taskset -c $cpu sh -c 'while :; do :; done'
+	done
+	"$@"
+}
+
+measure_split() {
+	record split $HUGE loopback huge_writes
+	record one_cpu $HUGE loopback with_other_cpus_offline huge_writes
+	record busy_cpus $HUGE loopback with_other_cpus_busy huge_writes
 }
 
 # pair_on CPU: only the middle second of three counts, when both pairs run.

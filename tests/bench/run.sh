@@ -20,7 +20,7 @@ PATH=$PATH:$BENCH
 # shellcheck source=tests/bench/strict.sh
 . "$BENCH/strict.sh"
 
-USUAL_MEASURES="latency write verbs paging pairs crowd nfs nvme 9p registration"
+USUAL_MEASURES="latency write verbs paging split pairs crowd nfs nvme 9p registration"
 OTHER_MEASURES="debug strict"
 ALL_PEERS="rxe siw tcp"
 
