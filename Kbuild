@@ -15,7 +15,7 @@ rdma_loopback-y += engine/complete.o engine/datagram.o engine/line.o engine/mcas
 		   engine/share.o engine/sq.o engine/state.o engine/strict_buffers.o \
 		   engine/strict_hold.o engine/strict_peer.o engine/strict_queue.o \
 		   engine/sweep.o engine/wire.o
-rdma_loopback-y += queue/cq.o queue/ring.o queue/rq.o
+rdma_loopback-y += queue/cq.o queue/interrupt.o queue/ring.o queue/rq.o
 rdma_loopback-y += abi/address.o abi/kernel.o abi/opcode.o abi/rxe.o abi/rxe_send.o
 rdma_loopback-y += memory/copy.o memory/key.o memory/mirror.o memory/pager.o \
 		   memory/pages.o memory/rebind.o memory/split.o memory/stale.o

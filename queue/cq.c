@@ -10,39 +10,14 @@ int lb_cq_ring_init(struct lb_ring *ring, u32 entries, struct ib_udata *udata)
 	return lb_ring_init(ring, entries, size, LB_DRIVER_PRODUCES, udata);
 }
 
-static void lb_cq_interrupt(struct irq_work *work)
-{
-	struct lb_cq *cq = container_of(work, struct lb_cq, interrupt);
-
-	spin_lock(&cq->handler_lock);
-	cq->ibcq.comp_handler(&cq->ibcq, cq->ibcq.cq_context);
-	spin_unlock(&cq->handler_lock);
-}
-
-/*
- * PREEMPT_RT runs irq_work in a thread that can be preempted, and no call waits
- * for that reliably. A work item can be flushed, and never runs twice at once.
- */
-static void lb_cq_threaded_interrupt(struct work_struct *work)
-{
-	struct lb_cq *cq = container_of(work, struct lb_cq, threaded_interrupt);
-
-	/* A softirq that the handler raises then runs at once. */
-	local_bh_disable();
-	cq->ibcq.comp_handler(&cq->ibcq, cq->ibcq.cq_context);
-	local_bh_enable();
-}
-
-void lb_cq_init(struct lb_cq *cq, work_func_t on_overrun)
+void lb_cq_init(struct lb_cq *cq, u32 vector, work_func_t on_overrun)
 {
 	spin_lock_init(&cq->lock);
-	spin_lock_init(&cq->handler_lock);
 	spin_lock_init(&cq->qps_lock);
 	INIT_LIST_HEAD(&cq->senders);
 	INIT_LIST_HEAD(&cq->receivers);
 	mutex_init(&cq->resize_mutex);
-	init_irq_work(&cq->interrupt, lb_cq_interrupt);
-	INIT_WORK(&cq->threaded_interrupt, lb_cq_threaded_interrupt);
+	lb_interrupt_init(&cq->interrupt, &cq->ibcq, vector);
 	INIT_WORK(&cq->overrun_work, on_overrun);
 }
 
@@ -56,10 +31,8 @@ static void lb_cq_notify(struct lb_cq *cq)
 		return;
 	if (cq->user)
 		cq->ibcq.comp_handler(&cq->ibcq, cq->ibcq.cq_context);
-	else if (IS_ENABLED(CONFIG_PREEMPT_RT))
-		queue_work(lb_wq, &cq->threaded_interrupt);
 	else
-		irq_work_queue(&cq->interrupt);
+		lb_interrupt_raise(&cq->interrupt);
 }
 
 /*
@@ -157,10 +130,7 @@ void lb_cq_forget(struct lb_cq *cq, const struct ib_qp *qp)
 	lb_ring_pop(ring, removed);
 	spin_unlock_irq(&cq->lock);
 
-	if (IS_ENABLED(CONFIG_PREEMPT_RT))
-		flush_work(&cq->threaded_interrupt);
-	else
-		irq_work_sync(&cq->interrupt);
+	lb_interrupt_sync(&cq->interrupt);
 }
 
 /* Only the kernel calls this: a process polls its ring by itself. */

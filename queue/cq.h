@@ -3,9 +3,7 @@
 #ifndef LB_QUEUE_CQ_H
 #define LB_QUEUE_CQ_H
 
-#include <linux/irq_work.h>
-
-#include "loopback_helper.h"
+#include "queue/interrupt.h"
 #include "queue/ring.h"
 
 /**
@@ -20,9 +18,7 @@
  * @pushed: how many entries it has ever had
  * @armed: IB_CQ_SOLICITED and IB_CQ_NEXT_COMP, as asked for
  * @overrun: an entry did not fit, and none is taken any more
- * @interrupt: calls the kernel's handler, as an adapter's interrupt would
- * @threaded_interrupt: takes its place on PREEMPT_RT
- * @handler_lock: keeps the handler from running on two CPUs at once
+ * @interrupt: calls the kernel's handler
  * @overrun_work: reports an overrun, and fails the CQ's QPs
  * @overrun_reported: belongs to @overrun_work
  * @senders: the QPs whose send queues complete here
@@ -43,9 +39,7 @@ struct lb_cq {
 	u8 armed;
 	bool overrun;
 
-	struct irq_work interrupt;
-	struct work_struct threaded_interrupt;
-	spinlock_t handler_lock;	/* see above */
+	struct lb_interrupt interrupt;
 	struct work_struct overrun_work;
 	bool overrun_reported;
 	struct list_head senders;
@@ -60,7 +54,7 @@ static inline struct lb_cq *to_lb_cq(struct ib_cq *ibcq)
 }
 
 int lb_cq_ring_init(struct lb_ring *ring, u32 entries, struct ib_udata *udata);
-void lb_cq_init(struct lb_cq *cq, work_func_t on_overrun);
+void lb_cq_init(struct lb_cq *cq, u32 vector, work_func_t on_overrun);
 
 bool lb_cq_push(struct lb_cq *cq, const struct ib_wc *wc, bool solicited);
 u32 lb_cq_backlog(struct lb_cq *cq);

@@ -113,7 +113,7 @@ int lb_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *init,
 		goto err_entry;
 
 	ibcq->cqe = lb_cq_size(cq, init->cqe);
-	lb_cq_init(cq, lb_cq_overrun_work);
+	lb_cq_init(cq, init->comp_vector, lb_cq_overrun_work);
 	lb_entry_publish(cq->entry);
 	return 0;
 

@@ -28,6 +28,7 @@ struct fixture {
 	struct ib_wc wc;
 	struct completion notified;
 	bool notified_in_irq;
+	int notified_on;
 };
 
 static void on_completion(struct ib_cq *cq, void *context)
@@ -35,6 +36,7 @@ static void on_completion(struct ib_cq *cq, void *context)
 	struct fixture *f = context;
 
 	f->notified_in_irq = in_hardirq();
+	f->notified_on = raw_smp_processor_id();
 	complete(&f->notified);
 }
 
@@ -390,6 +392,39 @@ static void caller_with_interrupts_off_copies_little(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, memcmp(f->local, f->remote, BUF_SIZE), 0);
 }
 
+static void destroy_qp(struct fixture *f)
+{
+	ib_destroy_qp(f->qp);
+	f->qp = NULL;
+}
+
+static void handler_runs_on_its_vectors_cpu(struct kunit *test)
+{
+	struct ib_rdma_wr empty = { .wr.opcode = IB_WR_RDMA_WRITE };
+	struct ib_cq_init_attr init = { .cqe = DEPTH };
+	struct fixture *f = test->priv;
+
+	if (IS_ENABLED(CONFIG_PREEMPT_RT) || num_online_cpus() == 1)
+		kunit_skip(test, "needs two CPUs, and handlers that run in interrupts");
+	destroy_qp(f);
+	for (; init.comp_vector < 2; init.comp_vector++) {
+		ib_destroy_cq(f->cq);
+		f->cq = ib_create_cq(f->ibdev, on_completion, NULL, f, &init);
+		KUNIT_ASSERT_NOT_ERR_OR_NULL(test, f->cq);
+		f->qp = make_qp(f);
+		reconnect(f);
+
+		KUNIT_ASSERT_EQ(test, ib_req_notify_cq(f->cq, IB_CQ_NEXT_COMP), 0);
+		post(f, &empty.wr);
+		/* This must see the handler out. */
+		destroy_qp(f);
+		KUNIT_EXPECT_TRUE(test, try_wait_for_completion(&f->notified));
+		KUNIT_EXPECT_TRUE(test, f->notified_in_irq);
+		KUNIT_EXPECT_EQ(test, f->notified_on,
+				cpumask_local_spread(init.comp_vector, NUMA_NO_NODE));
+	}
+}
+
 static void bad_list_posts_nothing(struct kunit *test)
 {
 	struct fixture *f = test->priv;
@@ -497,6 +532,7 @@ static struct kunit_case verbs_cases[] = {
 	KUNIT_CASE(masked_atomics),
 	KUNIT_CASE(inline_send_waits_for_its_receive),
 	KUNIT_CASE(caller_with_interrupts_off_copies_little),
+	KUNIT_CASE(handler_runs_on_its_vectors_cpu),
 	KUNIT_CASE(bad_list_posts_nothing),
 	KUNIT_CASE(destroyed_qp_leaves_no_completion),
 	KUNIT_CASE(heir_of_a_number_is_a_stranger),

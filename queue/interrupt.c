@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The kernel's users spread their CQs over the vectors. So the two ends of a connection
+ * mostly work on different CPUs, though one posts straight into the other's CQ.
+ */
+
+#include "queue/interrupt.h"
+
+static void lb_call_handler(struct lb_interrupt *irq)
+{
+	irq->ibcq->comp_handler(irq->ibcq, irq->ibcq->cq_context);
+}
+
+static void lb_interrupt_called(void *data)
+{
+	struct lb_interrupt *irq = data;
+
+	spin_lock(&irq->lock);
+	/* The handler sees the entries of whoever found the call under way. */
+	atomic_xchg(&irq->calling, 0);
+	lb_call_handler(irq);
+	spin_unlock(&irq->lock);
+}
+
+static void lb_interrupt_local(struct irq_work *work)
+{
+	struct lb_interrupt *irq = container_of(work, struct lb_interrupt, local);
+
+	spin_lock(&irq->lock);
+	lb_call_handler(irq);
+	spin_unlock(&irq->lock);
+}
+
+/*
+ * PREEMPT_RT runs irq_work in a thread that can be preempted, and no call waits
+ * for that reliably. A work item can be flushed, and never runs twice at once.
+ */
+static void lb_interrupt_threaded(struct work_struct *work)
+{
+	/* A softirq that the handler raises then runs at once. */
+	local_bh_disable();
+	lb_call_handler(container_of(work, struct lb_interrupt, threaded));
+	local_bh_enable();
+}
+
+void lb_interrupt_init(struct lb_interrupt *irq, struct ib_cq *ibcq, u32 vector)
+{
+	INIT_CSD(&irq->call, lb_interrupt_called, irq);
+	init_irq_work(&irq->local, lb_interrupt_local);
+	INIT_WORK(&irq->threaded, lb_interrupt_threaded);
+	irq->ibcq = ibcq;
+	irq->cpu = cpumask_local_spread(vector, NUMA_NO_NODE);
+	spin_lock_init(&irq->lock);
+}
+
+/* Returns false if the CPU is this one, or offline. */
+static bool lb_interrupt_call(struct lb_interrupt *irq)
+{
+	if (irq->cpu == smp_processor_id() || !cpu_online(irq->cpu))
+		return false;
+	/* Interrupts are off, so the CPU stays online. */
+	if (!atomic_xchg(&irq->calling, 1))
+		smp_call_function_single_async(irq->cpu, &irq->call);
+	return true;
+}
+
+/* The caller holds a spinlock that it took with interrupts off. */
+void lb_interrupt_raise(struct lb_interrupt *irq)
+{
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		queue_work(lb_wq, &irq->threaded);
+	else if (!lb_interrupt_call(irq))
+		irq_work_queue(&irq->local);
+}
+
+/* Wait until the handler has returned from all that was raised before. */
+void lb_interrupt_sync(struct lb_interrupt *irq)
+{
+	if (IS_ENABLED(CONFIG_PREEMPT_RT)) {
+		flush_work(&irq->threaded);
+		return;
+	}
+	irq_work_sync(&irq->local);
+	atomic_cond_read_acquire(&irq->calling, !VAL);
+	spin_lock_irq(&irq->lock);
+	spin_unlock_irq(&irq->lock);
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Calls the handler of a kernel's CQ as an adapter's interrupt would, on its vector's CPU. */
+#ifndef LB_QUEUE_INTERRUPT_H
+#define LB_QUEUE_INTERRUPT_H
+
+#include <linux/irq_work.h>
+#include <linux/smp.h>
+
+#include "loopback_helper.h"
+
+/**
+ * struct lb_interrupt - the interrupt of one CQ
+ * @call: raises it from another CPU
+ * @local: raises it on this one, as a call to oneself would run at once
+ * @threaded: takes the place of both on PREEMPT_RT
+ * @ibcq: has the handler
+ * @cpu: where the handler runs, while that is online
+ * @calling: 1 from the sending of @call until it has taken @lock
+ * @lock: keeps the handler from running on two CPUs at once
+ */
+struct lb_interrupt {
+	call_single_data_t call;
+	struct irq_work local;
+	struct work_struct threaded;
+	struct ib_cq *ibcq;
+	unsigned int cpu;
+	atomic_t calling;
+	spinlock_t lock;	/* see above */
+};
+
+void lb_interrupt_init(struct lb_interrupt *irq, struct ib_cq *ibcq, u32 vector);
+void lb_interrupt_raise(struct lb_interrupt *irq);
+void lb_interrupt_sync(struct lb_interrupt *irq);
+
+#endif /* LB_QUEUE_INTERRUPT_H */
