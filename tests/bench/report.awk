@@ -118,6 +118,7 @@ function write_figures(    measure) {
 	rows("nfs", "NFS %s (MiB/s)")
 	rows("nvme", "NVMe-oF %s (MiB/s)")
 	rows("9p", "9p %s (MiB/s)")
+	rows("9p_unix", "9p %s, straight to the server's socket (MiB/s)")
 	rows("small_mr_time", "Registering %s (ms)")
 	rows("huge_mr_time", "Registering %s of huge pages (ms)")
 	rows("small_mr_memory", "MR of %s (bytes a page)")
@@ -141,7 +142,8 @@ function write_ratios() {
 	ratio("READ 1 MiB, against WRITE", "read", MIB, "write", "loopback")
 	ratio("SEND 1 MiB, against WRITE", "send", MIB, "write", "loopback")
 	ratio("On demand, against pinned", "paging", MIB, "write", "loopback")
-	ratio("WRITE 16 MiB, other CPUs idle, against offline", "split", 16 * MIB, "one_cpu", "loopback")
+	ratio("WRITE 16 MiB, other CPUs idle, against offline",
+	      "split", 16 * MIB, "one_cpu", "loopback")
 	ratio("WRITE 16 MiB, other CPUs busy, against offline",
 	      "busy_cpus", 16 * MIB, "one_cpu", "loopback")
 	ratio("Two pairs on two CPUs, against one", "pairs", 64, "write", "loopback")
@@ -152,6 +154,8 @@ function write_ratios() {
 	storage_ratios("nfs", "NFS", "tcp", "TCP")
 	storage_ratios("nvme", "NVMe-oF", "tcp", "TCP")
 	storage_ratios("9p", "9p", "tcp", "TCP")
+	ratio("9p 1 MiB sequential with no relay, against TCP", "9p_unix", MIB, "9p", "tcp")
+	ratio("9p 4 KiB random with no relay, against TCP", "9p_unix", 4096, "9p", "tcp")
 }
 
 function show(file,    line, cell, n, i, out) {

@@ -85,6 +85,10 @@ p9_over() {
 	head -c $STORE_SIZE /dev/zero >"$P9_EXPORT/file"
 	p9_mount "$2" "$3" "$SCRATCH/9p" "msize=$LARGE"
 	record_fio 9p "$1" "$SCRATCH/9p/file"
+	[[ $1 == loopback ]] || return 0
+	# The relay's own way to the server, which it cannot beat.
+	p9_mount unix "$P9_SOCKET" "$SCRATCH/9p-unix" "msize=$LARGE"
+	record_fio 9p_unix "$1" "$SCRATCH/9p-unix/file"
 }
 
 measure_9p() {

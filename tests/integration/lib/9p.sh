@@ -9,8 +9,7 @@ readonly P9_PORT=5640
 
 # p9_serve rdma|tcp ADDRESS FOLDER [RELAY_OPTION...]: export a new tmpfs there.
 p9_serve() {
-	local socket=$SCRATCH/diod.socket
-
+	P9_SOCKET=$SCRATCH/diod.socket
 	P9_EXPORT=$3
 	mount_at "$P9_EXPORT" -t tmpfs export
 	if [[ $1 == tcp ]]; then
@@ -18,13 +17,13 @@ p9_serve() {
 		wait_for tcp_listening $P9_PORT
 		return
 	fi
-	spawn diod --foreground --no-auth --export "$3" --listen "$socket"
-	wait_for unix_listening "$socket"
-	spawn rdma-9p-relay --address "$2" "${@:4}" "$socket"
+	spawn diod --foreground --no-auth --export "$3" --listen "$P9_SOCKET"
+	wait_for unix_listening "$P9_SOCKET"
+	spawn rdma-9p-relay --address "$2" "${@:4}" "$P9_SOCKET"
 	wait_for cm_listening $P9_PORT
 }
 
-# p9_mount rdma|tcp ADDRESS FOLDER [OPTIONS]
+# p9_mount rdma|tcp|unix ADDRESS FOLDER [OPTIONS]
 p9_mount() {
 	modprobe -a 9p 9pnet_rdma 9pnet_fd
 	mount_at "$3" -t 9p -o "trans=$1,port=$P9_PORT,aname=$P9_EXPORT,uname=root,${4:-rw}" "$2"
