@@ -309,7 +309,7 @@ void lb_wire_refusal(struct lb_qp *qp, const struct lb_wqe *wqe, struct lb_resul
 		return;
 	lb_emit_request(&first);
 	if (!lb_qp_is_reliable(qp))
-		qp->sq.wire_psn += DIV_ROUND_UP(max(wqe->length, 1U), lb_mtu(qp));
+		qp->sq.wire_psn += lb_qp_is_datagram(qp) ? 1 : lb_packets(qp, wqe->length);
 	else if (result.outcome == LB_RNR_NAK)
 		lb_emit_ack(qp, LB_AETH_RNR_NAK | result.rnr_timer, first.offset);
 	else if (result.outcome == LB_NAK)
@@ -348,7 +348,7 @@ void lb_wire_answer(const struct lb_transfer *xfer, struct lb_result result)
 		lb_emit_ack(qp, LB_AETH_ACK, max(wqe->length, 1U) - 1);
 	}
 	if (done) {
-		qp->sq.wire_psn += DIV_ROUND_UP(max(wqe->length, 1U), lb_mtu(qp));
+		qp->sq.wire_psn += lb_packets(qp, wqe->length);
 		qp->sq.wire_msn++;
 	}
 }

@@ -62,13 +62,16 @@ static bool asks_for_help(const char *word)
 
 int main(int argc, char **argv)
 {
+	const struct command *command;
+
 	if (argc < 2)
 		return usage(stderr, EXIT_USAGE);
 	if (asks_for_help(argv[1]) || (argc == 3 && asks_for_help(argv[2])))
 		return usage(stdout, EXIT_SUCCESS);
 
-	if (find_command(argv[1]))
-		return find_command(argv[1])->run(argc - 1, argv + 1);
+	command = find_command(argv[1]);
+	if (command)
+		return command->run(argc - 1, argv + 1);
 	warnx("there is no command '%s'", argv[1]);
 	return usage(stderr, EXIT_USAGE);
 }
