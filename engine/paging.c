@@ -31,8 +31,18 @@ void lb_runner_fetch(struct lb_runner *runner)
 	runner->fetch_error = bytes == -ESTALE || bytes == -ENOENT ? 0 : min(bytes, 0L);
 }
 
-/* Returns 0 if the page is worth a quick fetch, or else what stands in its way. */
-static int lb_page_outlook(struct lb_transfer *xfer, const struct lb_miss *miss)
+/*
+ * The kernel's QPs may be writing pages back, and must not wait for memory. And a process
+ * can hold up even a quick fetch of its pages, by invalidating them without a break.
+ */
+static bool lb_may_wait_for(const struct lb_qp *qp, const struct lb_qp *owner)
+{
+	return qp->user && uid_eq(qp->uid, owner->uid);
+}
+
+/* Returns 0 if @owner's page is worth a quick fetch, or else what stands in its way. */
+static int lb_page_outlook(struct lb_transfer *xfer, const struct lb_qp *owner,
+			   const struct lb_miss *miss)
 {
 	struct lb_runner *runner = xfer->runner;
 	struct lb_sq *sq = &xfer->qp->sq;
@@ -42,8 +52,7 @@ static int lb_page_outlook(struct lb_transfer *xfer, const struct lb_miss *miss)
 		lb_pager_abandon(&sq->pager);
 	if (err)
 		return err;
-	/* The kernel's QPs may be writing pages back, and must not wait for memory. */
-	if (!xfer->qp->user)
+	if (!lb_may_wait_for(xfer->qp, owner))
 		return -EWOULDBLOCK;
 	if (lb_is_same_miss(&runner->miss, miss))
 		swap(err, runner->fetch_error);
@@ -53,7 +62,7 @@ static int lb_page_outlook(struct lb_transfer *xfer, const struct lb_miss *miss)
 /* Anyone can join a group, so a datagram never waits for another user's page. */
 static bool lb_datagram_is_lost(const struct lb_qp *qp, const struct lb_qp *peer)
 {
-	return !qp->user || !uid_eq(qp->uid, peer->uid) ||
+	return !lb_may_wait_for(qp, peer) ||
 	       (lb_is_waiting_for(qp, LB_CAUSE_PAGE_ABSENT) &&
 		ktime_ms_delta(ktime_get(), qp->sq.wait.since) > LB_DATAGRAM_PATIENCE_MS);
 }
@@ -78,9 +87,14 @@ struct lb_result lb_await_page(struct lb_qp *peer, struct lb_transfer *xfer,
 			       struct lb_cursor *cursor)
 {
 	const struct lb_miss *miss = &cursor->miss;
-	int err = lb_page_outlook(xfer, miss);
+	bool far = cursor != &xfer->local;
 	struct lb_qp *qp = xfer->qp;
+	int err;
 
+	err = lb_page_outlook(xfer, far ? peer : qp, miss);
+	/* The hole may have been found for an earlier datagram, which was lost. */
+	if (far && peer->recv_pager && lb_pager_answer(peer->recv_pager, miss) == -EFAULT)
+		err = -EFAULT;
 	if (err == -EFAULT) {
 		cursor->cause = lb_explain(cursor->access.qp, LB_CAUSE_PAGE_UNMAPPED,
 					   "nothing is mapped for %s at %#lx of an on-demand MR",
@@ -95,7 +109,7 @@ struct lb_result lb_await_page(struct lb_qp *peer, struct lb_transfer *xfer,
 		return lb_result(LB_PAGING, IB_WC_SUCCESS, LB_CAUSE_PAGE_ABSENT);
 	}
 
-	if (lb_qp_is_datagram(qp) && cursor != &xfer->local && lb_datagram_is_lost(qp, peer))
+	if (lb_qp_is_datagram(qp) && far && lb_datagram_is_lost(qp, peer))
 		return lb_lose_datagram(qp, peer, miss);
 	if (err == -EWOULDBLOCK)
 		qp->sq.pager = lb_pager_start(miss, lb_page_has_come, qp->entry->id);

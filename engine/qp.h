@@ -28,6 +28,7 @@ struct lb_wait {
  * @verdict: its failure, while the completion waits for a visitor to leave
  * @reached: the port that a datagram has come to last, or NULL. It is not held.
  * @group: the serial of the part of a multicast group that is being served, or 0
+ * @busy_since: the jiffy in which the slice first found another CPU in its way, or 0
  * @member: the next place in that part
  * @applied: an atomic operation has been done, and @found is yet to be returned
  * @found: the word as it was
@@ -40,6 +41,7 @@ struct lb_progress {
 	const struct lb_device *reached;
 	u64 group;
 	u64 found;
+	u32 busy_since;
 	u8 member;
 	bool applied;
 	bool urgent;

@@ -17,6 +17,9 @@
 #include "engine/strict.h"
 #include "engine/wire.h"
 
+/* A runner is soon done, but a task that has paused a QP may not get a CPU for long. */
+#define LB_BUSY_JIFFIES	(HZ / 10)
+
 static void lb_delay(struct lb_sq *sq, u32 us)
 {
 	sq->not_before = ktime_add_us(sq->not_before ?: ktime_get(), us);
@@ -201,6 +204,15 @@ static __always_inline bool lb_succeed(struct lb_qp *qp, const struct lb_wqe *wq
 	return lb_complete_send(qp, IB_WC_SUCCESS, LB_CAUSE_NONE);
 }
 
+static bool lb_is_worth_a_spin(struct lb_progress *progress)
+{
+	u32 now = jiffies | 1;
+
+	if (!progress->busy_since)
+		progress->busy_since = now;
+	return now - progress->busy_since < LB_BUSY_JIFFIES;
+}
+
 /* Act on a result. Returns false if the queue cannot go on for now. */
 static bool lb_conclude(struct lb_qp *qp, const struct lb_wqe *wqe,
 			struct lb_runner *runner, struct lb_result result)
@@ -215,12 +227,14 @@ static bool lb_conclude(struct lb_qp *qp, const struct lb_wqe *wqe,
 		return lb_succeed(qp, wqe);
 	case LB_PARTLY_DONE:
 		qp->sq.wait.cause = LB_CAUSE_NONE;
+		qp->sq.progress.busy_since = 0;
 		return true;
 	case LB_PAGING:
 		runner->budget = 0;
 		return true;
 	case LB_BUSY:
-		if (runner->patient && result.cause == LB_CAUSE_BUSY) {
+		if (runner->patient && result.cause == LB_CAUSE_BUSY &&
+		    lb_is_worth_a_spin(&qp->sq.progress)) {
 			runner->budget = 0;
 			return true;
 		}

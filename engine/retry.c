@@ -72,7 +72,9 @@ bool lb_retry_later(struct lb_qp *qp, struct lb_result result)
 
 	if (wait->cause)
 		lb_count(qp->dev, LB_RETRIES);
-	if (!wait->cause || wait->outcome != result.outcome) {
+	/* Another CPU is soon out of the way, however long a page was waited for. */
+	if (!wait->cause || wait->outcome != result.outcome ||
+	    (result.cause == LB_CAUSE_BUSY && wait->cause != LB_CAUSE_BUSY)) {
 		wait->since = now;
 		wait->outcome = result.outcome;
 		wait->old = false;

@@ -165,7 +165,7 @@ enum lb_cause lb_route_explain(const struct lb_qp *qp, const struct lb_av *av,
 	switch (cause) {
 	case LB_CAUSE_PORT_DOWN:
 		return lb_explain(ibqp, cause, "the port of %s is down",
-				  (qp->dev->port_up ? peer : qp)->dev->ibdev.name);
+				  (READ_ONCE(qp->dev->port_up) ? peer : qp)->dev->ibdev.name);
 	case LB_CAUSE_PEER_WRONG_TYPE:
 		return lb_explain(ibqp, cause, "QP %u is of another type", qp_num);
 	case LB_CAUSE_PEER_WRONG_STATE:

@@ -6,8 +6,8 @@
  * - sq.running turns other runners away, and the responder's @visited other requesters.
  * - Requests can be added, and either QP can go to ERR. Nothing else changes, as
  *   lb_qp_lock_idle() waits for both marks to go.
- * - A QP in ERR tells its owner nothing while it is visited, because the owner may
- *   take a completion or an event to mean that its memory is left alone.
+ * - A QP in ERR tells its owner nothing while it is visited or its runner copies, because
+ *   the owner may take a completion or an event to mean that its memory is left alone.
  *
  * Others wait for a runner, so it neither sleeps nor is preempted.
  */

@@ -17,14 +17,20 @@ void lb_qp_raise(struct lb_qp *qp, enum ib_event_type event)
 /* By their numbers, a failure comes before the LAST_WQE_REACHED that it causes. */
 void lb_qp_send_events(struct lb_qp *qp)
 {
-	unsigned long events;
+	unsigned long events = 0;
 	unsigned int type;
 
 	if (!READ_ONCE(qp->events))
 		return;
-	spin_lock_irq(&qp->lock);
-	events = lb_qp_must_keep_quiet(qp) ? 0 : xchg(&qp->events, 0);
-	spin_unlock_irq(&qp->lock);
+	spin_lock_irq(&qp->sq.lock);
+	spin_lock(&qp->lock);
+	/* A runner writes the completions itself, but can still be copying before an event. */
+	if (qp->state == IB_QPS_ERR && qp->sq.running)
+		lb_qp_schedule(qp);
+	else if (!lb_qp_must_keep_quiet(qp))
+		events = xchg(&qp->events, 0);
+	spin_unlock(&qp->lock);
+	spin_unlock_irq(&qp->sq.lock);
 
 	for_each_set_bit(type, &events, BITS_PER_LONG) {
 		struct ib_event event = {

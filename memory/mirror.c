@@ -193,6 +193,17 @@ struct mm_struct *lb_mirror_get_mm(struct lb_mirror *mirror, kuid_t *uid)
 	return mmget_not_zero(mirror->notifier.mm) ? mirror->notifier.mm : NULL;
 }
 
+/* Leaves, page tables and page cache are charged to @mm, whoever needs them. */
+static struct mem_cgroup *lb_charge_to(struct mm_struct *mm)
+{
+	return set_active_memcg(get_mem_cgroup_from_mm(mm));
+}
+
+static void lb_charge_as_before(struct mem_cgroup *before)
+{
+	mem_cgroup_put(set_active_memcg(before));
+}
+
 /* The pages of @miss that are in its first leaf. */
 static unsigned long lb_miss_pages(const struct lb_miss *miss)
 {
@@ -238,24 +249,18 @@ static long lb_get_pages_quickly(struct mm_struct *mm, const struct lb_miss *mis
 	return count;
 }
 
-/* Charged to the region's process, whoever needs it. */
 static int lb_mirror_add_leaf(struct lb_mirror *mirror, unsigned long index)
 {
-	struct mem_cgroup *memcg, *callers;
 	struct lb_leaf *leaf;
-	int err = -ENOMEM;
+	int err;
 
 	if (xa_load(&mirror->leaves, index))
 		return 0;
-	memcg = get_mem_cgroup_from_mm(mirror->notifier.mm);
-	callers = set_active_memcg(memcg);
 	leaf = kmem_cache_zalloc(lb_leaf_cache, GFP_KERNEL);
-	if (leaf)
-		err = xa_insert(&mirror->leaves, index, leaf, GFP_KERNEL);
-	set_active_memcg(callers);
-	mem_cgroup_put(memcg);
-
-	if (leaf && err)
+	if (!leaf)
+		return -ENOMEM;
+	err = xa_insert(&mirror->leaves, index, leaf, GFP_KERNEL);
+	if (err)
 		kmem_cache_free(lb_leaf_cache, leaf);
 	return err == -EBUSY ? 0 : err;
 }
@@ -293,19 +298,21 @@ static int lb_mirror_store(struct lb_mirror *mirror, unsigned long seq,
 
 /*
  * Enter the first pages of @miss, and return how many of its bytes that covers. This
- * may sleep, but for nothing that a process can hold up. It returns -EWOULDBLOCK if the
- * first page takes lb_fault_in(), -EFAULT if that is a hole, and -ESTALE if it has
- * changed again and again.
+ * waits for a moment without invalidations, but for no user's fault handler. It returns
+ * -EWOULDBLOCK if the first page takes lb_fault_in(), -EFAULT if that is a hole, and
+ * -ESTALE if it has changed again and again.
  */
 long lb_mirror_fill(struct lb_mirror *mirror, const struct lb_miss *miss)
 {
 	struct mm_struct *mm = mirror->notifier.mm;
 	struct page *pages[LB_LEAF_PAGES];
 	int tries = LB_FILL_TRIES, err;
+	struct mem_cgroup *before;
 	long count, bytes = 0;
 
 	if (!mmget_not_zero(mm))
 		return -EFAULT;
+	before = lb_charge_to(mm);
 	do {
 		unsigned long seq = mmu_interval_read_begin(&mirror->notifier);
 
@@ -314,6 +321,7 @@ long lb_mirror_fill(struct lb_mirror *mirror, const struct lb_miss *miss)
 		if (count > 0)
 			bytes = lb_pages_done(miss, pages, count);
 	} while (err == -ESTALE && --tries);
+	lb_charge_as_before(before);
 	mmput_async(mm);
 	return err ?: bytes;
 }
@@ -325,13 +333,16 @@ long lb_mirror_fill(struct lb_mirror *mirror, const struct lb_miss *miss)
 long lb_fault_in(struct mm_struct *mm, const struct lb_miss *miss)
 {
 	struct page *pages[LB_LEAF_PAGES];
+	struct mem_cgroup *before;
 	int locked = 1;
 	long count;
 
 	if (mmap_read_lock_killable(mm))
 		return -EINTR;
+	before = lb_charge_to(mm);
 	count = get_user_pages_remote(mm, miss->addr & PAGE_MASK, lb_miss_pages(miss),
 				      miss->write ? FOLL_WRITE : 0, pages, &locked);
+	lb_charge_as_before(before);
 	if (locked)
 		mmap_read_unlock(mm);
 	return count > 0 ? lb_pages_done(miss, pages, count) : count ?: -EINTR;

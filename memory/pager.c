@@ -112,7 +112,7 @@ static int lb_fetch_slowly(struct mm_struct *mm, struct lb_miss *rest)
 	long bytes = lb_fault_in(mm, rest);
 
 	if (bytes < 0)
-		return bytes == -EHWPOISON ? -EFAULT : bytes;
+		return bytes == -EINTR || bytes == -ENOMEM ? bytes : -EFAULT;
 	piece.length = bytes;
 	bytes = lb_fetch(&piece);
 	if (bytes == -EFAULT || bytes == -ENOMEM)
@@ -276,6 +276,8 @@ int lb_pager_answer(struct lb_pager *pager, const struct lb_miss *miss)
 /* Returns -EINPROGRESS if the time runs out, or a fatal signal comes. */
 int lb_pager_wait(struct lb_pager *pager, unsigned long timeout)
 {
+	/* Or a process could ask for pagers faster than they are started or refused. */
+	flush_work(&pager->work.work);
 	return wait_for_completion_killable_timeout(&pager->done, timeout) > 0 ? pager->error :
 										 -EINPROGRESS;
 }

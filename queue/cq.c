@@ -54,7 +54,7 @@ bool lb_cq_push(struct lb_cq *cq, const struct ib_wc *wc, bool solicited)
 		else
 			*(struct ib_wc *)slot = *wc;
 		lb_ring_push(&cq->ring, 1);
-		cq->pushed++;
+		WRITE_ONCE(cq->pushed, cq->pushed + 1);
 	} else if (!cq->ignore_overrun) {
 		/* A QP that has been reset since the overrun must fail anew. */
 		if (!cq->overrun || wc->status != IB_WC_WR_FLUSH_ERR)
@@ -67,7 +67,7 @@ bool lb_cq_push(struct lb_cq *cq, const struct ib_wc *wc, bool solicited)
 	notify = cq->armed & IB_CQ_NEXT_COMP ||
 		 (cq->armed && (solicited || wc->status != IB_WC_SUCCESS));
 	if (notify)
-		cq->armed = 0;
+		WRITE_ONCE(cq->armed, 0);
 	spin_unlock(&cq->lock);
 
 	if (notify)
@@ -160,7 +160,7 @@ int lb_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags notify_flags)
 	bool missed;
 
 	spin_lock_irqsave(&cq->lock, flags);
-	cq->armed |= notify_flags & IB_CQ_SOLICITED_MASK;
+	WRITE_ONCE(cq->armed, cq->armed | (notify_flags & IB_CQ_SOLICITED_MASK));
 	missed = notify_flags & IB_CQ_REPORT_MISSED_EVENTS &&
 		 lb_ring_count(&cq->ring);
 	spin_unlock_irqrestore(&cq->lock, flags);

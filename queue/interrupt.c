@@ -49,7 +49,7 @@ void lb_interrupt_init(struct lb_interrupt *irq, struct ib_cq *ibcq, u32 vector)
 	init_irq_work(&irq->local, lb_interrupt_local);
 	INIT_WORK(&irq->threaded, lb_interrupt_threaded);
 	irq->ibcq = ibcq;
-	irq->cpu = cpumask_local_spread(vector, NUMA_NO_NODE);
+	irq->cpu = vector % nr_cpu_ids;
 	spin_lock_init(&irq->lock);
 }
 

@@ -95,7 +95,7 @@ bool lb_rq_take_locked(struct lb_rq *rq, struct lb_recv *recv)
 	lb_recv_read(rq, recv, slot);
 	lb_ring_pop(&rq->ring, 1);
 	if (rq->limit && lb_ring_count(&rq->ring) < rq->limit) {
-		rq->limit = 0;
+		WRITE_ONCE(rq->limit, 0);
 		queue_work(lb_wq, &container_of(rq, struct lb_srq, rq)->limit_work);
 	}
 	return true;

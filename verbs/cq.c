@@ -26,7 +26,7 @@ static void lb_cq_overrun_work(struct work_struct *work)
 		lb_count(to_lb_device(event.device), LB_ERRORS);
 		ibdev_dbg_ratelimited(event.device,
 				      "CQ %u: a completion finds all %d entries in use\n",
-				      cq->entry->id, cq->ibcq.cqe);
+				      cq->entry->id, READ_ONCE(cq->ibcq.cqe));
 		if (cq->ibcq.event_handler)
 			cq->ibcq.event_handler(&event, cq->ibcq.cq_context);
 	}

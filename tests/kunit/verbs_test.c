@@ -6,7 +6,7 @@
 #include <rdma/ib_cache.h>
 
 #include "debug/trace.h"
-#include "engine/qp.h"
+#include "engine/state.h"
 
 #define BUF_SIZE	SZ_1M
 #define DEPTH		7
@@ -404,7 +404,7 @@ static void handler_runs_on_its_vectors_cpu(struct kunit *test)
 	struct ib_cq_init_attr init = { .cqe = DEPTH };
 	struct fixture *f = test->priv;
 
-	if (IS_ENABLED(CONFIG_PREEMPT_RT) || num_online_cpus() == 1)
+	if (IS_ENABLED(CONFIG_PREEMPT_RT) || !cpu_online(0) || !cpu_online(1))
 		kunit_skip(test, "needs two CPUs, and handlers that run in interrupts");
 	destroy_qp(f);
 	for (; init.comp_vector < 2; init.comp_vector++) {
@@ -420,9 +420,36 @@ static void handler_runs_on_its_vectors_cpu(struct kunit *test)
 		destroy_qp(f);
 		KUNIT_EXPECT_TRUE(test, try_wait_for_completion(&f->notified));
 		KUNIT_EXPECT_TRUE(test, f->notified_in_irq);
-		KUNIT_EXPECT_EQ(test, f->notified_on,
-				cpumask_local_spread(init.comp_vector, NUMA_NO_NODE));
+		KUNIT_EXPECT_EQ(test, f->notified_on, init.comp_vector);
 	}
+}
+
+static void on_event(struct ib_event *event, void *context)
+{
+	complete(context);
+}
+
+static void set_running(struct lb_qp *qp, bool running)
+{
+	spin_lock_irq(&qp->sq.lock);
+	WRITE_ONCE(qp->sq.running, running);
+	spin_unlock_irq(&qp->sq.lock);
+}
+
+/* The owner may take the event to mean that its buffers are left alone. */
+static void event_waits_for_the_runner(struct kunit *test)
+{
+	struct fixture *f = test->priv;
+	struct lb_qp *qp = to_lb_qp(f->qp);
+
+	f->qp->qp_context = &f->notified;
+	f->qp->event_handler = on_event;
+	set_running(qp, true);
+	lb_qp_break(qp, IB_EVENT_QP_FATAL);
+	KUNIT_EXPECT_EQ(test, wait_for_completion_timeout(&f->notified, HZ / 10), 0);
+	set_running(qp, false);
+	KUNIT_EXPECT_GT(test, wait_for_completion_timeout(&f->notified,
+							  usecs_to_jiffies(PATIENCE_US)), 0);
 }
 
 static void bad_list_posts_nothing(struct kunit *test)
@@ -533,6 +560,7 @@ static struct kunit_case verbs_cases[] = {
 	KUNIT_CASE(inline_send_waits_for_its_receive),
 	KUNIT_CASE(caller_with_interrupts_off_copies_little),
 	KUNIT_CASE(handler_runs_on_its_vectors_cpu),
+	KUNIT_CASE(event_waits_for_the_runner),
 	KUNIT_CASE(bad_list_posts_nothing),
 	KUNIT_CASE(destroyed_qp_leaves_no_completion),
 	KUNIT_CASE(heir_of_a_number_is_a_stranger),

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "lib/observe.h"
+#include "lib/paged.h"
 #include "lib/ring.h"
 #include "lib/selftest.h"
 #include "lib/user.h"
@@ -83,6 +84,49 @@ TEST_F(cgroup, page_tables_are_charged)
 		ASSERT_NE(NULL, ibv_reg_mr(pd, mem, size, IBV_ACCESS_LOCAL_WRITE));
 	ASSERT_GE(charged(), before + 2 * SLACK);
 	ASSERT_LE(charged(), before + 5 * SLACK);
+}
+
+/* Each such step takes a page table, of 4 KiB or more. */
+#define STRIDE (2 * MIB)
+#define STRIDES (3 * SLACK / (4 * KIB))
+
+static uid_t reader;
+
+static bool reads_from_outside(int socket)
+{
+	struct endpoint ep;
+
+	must(!write_file(CGROUPS "cgroup.procs", "0"));
+	become(reader);
+	ep_open(&ep, NULL);
+	ep_meet(&ep, socket);
+	rendezvous(socket);
+	for (size_t i = 0; i < STRIDES; i++) {
+		post_at(&ep, IBV_WR_RDMA_READ, 1, ep.peer.addr + i * STRIDE, ep.peer.rkey);
+		must(send_ok(&ep, 1));
+	}
+	return true;
+}
+
+/* The same user's doorbell takes the faults itself, and another's leaves them to a thread. */
+TEST_F(cgroup, faults_are_charged_to_the_regions_process)
+{
+	for (reader = 0; reader <= USER1; reader += USER1) {
+		struct endpoint ep;
+		struct child child;
+		long before;
+
+		child_start(&child, reads_from_outside);
+		ep_open(&ep, NULL);
+		ep_adopt(&ep, map_fresh(NULL, STRIDES * STRIDE, MAP_PRIVATE, -1),
+			 STRIDES * STRIDE, false);
+		madvise(ep.buf, ep.size, MADV_NOHUGEPAGE);
+		ep_meet(&ep, child.socket);
+		before = charged();
+		rendezvous(child.socket);
+		ASSERT_TRUE(child_succeeds(&child));
+		ASSERT_GE(charged(), before + 2 * SLACK);
+	}
 }
 
 TEST_F(cgroup, ring_past_the_memory_limit_is_refused)

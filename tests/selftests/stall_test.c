@@ -150,6 +150,22 @@ TEST_F(stalled, another_users_datagram_does_not_wait_at_all)
 	ASSERT_TRUE(child_succeeds(&child) && recv_ok(&slow, 2));
 }
 
+TEST(hole_that_a_lost_datagram_met_fails_the_receive)
+{
+	struct endpoint ep;
+	struct child child;
+
+	ep_open(&ep, OPTS(.type = IBV_QPT_UD));
+	ep_adopt(&ep, map_fresh(NULL, SIZE, MAP_PRIVATE, -1), SIZE, false);
+	ep_connect(&ep, &ep.self);
+	post_recv(&ep, 2, 0, SIZE);
+	ASSERT_EQ(0, mprotect(ep.buf, SIZE, PROT_READ));
+	receivers_number = ep.self.qpn;
+	ASSERT_TRUE(eventually((child_start(&child, sends_datagram),
+				child_succeeds(&child) && poll_one(ep.rcq))));
+	ASSERT_EQ(IBV_WC_LOC_PROT_ERR, last_wc.status);
+}
+
 static struct stall inherited;
 
 /* With several QPs, a new fault could always begin before the last had ended. */
