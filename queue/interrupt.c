@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The kernel's users spread their CQs over the vectors. So the two ends of a connection
- * mostly work on different CPUs, though one posts straight into the other's CQ.
+ * Users of the core's CQ pool, such as NVMe-oF, give each queue a vector. Following that
+ * puts a connection's two ends on two CPUs, though one posts straight into the other's CQ.
+ * Most other CQs have any vector, and to follow those only passes each request from CPU
+ * to CPU. Their handlers run where the completion was made.
  */
 
 #include "queue/interrupt.h"
@@ -53,10 +55,10 @@ void lb_interrupt_init(struct lb_interrupt *irq, struct ib_cq *ibcq, u32 vector)
 	spin_lock_init(&irq->lock);
 }
 
-/* Returns false if the CPU is this one, or offline. */
+/* Returns false if the handler is to run on this CPU. */
 static bool lb_interrupt_call(struct lb_interrupt *irq)
 {
-	if (irq->cpu == smp_processor_id() || !cpu_online(irq->cpu))
+	if (!irq->ibcq->shared || irq->cpu == smp_processor_id() || !cpu_online(irq->cpu))
 		return false;
 	/* Interrupts are off, so the CPU stays online. */
 	if (!atomic_xchg(&irq->calling, 1))
@@ -64,12 +66,22 @@ static bool lb_interrupt_call(struct lb_interrupt *irq)
 	return true;
 }
 
+/* The core's own handler for these only queues a work item, which is safe within a verb. */
+static bool lb_is_polled_by_work(const struct ib_cq *ibcq)
+{
+	return ibcq->poll_ctx == IB_POLL_WORKQUEUE || ibcq->poll_ctx == IB_POLL_UNBOUND_WORKQUEUE;
+}
+
 /* The caller holds a spinlock that it took with interrupts off. */
 void lb_interrupt_raise(struct lb_interrupt *irq)
 {
-	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+	if (!IS_ENABLED(CONFIG_PREEMPT_RT) && lb_interrupt_call(irq))
+		return;
+	if (lb_is_polled_by_work(irq->ibcq))
+		lb_call_handler(irq);
+	else if (IS_ENABLED(CONFIG_PREEMPT_RT))
 		queue_work(lb_wq, &irq->threaded);
-	else if (!lb_interrupt_call(irq))
+	else
 		irq_work_queue(&irq->local);
 }
 

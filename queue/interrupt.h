@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Calls the handler of a kernel's CQ as an adapter's interrupt would, on its vector's CPU. */
+/* Calls the handler of a kernel's CQ as an adapter's interrupt would. */
 #ifndef LB_QUEUE_INTERRUPT_H
 #define LB_QUEUE_INTERRUPT_H
 
@@ -14,7 +14,7 @@
  * @local: raises it on this one, as a call to oneself would run at once
  * @threaded: takes the place of both on PREEMPT_RT
  * @ibcq: has the handler
- * @cpu: where the handler runs, while that is online
+ * @cpu: that of the CQ's vector
  * @calling: 1 from the sending of @call until it has taken @lock
  * @lock: keeps the handler from running on two CPUs at once
  */

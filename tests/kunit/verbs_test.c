@@ -398,7 +398,7 @@ static void destroy_qp(struct fixture *f)
 	f->qp = NULL;
 }
 
-static void handler_runs_on_its_vectors_cpu(struct kunit *test)
+static void pooled_cq_follows_its_vector(struct kunit *test)
 {
 	struct ib_rdma_wr empty = { .wr.opcode = IB_WR_RDMA_WRITE };
 	struct ib_cq_init_attr init = { .cqe = DEPTH };
@@ -414,10 +414,13 @@ static void handler_runs_on_its_vectors_cpu(struct kunit *test)
 		f->qp = make_qp(f);
 		reconnect(f);
 
+		/* A CQ from the real pool has the core's handler, which tells no CPU. */
+		f->cq->shared = true;
 		KUNIT_ASSERT_EQ(test, ib_req_notify_cq(f->cq, IB_CQ_NEXT_COMP), 0);
 		post(f, &empty.wr);
 		/* This must see the handler out. */
 		destroy_qp(f);
+		f->cq->shared = false;
 		KUNIT_EXPECT_TRUE(test, try_wait_for_completion(&f->notified));
 		KUNIT_EXPECT_TRUE(test, f->notified_in_irq);
 		KUNIT_EXPECT_EQ(test, f->notified_on, init.comp_vector);
@@ -559,7 +562,7 @@ static struct kunit_case verbs_cases[] = {
 	KUNIT_CASE(masked_atomics),
 	KUNIT_CASE(inline_send_waits_for_its_receive),
 	KUNIT_CASE(caller_with_interrupts_off_copies_little),
-	KUNIT_CASE(handler_runs_on_its_vectors_cpu),
+	KUNIT_CASE(pooled_cq_follows_its_vector),
 	KUNIT_CASE(event_waits_for_the_runner),
 	KUNIT_CASE(bad_list_posts_nothing),
 	KUNIT_CASE(destroyed_qp_leaves_no_completion),
