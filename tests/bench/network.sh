@@ -134,13 +134,18 @@ measure_paging() {
 	record paging $LARGE loopback bandwidth write loopback $LARGE 0 1 --odp
 }
 
-# The server sleeps throughout, so it can share the client's CPU.
-huge_writes() {
-	local run=(taskset -c 0 ib_write_bw -d lo -p "$PERFTEST_PORT" -F -s "$HUGE" -t 2 -n 200)
+# The figure of the next whole second. To poll for it would keep a CPU from idling.
+next_figure() {
+	local seen=0 size figure
 
-	converse tcp_listening $PERFTEST_PORT "${run[@]}" -- \
-		to_file "$SCRATCH/client" "${run[@]}" 127.0.0.1 >/dev/null
-	awk '/#bytes/ { getline; print $4 }' "$SCRATCH/client"
+	while read -r -t 0 -u "$FIGURES"; do
+		read -r -u "$FIGURES" || return
+	done
+	while ((seen < 2)); do
+		read -r -t 60 -u "$FIGURES" size _ _ figure _
+		[[ $size != "$HUGE" ]] || ((++seen))
+	done
+	echo "$figure"
 }
 
 with_other_cpus_offline() {
@@ -163,11 +168,23 @@ with_other_cpus_busy() {
 	"$@"
 }
 
-measure_split() {
-	record split $HUGE loopback huge_writes
-	record one_cpu $HUGE loopback with_other_cpus_offline huge_writes
-	record busy_cpus $HUGE loopback with_other_cpus_busy huge_writes
-}
+# An emulated copy's speed depends on where its pages lie, so all three use the same.
+# The server sleeps throughout, and can share the client's CPU.
+measure_split() (
+	local run=(taskset -c 0 stdbuf -oL ib_write_bw -d lo -p "$PERFTEST_PORT" -F -s "$HUGE"
+		-t 2 -Q 1 --run_infinitely -D 1)
+
+	begin_scope
+	spawn "${run[@]}" &>/dev/null
+	wait_for tcp_listening $PERFTEST_PORT
+	mkfifo "$SCRATCH/figures"
+	defer rm "$SCRATCH/figures"
+	exec {FIGURES}<>"$SCRATCH/figures"
+	spawn "${run[@]}" 127.0.0.1 >&"$FIGURES"
+	record split $HUGE loopback next_figure
+	record busy_cpus $HUGE loopback with_other_cpus_busy next_figure
+	record one_cpu $HUGE loopback with_other_cpus_offline next_figure
+)
 
 # pair_on CPU: only the middle second of three counts, when both pairs run.
 pair_on() {
