@@ -9,7 +9,8 @@
  * - The runner copies the end of the slice last, for programs that poll on it.
  *
  * A module cannot ask which CPU is idle. So the scheduler places the helper, which
- * leaves as soon as it shares its CPU. Between two slices it spins, for a moment at most.
+ * leaves as soon as it shares its CPU. To be in time for the next slice or message it
+ * spins, for no longer than it has helped and within the bounds below.
  */
 
 #include <linux/sched/clock.h>
@@ -17,10 +18,11 @@
 
 #include "memory/split.h"
 
-#define LB_CHUNK		SZ_16K
+#define LB_CHUNK		SZ_32K
 #define LB_TAIL			SZ_256
-#define LB_LEAST_SPLIT		SZ_64K
-#define LB_HELPER_LINGERS_NS	(50 * NSEC_PER_USEC)
+#define LB_LEAST_SPLIT		SZ_128K
+#define LB_LEAST_LINGER_NS	(50 * NSEC_PER_USEC)
+#define LB_MOST_LINGER_NS	(500 * NSEC_PER_USEC)
 /* How long after a helper has found no idle CPU none is woken. */
 #define LB_HELPER_REST_JIFFIES	DIV_ROUND_UP(HZ, 50)
 
@@ -73,10 +75,16 @@ static bool lb_take_chunk(struct lb_offer *offer)
 	return true;
 }
 
+static bool lb_may_linger(u64 start, u64 last_chunk)
+{
+	return local_clock() - last_chunk <
+	       clamp_t(u64, last_chunk - start, LB_LEAST_LINGER_NS, LB_MOST_LINGER_NS);
+}
+
 static void lb_help(struct work_struct *work)
 {
 	struct lb_offer *offer = container_of(work, struct lb_offer, helper);
-	u64 last = local_clock();
+	u64 start = local_clock(), last = start;
 	bool alone, taken;
 
 	do {
@@ -90,7 +98,7 @@ static void lb_help(struct work_struct *work)
 			cpu_relax();
 		/* Also a quiescent state, which a kernel without preemption needs. */
 		cond_resched();
-	} while (alone && (taken || local_clock() - last < LB_HELPER_LINGERS_NS));
+	} while (alone && (taken || lb_may_linger(start, last)));
 
 	if (!alone)
 		WRITE_ONCE(offer->rest_until, get_jiffies_64() + LB_HELPER_REST_JIFFIES);
