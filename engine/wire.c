@@ -6,6 +6,8 @@
  * their QP's first values, but only while a capture runs.
  */
 
+/* On PREEMPT_RT, local_lock.h needs this before it. */
+#include <linux/spinlock.h>
 #include <linux/local_lock.h>
 #include <rdma/ib_pack.h>
 
