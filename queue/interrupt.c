@@ -13,6 +13,7 @@ static void lb_call_handler(struct lb_interrupt *irq)
 	irq->ibcq->comp_handler(irq->ibcq, irq->ibcq->cq_context);
 }
 
+/* Interrupts are off. A CPU that polls while idle runs this without taking one. */
 static void lb_interrupt_called(void *data)
 {
 	struct lb_interrupt *irq = data;

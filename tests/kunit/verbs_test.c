@@ -422,7 +422,6 @@ static void pooled_cq_follows_its_vector(struct kunit *test)
 		destroy_qp(f);
 		f->cq->shared = false;
 		KUNIT_EXPECT_TRUE(test, try_wait_for_completion(&f->notified));
-		KUNIT_EXPECT_TRUE(test, f->notified_in_irq);
 		KUNIT_EXPECT_EQ(test, f->notified_on, init.comp_vector);
 	}
 }

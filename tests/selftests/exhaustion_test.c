@@ -120,7 +120,7 @@ TEST_F(cgroup, faults_are_charged_to_the_regions_process)
 		ep_open(&ep, NULL);
 		ep_adopt(&ep, map_fresh(NULL, STRIDES * STRIDE, MAP_PRIVATE, -1),
 			 STRIDES * STRIDE, false);
-		madvise(ep.buf, ep.size, MADV_NOHUGEPAGE);
+		use_small_pages(ep.buf, ep.size);
 		ep_meet(&ep, child.socket);
 		before = charged();
 		rendezvous(child.socket);

@@ -155,6 +155,8 @@ TEST_F(paged, page_that_was_read_is_unshared_for_a_write)
 {
 	__u8 *zeroes = map_fresh(NULL, PAGE, MAP_PRIVATE, -1);
 
+	/* The huge zero page is another. */
+	use_small_pages(self->b.buf, SIZE);
 	post_op(&self->a, IBV_WR_RDMA_READ, 1, 0, PAGE);
 	ASSERT_TRUE(send_ok(&self->a, 1));
 	ASSERT_TRUE(writes(&self->a, &self->b, 0, PAGE));
@@ -216,7 +218,8 @@ TEST_F(paged, follows_migration_into_a_huge_page)
 	__u8 *mem = map_fresh(self->b.buf + off, 2 * MIB, MAP_PRIVATE, -1);
 	__u64 frame;
 
-	ASSERT_EQ(0, madvise(mem, 2 * MIB, MADV_NOHUGEPAGE));
+	if (!use_small_pages(mem, 2 * MIB))
+		SKIP(return, "the kernel has no transparent huge pages");
 	ASSERT_TRUE(writes(&self->a, &self->b, off, 2 * MIB));
 	frame = frame_of(mem);
 	ASSERT_EQ(0, madvise(mem, 2 * MIB, MADV_HUGEPAGE));
@@ -390,7 +393,7 @@ TEST(sparse_terabyte_needs_no_allowance_and_little_memory)
 	ASSERT_EQ(0, setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){}));
 	before = kernel_memory_kib();
 	ep_adopt(&ep, map_fresh(NULL, size, MAP_PRIVATE, -1), size, false);
-	ASSERT_EQ(0, madvise(ep.buf, size, MADV_NOHUGEPAGE));
+	use_small_pages(ep.buf, size);
 	ep_connect(&ep, &ep.self);
 
 	fill(ep.buf, 8, 1);

@@ -32,6 +32,14 @@ void ep_adopt(struct endpoint *ep, __u8 *mem, size_t size, bool implicit)
 	ep->self.addr = (uintptr_t)mem;
 }
 
+bool use_small_pages(void *mem, size_t size)
+{
+	if (access("/sys/kernel/mm/transparent_hugepage", F_OK))
+		return false;
+	must(!madvise(mem, size, MADV_NOHUGEPAGE));
+	return true;
+}
+
 bool is_resident(const void *mem)
 {
 	unsigned char resident;

@@ -11,6 +11,8 @@
 __u8 *map_fresh(void *where, size_t size, int flags, int fd);
 /* Make @mem the endpoint's buffer, before it is connected. It cannot be closed then. */
 void ep_adopt(struct endpoint *ep, __u8 *mem, size_t size, bool implicit);
+/* Returns false if the kernel has no transparent huge pages anyway, as with PREEMPT_RT. */
+bool use_small_pages(void *mem, size_t size);
 bool is_resident(const void *mem);
 
 /* The driver's threads that are in a fault. */
