@@ -181,6 +181,10 @@ measure_split() (
 	defer rm "$SCRATCH/figures"
 	exec {FIGURES}<>"$SCRATCH/figures"
 	spawn "${run[@]}" 127.0.0.1 >&"$FIGURES"
+	# The first seconds are slow, which would count against whatever came first.
+	for _ in 1 2 3; do
+		next_figure >/dev/null
+	done
 	record split $HUGE loopback next_figure
 	record busy_cpus $HUGE loopback with_other_cpus_busy next_figure
 	record one_cpu $HUGE loopback with_other_cpus_offline next_figure
