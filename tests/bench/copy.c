@@ -85,7 +85,10 @@ static void compare(u32 size, const char *layout)
 
 int main(void)
 {
-	static const struct lb_pages pages[] = { { blocks[FROM], SHIFT }, { blocks[TO], SHIFT } };
+	static const struct lb_pages pages[] = {
+		{ .blocks = blocks[FROM], .shift = SHIFT },
+		{ .blocks = blocks[TO], .shift = SHIFT },
+	};
 
 	for (int side = FROM; side <= TO; side++) {
 		memory[side] = memalign(PAGE, PAGES * PAGE);
