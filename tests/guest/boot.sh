@@ -143,7 +143,10 @@ prepare_boot()
 	INITRAMFS=$(cached "$ROOT.initramfs-$KERNEL-$(digest <"$GUEST/inside/initramfs.sh")" \
 		make_initramfs)
 	index_modules
-	has_kvm || add_retranslate
+	has_kvm && return
+	add_retranslate
+	# The kernel patches itself as it boots, so init starts the other CPUs after that module.
+	KERNEL_OPTIONS+=(maxcpus=1 noreplace-smp)
 }
 
 # boot COMMAND [QEMU-OPTION...]: run COMMAND, a line of bash, in the guest, and

@@ -34,7 +34,7 @@ mount_file_systems()
 
 set_up_machine()
 {
-	local retranslate=/usr/local/lib/guest/retranslate.ko
+	local retranslate=/usr/local/lib/guest/retranslate.ko cpu
 
 	[[ ! -e $retranslate ]] || insmod $retranslate
 	ln -s /proc/self/fd /dev/fd
@@ -42,6 +42,9 @@ set_up_machine()
 	ln -s fd/1 /dev/stdout
 	ln -s fd/2 /dev/stderr
 	mount_file_systems
+	for cpu in /sys/devices/system/cpu/cpu[1-9]*/online; do
+		[[ ! -e $cpu ]] || echo 1 >"$cpu"
+	done
 	echo 7 >/proc/sys/kernel/printk
 	ulimit -l unlimited -n 65536
 
