@@ -5,7 +5,7 @@
 
 #include "loopback_helper.h"
 
-struct lb_table lb_qps, lb_cqs, lb_keys, lb_ahs;
+struct lb_table lb_qps, lb_cqs, lb_srqs, lb_keys, lb_ahs;
 struct workqueue_struct *lb_wq;
 
 void lb_table_init(struct lb_table *table, u32 first_id, u32 last_id)
@@ -15,22 +15,38 @@ void lb_table_init(struct lb_table *table, u32 first_id, u32 last_id)
 	table->next_id = first_id;
 }
 
-struct lb_entry *lb_table_reserve(struct lb_table *table, void *object)
+/* The entry has no number, and is in no table. */
+struct lb_entry *lb_entry_alloc(void *object)
 {
-	struct lb_entry *entry;
+	struct lb_entry *entry = kzalloc_obj(*entry, GFP_KERNEL_ACCOUNT);
 
-	entry = kzalloc_obj(*entry, GFP_KERNEL_ACCOUNT);
 	if (!entry)
 		return NULL;
-
 	entry->object = object;
 	init_completion(&entry->unused);
-	if (xa_alloc_cyclic(&table->entries, &entry->id, entry, table->ids,
-			    &table->next_id, GFP_KERNEL) < 0) {
+	return entry;
+}
+
+struct lb_entry *lb_table_reserve(struct lb_table *table, void *object)
+{
+	struct lb_entry *entry = lb_entry_alloc(object);
+
+	if (entry && xa_alloc_cyclic(&table->entries, &entry->id, entry, table->ids,
+				     &table->next_id, GFP_KERNEL) < 0) {
 		kfree(entry);
 		return NULL;
 	}
 	return entry;
+}
+
+/*
+ * Put a published entry in the place of the one that has its number. That one can be
+ * found through hints until it is removed.
+ */
+void lb_table_succeed(struct lb_table *table, struct lb_entry *entry)
+{
+	/* The place exists, so nothing is allocated. */
+	xa_store(&table->entries, entry->id, entry, GFP_KERNEL);
 }
 
 /* An entry with no users is hidden. The table itself is the first. */
@@ -41,10 +57,10 @@ void lb_entry_publish(struct lb_entry *entry)
 	refcount_set(&entry->users, 1);
 }
 
-/* This also gives up an entry that was never published. */
+/* This also gives up an entry that was never published, or has been succeeded. */
 void lb_table_remove(struct lb_table *table, struct lb_entry *entry)
 {
-	xa_erase(&table->entries, entry->id);
+	xa_cmpxchg(&table->entries, entry->id, entry, NULL, GFP_KERNEL);
 	/* Whoever sees the new count cannot find the entry, and so keep a hint. */
 	atomic_long_inc_return_release(&table->removals);
 	WRITE_ONCE(entry->removed, true);
@@ -102,9 +118,11 @@ int __init lb_helper_init(void)
 	/* QPs 0 and 1 are special, and the last number stands for multicast. */
 	lb_table_init(&lb_qps, 2, IB_MULTICAST_QPN - 1);
 	lb_table_init(&lb_cqs, 1, INT_MAX);
+	/* On XRC, the number of an SRQ has 24 bits. */
+	lb_table_init(&lb_srqs, 1, U32_MAX >> 8);
 	/* A key has 24 bits of index. 0 is never valid; 1 is the DMA key's. */
 	lb_table_init(&lb_keys, 2, U32_MAX >> 8);
-	/* To the provider, AH number 0 means a kernel that has no numbers. */
+	/* To rxe's provider, AH number 0 means a kernel that has no numbers. */
 	lb_table_init(&lb_ahs, 1, INT_MAX);
 
 	/* Writeback to NFS or NVMe over this device depends on the queue. */

@@ -6,7 +6,8 @@
  *  1. lb_table_reserve() gives an object its number. Lookups do not see it.
  *  2. lb_entry_publish() makes it visible, once it is whole.
  *  3. lb_table_get() holds it until lb_entry_put(). A holder keeps its CPU, for
- *     no longer than one slice of work. lb_fetch() is the one exception.
+ *     no longer than one slice of work. Only its own process's page
+ *     fetch or doorbell sleeps with a hold.
  *  4. lb_table_remove() hides it and waits for its holders. Then it is the
  *     caller's alone, to free.
  *
@@ -58,7 +59,7 @@ struct lb_hint {
 	long removals;
 };
 
-extern struct lb_table lb_qps, lb_cqs, lb_keys, lb_ahs;
+extern struct lb_table lb_qps, lb_cqs, lb_srqs, lb_keys, lb_ahs;
 
 /*
  * Runs what a caller leaves undone, and delivers events. Every QP depends on it,
@@ -68,6 +69,8 @@ extern struct workqueue_struct *lb_wq;
 
 void lb_table_init(struct lb_table *table, u32 first_id, u32 last_id);
 struct lb_entry *lb_table_reserve(struct lb_table *table, void *object);
+struct lb_entry *lb_entry_alloc(void *object);
+void lb_table_succeed(struct lb_table *table, struct lb_entry *entry);
 void lb_entry_publish(struct lb_entry *entry);
 void lb_table_remove(struct lb_table *table, struct lb_entry *entry);
 

@@ -96,6 +96,21 @@ static int lb_node_totals(struct lb_report *report, void __user *to)
 	return copy_to_user(to, &totals, sizeof(totals)) ? -EFAULT : 0;
 }
 
+static int lb_node_stack(struct lb_report *report, struct lb_entry_stack __user *user)
+{
+	const char *text;
+	u32 index;
+
+	BUILD_BUG_ON(sizeof(user->text) < sizeof_field(struct lb_call_stack, text));
+
+	if (get_user(index, &user->index))
+		return -EFAULT;
+	text = lb_report_stack(report, index);
+	if (!text)
+		return -ENOENT;
+	return copy_to_user(user->text, text, strlen(text) + 1) ? -EFAULT : 0;
+}
+
 static int lb_node_next_qp(struct lb_qp_status __user *user)
 {
 	struct lb_qp_status status;
@@ -119,6 +134,8 @@ static long lb_node_ioctl(struct file *file, unsigned int command, unsigned long
 		return report ? lb_node_suppress(report, (void __user *)arg) : -EINVAL;
 	case LB_IOCTL_TOTALS:
 		return report ? lb_node_totals(report, (void __user *)arg) : -EINVAL;
+	case LB_IOCTL_ENTRY_STACK:
+		return report ? lb_node_stack(report, (void __user *)arg) : -EINVAL;
 	case LB_IOCTL_NEXT_QP:
 		return lb_node_next_qp((void __user *)arg);
 	default:

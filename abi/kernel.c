@@ -87,9 +87,10 @@ int lb_kernel_read_send(const struct lb_send_rules *rules, struct lb_wqe *wqe,
 /* @recv has room for the SGEs. */
 void lb_kernel_read_recv(struct lb_recv *recv, const struct ib_recv_wr *wr)
 {
-	recv->wr_id = wr->wr_id;
+	recv->label.wr_id = wr->wr_id;
 	recv->length = lb_sge_total(wr->sg_list, wr->num_sge);
 	recv->num_sge = wr->num_sge;
+	recv->label.stack = 0;
 	recv->malformed = false;
 	memcpy(recv->sge, wr->sg_list, wr->num_sge * sizeof(*wr->sg_list));
 }

@@ -5,6 +5,7 @@
 
 #include "debug/counters.h"
 
+/* Those up to a READ have no operand but an address. */
 enum lb_op_kind {
 	LB_OP_INVALID,
 	LB_OP_SEND,

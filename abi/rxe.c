@@ -1,140 +1,163 @@
 // SPDX-License-Identifier: GPL-2.0
-/* rxe's rings, receives, completions and replies to commands. */
+/* The requests of rxe's provider. Its rings and commands are laid out as ours are. */
 
+#include <rdma/ib_cache.h>
 #include <rdma/rdma_user_rxe.h>
-#include <rdma/uverbs_ioctl.h>
 
-#include "abi/rxe.h"
+#include "abi/slot.h"
 
-/*
- * The provider hands a ring's entry to the program as it is, and libibverbs has
- * another bit for this flag than the kernel.
- */
-#define LB_IBV_WC_WITH_INV BIT(3)
+#define LB_SAME_PLACE(theirs, their_field, ours, our_field) \
+	static_assert(offsetof(struct theirs, their_field) == offsetof(struct ours, our_field))
 
-/*
- * RoCE has no service level in a completion. ConnectX adapters give user space
- * the packet's type there instead, and UCX relies on it.
- */
-#define LB_SL_ROCE_V2_IPV6	0x9
-#define LB_SL_ROCE_V2_IPV4	0xa
-
+LB_SAME_PLACE(rxe_queue_buf, log2_elem_size, lb_ring_header, slot_shift);
+LB_SAME_PLACE(rxe_queue_buf, index_mask, lb_ring_header, mask);
+LB_SAME_PLACE(rxe_queue_buf, producer_index, lb_ring_header, producer);
+LB_SAME_PLACE(rxe_queue_buf, consumer_index, lb_ring_header, consumer);
+LB_SAME_PLACE(rxe_queue_buf, data, lb_ring_header, slots);
+LB_SAME_PLACE(rxe_create_qp_resp, sq_mi.size, lb_create_qp_resp, send_ring.size);
+LB_SAME_PLACE(rxe_create_srq_resp, srq_num, lb_create_srq_resp, srq_num);
 static_assert(sizeof(struct rxe_sge) == sizeof(struct ib_sge));
-static_assert(sizeof(struct rxe_create_cq_resp) == sizeof(struct rxe_resize_cq_resp));
 
-size_t lb_rxe_ring_header_size(void)
+size_t lb_rxe_send_size(void)
 {
-	return sizeof(struct rxe_queue_buf);
+	return sizeof(struct rxe_send_wqe);
 }
 
-struct lb_ring_parts lb_rxe_ring_format(void *memory, u32 mask, u8 shift)
+size_t lb_rxe_recv_size(void)
 {
-	struct rxe_queue_buf *buf = memory;
-
-	buf->log2_elem_size = shift;
-	buf->index_mask = mask;
-	return (struct lb_ring_parts) { &buf->producer_index, &buf->consumer_index, buf->data };
-}
-
-size_t lb_rxe_recv_size(u32 max_sge)
-{
-	return sizeof(struct rxe_recv_wqe) + max_sge * sizeof(struct rxe_sge);
+	return sizeof(struct rxe_recv_wqe);
 }
 
 void lb_rxe_read_recv(struct lb_recv *recv, const void *slot, u32 max_sge)
 {
 	const struct rxe_recv_wqe *from = slot;
-	u32 num_sge = READ_ONCE(from->dma.num_sge);
 
-	recv->wr_id = READ_ONCE(from->wr_id);
-	recv->malformed = num_sge > max_sge;
-	recv->num_sge = recv->malformed ? 0 : num_sge;
-	memcpy(recv->sge, from->dma.sge, recv->num_sge * sizeof(*recv->sge));
+	recv->label.wr_id = READ_ONCE(from->wr_id);
+	recv->label.stack = 0;
+	lb_recv_take_sges(recv, from->dma.sge, READ_ONCE(from->dma.num_sge), max_sge);
+}
+
+void lb_rxe_read_header(const struct lb_send_rules *rules, struct lb_wqe *wqe, const void *slot)
+{
+	const struct rxe_send_wr *wr = &((const struct rxe_send_wqe *)slot)->wr;
+
+	lb_wqe_start(rules, wqe, READ_ONCE(wr->wr_id), READ_ONCE(wr->opcode),
+		     READ_ONCE(wr->send_flags));
+}
+
+static enum lb_cause lb_slot_read_data(const struct lb_send_rules *rules, struct lb_wqe *wqe,
+				       const struct rxe_dma_info *dma)
+{
+	u32 num_sge = READ_ONCE(dma->num_sge), length = READ_ONCE(dma->length);
+
+	/* ibv_wr_set_inline_data() sets no flag, only a length with no SGE. */
+	if (!num_sge && length)
+		wqe->flags |= IB_SEND_INLINE;
+	return lb_wqe_take_data(rules, wqe, dma->inline_data,
+				wqe->flags & IB_SEND_INLINE ? length : num_sge);
+}
+
+/*
+ * Before release 39, rxe's provider puts the address itself into each request.
+ * It gets the checks that the core gives an AH, but for the route's, which sleeps
+ * and guards nothing here: lb_route_check() decides who is reached. @from is a
+ * private copy, and names the source only by its index.
+ */
+static enum lb_cause lb_av_import(struct lb_av *av, const struct ib_qp *qp,
+				  const struct rxe_av *from)
+{
+	const struct rxe_global_route *grh = &from->grh;
+	const struct ib_gid_attr *sgid;
+	struct rdma_ah_attr attr = {};
+	union ib_gid dgid;
+
+	memcpy(&dgid, &grh->dgid, sizeof(dgid));
+	if (from->port_num != LB_PORT || rdma_is_zero_gid(&dgid))
+		return lb_explain(qp, LB_CAUSE_BAD_AH,
+				  "a request has no AH, and no address on port %u",
+				  LB_PORT);
+	sgid = rdma_get_gid_attr(qp->device, LB_PORT, grh->sgid_index);
+	if (IS_ERR(sgid))
+		return lb_explain(qp, LB_CAUSE_BAD_AH,
+				  "the port has no GID %u", grh->sgid_index);
+
+	rdma_move_grh_sgid_attr(&attr, &dgid, grh->flow_label, grh->hop_limit,
+				grh->traffic_class, sgid);
+	lb_av_init(av, &attr);
+	rdma_destroy_ah_attr(&attr);
+	return LB_CAUSE_NONE;
+}
+
+static enum lb_cause lb_slot_read_address(const struct lb_send_rules *rules, struct lb_wqe *wqe,
+					  const struct rxe_send_wr *wr)
+{
+	u32 ah_num = READ_ONCE(wr->wr.ud.ah_num);
+	struct rxe_av av;
+
+	wqe->ud.qp_num = READ_ONCE(wr->wr.ud.remote_qpn);
+	wqe->ud.qkey = READ_ONCE(wr->wr.ud.remote_qkey);
+	if (ah_num)
+		return lb_wqe_take_ah(rules, wqe, ah_num);
+
+	wqe->ud.ah_num = 0;
+	av = wr->wr.ud.av;
 	/* From here on, the compiler must read the copy and not the slot. */
 	barrier();
-	recv->length = lb_sge_total(recv->sge, recv->num_sge);
+	return lb_av_import(&wqe->ud.av, rules->qp, &av);
 }
 
-size_t lb_rxe_wc_size(void)
+static enum lb_cause lb_slot_read_flush(const struct lb_send_rules *rules, struct lb_wqe *wqe,
+					const struct rxe_send_wqe *slot)
 {
-	return sizeof(struct ib_uverbs_wc);
+#if !defined(LB_OUT_OF_TREE) || defined(LB_HAVE_FLUSH)
+	wqe->remote.addr = READ_ONCE(slot->wr.wr.flush.remote_addr);
+	wqe->remote.lkey = READ_ONCE(slot->wr.wr.flush.rkey);
+	return lb_wqe_take_flush(rules, wqe, READ_ONCE(slot->wr.wr.flush.type),
+				 READ_ONCE(slot->wr.wr.flush.level), READ_ONCE(slot->dma.length));
+#else
+	return lb_wqe_take_flush(rules, wqe, 0, 0, 0);
+#endif
 }
 
-static u8 lb_packet_type(const struct ib_wc *wc)
+static enum lb_cause lb_slot_read_operands(const struct lb_send_rules *rules, struct lb_wqe *wqe,
+					   const struct rxe_send_wqe *slot)
 {
-	if (!(wc->wc_flags & IB_WC_WITH_NETWORK_HDR_TYPE) ||
-	    wc->network_hdr_type == RDMA_NETWORK_ROCE_V1)
-		return 0;
-	return wc->network_hdr_type == RDMA_NETWORK_IPV4 ? LB_SL_ROCE_V2_IPV4 : LB_SL_ROCE_V2_IPV6;
+	const struct rxe_send_wr *wr = &slot->wr;
+
+	wqe->invalidate_rkey = READ_ONCE(wr->ex.invalidate_rkey);
+
+	if (rules->op_flags & LB_OP_UD)
+		return lb_slot_read_address(rules, wqe, wr);
+	if (wqe->op->kind == LB_OP_FLUSH)
+		return lb_slot_read_flush(rules, wqe, slot);
+
+	if (wqe->opcode == IB_WR_BIND_MW) {
+		wqe->binding = (struct lb_binding) {
+			.addr = READ_ONCE(wr->wr.mw.addr),
+			.length = READ_ONCE(wr->wr.mw.length),
+			.key = READ_ONCE(wr->wr.mw.mw_rkey),
+			.new_key = READ_ONCE(wr->wr.mw.rkey),
+			.mr_key = READ_ONCE(wr->wr.mw.mr_lkey),
+			.rights = READ_ONCE(wr->wr.mw.access),
+		};
+	} else if (wqe->remote_rights & IB_ACCESS_REMOTE_ATOMIC) {
+		wqe->remote.addr = READ_ONCE(wr->wr.atomic.remote_addr);
+		wqe->remote.lkey = READ_ONCE(wr->wr.atomic.rkey);
+		wqe->atomic.compare_add = READ_ONCE(wr->wr.atomic.compare_add);
+		wqe->atomic.swap = READ_ONCE(wr->wr.atomic.swap);
+	} else if (wqe->remote_rights) {
+		wqe->remote.addr = READ_ONCE(wr->wr.rdma.remote_addr);
+		wqe->remote.lkey = READ_ONCE(wr->wr.rdma.rkey);
+		if (wqe->opcode == IB_WR_ATOMIC_WRITE)
+			memcpy(&wqe->atomic.swap, slot->dma.inline_data, sizeof(u64));
+	}
+	return LB_CAUSE_NONE;
 }
 
-/* Every byte is written, from nothing but what the program may see. */
-void lb_rxe_write_wc(void *slot, const struct ib_wc *wc)
+enum lb_cause lb_rxe_read_rest(const struct lb_send_rules *rules, struct lb_wqe *wqe,
+			       const void *slot)
 {
-	u32 flags = wc->wc_flags & (IB_WC_GRH | IB_WC_WITH_IMM);
+	const struct rxe_send_wqe *from = slot;
 
-	if (wc->wc_flags & IB_WC_WITH_INVALIDATE)
-		flags |= LB_IBV_WC_WITH_INV;
-
-	*(struct ib_uverbs_wc *)slot = (struct ib_uverbs_wc) {
-		.wr_id = wc->wr_id,
-		.status = wc->status,
-		.opcode = wc->opcode,
-		.vendor_err = wc->vendor_err,
-		.byte_len = wc->byte_len,
-		.ex.invalidate_rkey = wc->ex.invalidate_rkey,
-		.qp_num = wc->qp->qp_num,
-		.src_qp = wc->src_qp,
-		.wc_flags = flags,
-		.sl = lb_packet_type(wc),
-		.port_num = wc->port_num,
-	};
-}
-
-static struct mminfo lb_mminfo(struct lb_mapping ring)
-{
-	return (struct mminfo) { .offset = ring.offset, .size = ring.size };
-}
-
-int lb_rxe_tell_ah(struct ib_udata *udata, u32 ah_num)
-{
-	struct rxe_create_ah_resp resp = { .ah_num = ah_num };
-
-	return ib_respond_udata(udata, resp);
-}
-
-/* For a new CQ or a resized one. */
-int lb_rxe_tell_cq(struct ib_udata *udata, struct lb_mapping ring)
-{
-	struct rxe_create_cq_resp resp = { .mi = lb_mminfo(ring) };
-
-	return ib_respond_udata(udata, resp);
-}
-
-int lb_rxe_tell_qp(struct ib_udata *udata, struct lb_mapping sq, struct lb_mapping rq)
-{
-	struct rxe_create_qp_resp resp = { .rq_mi = lb_mminfo(rq), .sq_mi = lb_mminfo(sq) };
-
-	return ib_respond_udata(udata, resp);
-}
-
-int lb_rxe_tell_srq(struct ib_udata *udata, struct lb_mapping ring)
-{
-	struct rxe_create_srq_resp resp = { .mi = lb_mminfo(ring) };
-
-	return ib_respond_udata(udata, resp);
-}
-
-/* This command has no response, so the provider passes an address. */
-int lb_rxe_tell_resized_srq(struct ib_udata *udata, struct lb_mapping ring)
-{
-	struct mminfo info = lb_mminfo(ring);
-	struct rxe_modify_srq_cmd cmd;
-
-	if (udata->inlen < sizeof(cmd))
-		return -EINVAL;
-	if (ib_copy_from_udata(&cmd, udata, sizeof(cmd)) ||
-	    copy_to_user(u64_to_user_ptr(cmd.mmap_info_addr), &info, sizeof(info)))
-		return -EFAULT;
-	return 0;
+	return lb_slot_read_data(rules, wqe, &from->dma) ?: lb_slot_read_operands(rules, wqe, from);
 }

@@ -5,11 +5,12 @@
 
 #include "abi/address.h"
 #include "abi/opcode.h"
+#include "device/context.h"
 #include "memory/rebind.h"
 
 /* No process can see or change this. */
 struct lb_wqe {
-	u64 wr_id;
+	struct lb_label label;
 	const struct lb_opcode *op;
 	u32 opcode;
 	u32 flags;		/* IB_SEND_* */
@@ -20,6 +21,7 @@ struct lb_wqe {
 		u32 invalidate_rkey;
 	};
 	u32 remote_rights;
+	u32 srq_num;		/* on XRC */
 	struct ib_sge remote;	/* its lkey is the rkey */
 	union {
 		struct {
@@ -41,7 +43,7 @@ struct lb_wqe {
 
 /* The driver's private copy of a receive. */
 struct lb_recv {
-	u64 wr_id;
+	struct lb_label label;
 	u64 length;
 	u32 num_sge;
 	bool malformed;
@@ -56,6 +58,7 @@ static inline size_t lb_recv_size(u32 num_sge)
 /**
  * struct lb_send_rules - what a QP's send queue takes
  * @qp: the QP
+ * @abi: of its owner
  * @op_flags: what an opcode must be valid for
  * @forced_flags: what every request has, whether it asks or not
  * @max_sge: per request
@@ -63,6 +66,7 @@ static inline size_t lb_recv_size(u32 num_sge)
  */
 struct lb_send_rules {
 	const struct ib_qp *qp;
+	enum lb_abi abi;
 	u32 op_flags;
 	u32 forced_flags;
 	u32 max_sge;
@@ -79,7 +83,8 @@ static inline size_t lb_wqe_room(const struct lb_send_rules *rules)
 static inline void lb_wqe_start(const struct lb_send_rules *rules, struct lb_wqe *wqe,
 				u64 wr_id, u32 opcode, u32 flags)
 {
-	wqe->wr_id = wr_id;
+	wqe->label.wr_id = wr_id;
+	wqe->label.stack = 0;
 	wqe->opcode = opcode;
 	wqe->op = lb_opcode(opcode);
 	wqe->flags = flags | rules->forced_flags;
@@ -95,7 +100,7 @@ static inline bool lb_wqe_is_allowed(const struct lb_send_rules *rules,
 	return (wqe->op->flags & rules->op_flags) == rules->op_flags;
 }
 
-/* The provider's own sum is wrong in some releases, and is not to be trusted. */
+/* The sum that rxe's provider gives is wrong in some releases, and is not to be trusted. */
 static inline u64 lb_sge_total(const struct ib_sge *sge, u32 count)
 {
 	u64 total = 0;

@@ -36,6 +36,7 @@ struct lb_checker *lb_checker_create(struct ib_device *ibdev, bool user)
 		checker->pid = report ? lb_pid_in(report) : task_tgid_nr(current);
 		get_task_comm(checker->comm, current->group_leader);
 	}
+	xa_init_flags(&checker->stacks, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 	lb_watch_init(&checker->watch);
 	INIT_LIST_HEAD(&checker->suspects);
 	spin_lock_init(&checker->suspects_lock);
@@ -48,21 +49,29 @@ void lb_checker_destroy(struct lb_checker *checker)
 	if (!checker)
 		return;
 	lb_watch_destroy(&checker->watch);
+	lb_stacks_destroy(&checker->stacks);
 	if (checker->report)
 		lb_report_put(checker->report);
 	kfree(checker);
 }
 
-static void lb_describe(struct lb_report_entry *entry, const char *comm, const char *name,
-			u32 qp_num, const u64 *wr_id)
+static void lb_describe(struct lb_report_entry *entry, const char *comm, const char *name)
 {
 	strscpy(entry->comm, comm, sizeof(entry->comm));
 	strscpy(entry->name.text, name, sizeof(entry->name.text));
+}
+
+static void lb_describe_post(struct lb_checker *checker, struct lb_report_entry *entry,
+			     u32 qp_num, const struct lb_label *post)
+{
+	struct lb_report *report = checker->report;
+
 	entry->qp_num = qp_num;
-	if (wr_id) {
-		entry->wr_id = *wr_id;
-		entry->flags |= LB_ENTRY_HAS_WR_ID;
-	}
+	if (!post)
+		return;
+	entry->wr_id = post->wr_id;
+	entry->flags |= LB_ENTRY_HAS_WR_ID;
+	report->stacks[entry - report->entries] = lb_stack_get(&checker->stacks, post->stack);
 }
 
 /* The log gets no wr_id, which for the kernel's users is a pointer. */
@@ -86,7 +95,7 @@ static void lb_log_finding(struct lb_checker *checker, enum lb_finding finding, 
  * for, and the request is to go on as it would outside strict mode.
  */
 bool lb_find(struct lb_checker *checker, enum lb_finding finding, u32 qp_num,
-	     const u64 *wr_id, const char *fmt, ...)
+	     const struct lb_label *post, const char *fmt, ...)
 {
 	const struct lb_finding_kind *kind = &lb_findings[finding];
 	struct va_format text = { .fmt = fmt };
@@ -105,7 +114,8 @@ bool lb_find(struct lb_checker *checker, enum lb_finding finding, u32 qp_num,
 		spin_lock_irqsave(&report->lock, flags);
 		entry = lb_report_begin(report, kind, checker->pid, true);
 		if (entry) {
-			lb_describe(entry, checker->comm, kind->name, qp_num, wr_id);
+			lb_describe(entry, checker->comm, kind->name);
+			lb_describe_post(checker, entry, qp_num, post);
 			strscpy(entry->fix, kind->fix, sizeof(entry->fix));
 			snprintf(entry->text, sizeof(entry->text), "QP %u (pid %d) %pV",
 				 qp_num, checker->pid, &text);
@@ -118,9 +128,10 @@ bool lb_find(struct lb_checker *checker, enum lb_finding finding, u32 qp_num,
 	return true;
 }
 
+/* An XRC target has no PD, and belongs to no one process. */
 static struct lb_report *lb_report_of(const struct ib_qp *qp)
 {
-	const struct lb_checker *checker = lb_checker_of(qp->pd);
+	const struct lb_checker *checker = qp->pd ? lb_checker_of(qp->pd) : NULL;
 
 	return checker ? checker->report : NULL;
 }
@@ -154,11 +165,11 @@ static const struct lb_sentence *lb_sentence_of(const struct lb_report *report, 
 	return sentence->qp_num == qp_num && sentence->cause == cause ? sentence : NULL;
 }
 
-/* Tell @qp's report, if it has one, that the request @what has ended @how. */
-void lb_tell_error(const struct ib_qp *qp, u32 peer, const u64 *wr_id,
+/* Tell the report of a strict @qp, if it has one, that the request @what has ended @how. */
+void lb_tell_error(const struct ib_qp *qp, u32 peer, const struct lb_label *post,
 		   const char *what, const char *how, enum lb_cause cause)
 {
-	const struct lb_checker *checker = lb_checker_of(qp->pd);
+	struct lb_checker *checker = lb_checker_of(qp->pd);
 	const char *name = lb_name(&lb_cause_names, cause);
 	struct lb_report *report = lb_report_of(qp);
 	const struct lb_sentence *why;
@@ -173,7 +184,8 @@ void lb_tell_error(const struct ib_qp *qp, u32 peer, const u64 *wr_id,
 	if (entry) {
 		why = lb_sentence_of(report, qp->qp_num, cause) ?:
 		      lb_sentence_of(report, peer, cause);
-		lb_describe(entry, checker->comm, name, qp->qp_num, wr_id);
+		lb_describe(entry, checker->comm, name);
+		lb_describe_post(checker, entry, qp->qp_num, post);
 		entry->vendor_err = cause;
 		snprintf(entry->text, sizeof(entry->text), "QP %u (pid %d): %s: %s%s%s",
 			 qp->qp_num, checker->pid, what, how, why ? ": " : "",
@@ -197,7 +209,7 @@ void lb_tell_refusal(const char *fmt, ...)
 	spin_lock_irqsave(&report->lock, flags);
 	entry = lb_report_begin(report, fmt, lb_pid_in(report), false);
 	if (entry) {
-		lb_describe(entry, current->group_leader->comm, "refused", 0, NULL);
+		lb_describe(entry, current->group_leader->comm, "refused");
 		vsnprintf(entry->text, sizeof(entry->text), fmt, args);
 	}
 	spin_unlock_irqrestore(&report->lock, flags);

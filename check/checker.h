@@ -3,12 +3,11 @@
 #ifndef LB_CHECK_CHECKER_H
 #define LB_CHECK_CHECKER_H
 
-#include <rdma/uverbs_ioctl.h>
-
 #include "check/finding.h"
 #include "check/report.h"
 #include "check/watch.h"
 #include "debug/cause.h"
+#include "device/context.h"
 
 /**
  * struct lb_checker - the strict state of a context, or of a PD of the kernel's
@@ -19,6 +18,7 @@
  * @comm: its name
  * @logged: the findings that the log has had
  * @paid_until: requests that were held in vain have used up the time until then
+ * @stacks: of its posts, by their numbers
  * @watch: on the buffer of a READ
  * @suspects: the regions whose pages may have changed
  * @suspects_lock: guards @suspects, and what their notifiers write
@@ -31,15 +31,11 @@ struct lb_checker {
 	char comm[TASK_COMM_LEN];
 	unsigned long logged;
 	atomic64_t paid_until;
+	struct xarray stacks;
 	struct lb_watch watch;
 	struct list_head suspects;
 	spinlock_t suspects_lock;	/* see above */
 	struct mutex suspects_mutex;	/* see above */
-};
-
-struct lb_ucontext {
-	struct ib_ucontext ibucontext;
-	struct lb_checker *checker;	/* or NULL */
 };
 
 struct lb_pd {
@@ -50,11 +46,6 @@ struct lb_pd {
 static inline struct lb_checker *lb_checker_of(const struct ib_pd *pd)
 {
 	return container_of(pd, struct lb_pd, ibpd)->checker;
-}
-
-static inline struct lb_checker *lb_checker_of_caller(struct ib_udata *udata)
-{
-	return rdma_udata_to_drv_context(udata, struct lb_ucontext, ibucontext)->checker;
 }
 
 /* Whether to look for @finding. @checker may be NULL. */
@@ -68,8 +59,8 @@ void lb_checker_destroy(struct lb_checker *checker);
 
 __printf(5, 6)
 bool lb_find(struct lb_checker *checker, enum lb_finding finding, u32 qp_num,
-	     const u64 *wr_id, const char *fmt, ...);
-void lb_tell_error(const struct ib_qp *qp, u32 peer, const u64 *wr_id,
+	     const struct lb_label *post, const char *fmt, ...);
+void lb_tell_error(const struct ib_qp *qp, u32 peer, const struct lb_label *post,
 		   const char *what, const char *how, enum lb_cause cause);
 
 #endif /* LB_CHECK_CHECKER_H */

@@ -48,7 +48,10 @@ void lb_report_close(struct lb_report *report)
 static void lb_report_free(struct kref *users)
 {
 	struct lb_report *report = container_of(users, struct lb_report, users);
+	u32 i;
 
+	for (i = 0; i < report->count; i++)
+		lb_stack_put(report->stacks[i]);
 	put_pid(report->owner);
 	put_cred(report->cred);
 	kvfree_rcu(report, rcu);
@@ -156,4 +159,16 @@ bool lb_report_read(struct lb_report *report, u64 index, struct lb_report_entry 
 		*entry = report->entries[array_index_nospec(index, ARRAY_SIZE(report->entries))];
 	spin_unlock_irq(&report->lock);
 	return exists;
+}
+
+/* The call stack of an entry's post, or NULL. It lasts as long as the report. */
+const char *lb_report_stack(struct lb_report *report, u32 index)
+{
+	struct lb_stack *stack = NULL;
+
+	spin_lock_irq(&report->lock);
+	if (index < report->count)
+		stack = report->stacks[array_index_nospec(index, ARRAY_SIZE(report->stacks))];
+	spin_unlock_irq(&report->lock);
+	return stack ? stack->text : NULL;
 }

@@ -6,6 +6,7 @@
 #include <linux/kref.h>
 #include <linux/wait.h>
 
+#include "check/stack.h"
 #include "uapi/rdma_user_loopback.h"
 
 /* There is room for this many of each, so that errors cannot crowd findings out. */
@@ -35,6 +36,7 @@ struct lb_sentence {
  * @findings: how many of those are findings
  * @kinds: for each entry, what makes another from its process a repeat
  * @entries: in the order of their first times
+ * @stacks: for each entry, that of its post or NULL
  * @sentences: by QP number
  */
 struct lb_report {
@@ -52,6 +54,7 @@ struct lb_report {
 	u32 findings;
 	const void *kinds[2 * LB_REPORT_ROOM];
 	struct lb_report_entry entries[2 * LB_REPORT_ROOM];
+	struct lb_stack *stacks[2 * LB_REPORT_ROOM];
 	struct lb_sentence sentences[LB_REPORT_SENTENCES];
 };
 
@@ -63,5 +66,6 @@ void lb_report_put(struct lb_report *report);
 struct lb_report_entry *lb_report_begin(struct lb_report *report, const void *kind,
 					pid_t pid, bool finding);
 bool lb_report_read(struct lb_report *report, u64 index, struct lb_report_entry *entry);
+const char *lb_report_stack(struct lb_report *report, u32 index);
 
 #endif /* LB_CHECK_REPORT_H */

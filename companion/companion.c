@@ -70,6 +70,9 @@ static void lb_companion_setup(struct ib_device *ibdev)
 	ib_set_device_ops(ibdev, &lb_cm_ops);
 	ib_set_device_ops(ibdev, &lb_end_ops);
 	lb_verbs_setup(ibdev);
+	/* iWARP has no XRC. */
+	ibdev->ops.alloc_xrcd = NULL;
+	ibdev->ops.dealloc_xrcd = NULL;
 	ibdev->node_type = RDMA_NODE_RNIC;
 	ibdev->iw_driver_flags = IW_F_NO_PORT_MAP;
 	strscpy(ibdev->iw_ifname, "lo", sizeof(ibdev->iw_ifname));

@@ -5,6 +5,7 @@
 
 #include <linux/hrtimer.h>
 #include <linux/mm.h>
+#include <linux/module.h>
 #include <linux/random.h>
 #include <linux/slab.h>
 #include <rdma/ib_umem.h>
@@ -39,6 +40,17 @@ static inline int lb_respond_udata(struct ib_udata *udata, void *resp, size_t si
 #ifndef LB_HAVE_DMAH
 struct ib_dmah;
 #endif
+
+#ifndef LB_HAVE_DMA_BUF_UNLOCKED
+#define dma_buf_map_attachment_unlocked		dma_buf_map_attachment
+#define dma_buf_unmap_attachment_unlocked	dma_buf_unmap_attachment
+#define dma_buf_vmap_unlocked			dma_buf_vmap
+#define dma_buf_vunmap_unlocked			dma_buf_vunmap
+#endif
+
+/* Before Linux 6.13, it puts quotes around its argument. */
+#undef MODULE_IMPORT_NS
+#define MODULE_IMPORT_NS(name) MODULE_INFO(import_ns, name)
 
 #ifdef LB_HAVE_GUP_VMAS
 #define get_user_pages_remote(mm, start, count, flags, pages, locked) \

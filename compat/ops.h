@@ -33,6 +33,25 @@ static struct ib_mr *lb_reg_user_mr_no_dmah(struct ib_pd *pd, u64 start,
 }
 
 #define lb_reg_user_mr lb_reg_user_mr_no_dmah
+
+static inline struct ib_mr *lb_reg_dmabuf_attrs(struct ib_pd *pd, u64 offset, u64 length,
+						u64 iova, int fd, int access,
+						struct uverbs_attr_bundle *attrs)
+{
+	return lb_reg_user_mr_dmabuf(pd, offset, length, iova, fd, access, NULL, attrs);
+}
+
+static inline struct ib_mr *lb_reg_dmabuf_udata(struct ib_pd *pd, u64 offset, u64 length,
+						u64 iova, int fd, int access,
+						struct ib_udata *udata)
+{
+	return lb_reg_dmabuf_attrs(pd, offset, length, iova, fd, access,
+				   rdma_udata_to_uverbs_attr_bundle(udata));
+}
+
+#define lb_reg_user_mr_dmabuf								\
+	__builtin_choose_expr(__same_type(lb_verbs_ops.reg_user_mr_dmabuf, &lb_reg_dmabuf_attrs), \
+			      lb_reg_dmabuf_attrs, lb_reg_dmabuf_udata)
 #endif
 
 #ifndef LB_HAVE_RESIZE_USER_CQ

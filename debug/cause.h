@@ -38,6 +38,7 @@ enum lb_cause {
 	LB_CAUSE_PORT_DOWN		= 37,
 	LB_CAUSE_NO_RECEIVE		= 38,
 	LB_CAUSE_RECEIVE_TOO_SMALL	= 39,
+	LB_CAUSE_BAD_SRQ		= 40,
 
 	LB_CAUSE_BAD_OPCODE		= 50,
 	LB_CAUSE_MALFORMED		= 51,
@@ -50,6 +51,12 @@ enum lb_cause {
 	LB_CAUSE_PSN_MISMATCH		= 70,
 	LB_CAUSE_MTU_MISMATCH		= 71,
 	LB_CAUSE_READ_DEPTH		= 72,
+};
+
+/* Which post something is said of. */
+struct lb_label {
+	u64 wr_id;
+	u32 stack;	/* its number among its checker's, or 0 */
 };
 
 static inline bool lb_cause_has_finding(enum lb_cause cause)

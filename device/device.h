@@ -92,6 +92,11 @@ struct lb_device {
 	struct work_struct rescan_work;
 	struct delayed_work renew_work;
 	struct work_struct reap_work;
+#ifdef LB_OUT_OF_TREE
+	/* private: for compat/xrc.c */
+	struct super_block *parked_sb;
+	const void *parked_by;
+#endif
 };
 
 static inline struct lb_device *to_lb_device(struct ib_device *ibdev)

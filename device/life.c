@@ -15,7 +15,6 @@
 
 #include <linux/if_arp.h>
 #include <linux/inetdevice.h>
-#include <linux/module.h>
 #include <linux/rtnetlink.h>
 #include <net/addrconf.h>
 #include <rdma/ib_addr.h>
@@ -118,8 +117,6 @@ static void lb_device_rescan(struct work_struct *work)
 	ib_device_put(&dev->ibdev);
 }
 
-static bool lb_restore_one(void);
-
 /* A driver cannot take a GID out of its table, but a new device has a new table. */
 static void lb_device_renew(struct work_struct *work)
 {
@@ -136,7 +133,7 @@ static void lb_device_renew(struct work_struct *work)
 		return;
 	}
 	ib_unregister_device(&dev->ibdev);
-	lb_restore_one();
+	lb_device_restore_one();
 }
 
 static void lb_device_reap(struct work_struct *work)
@@ -339,7 +336,7 @@ static int lb_inet6_event(struct notifier_block *nb, unsigned long event, void *
 }
 
 /* Make the oldest device anew that this task has unregistered, if there is one. */
-static bool lb_restore_one(void)
+bool lb_device_restore_one(void)
 {
 	char name[IB_DEVICE_NAME_MAX];
 	lb_setup_t setup = NULL;
@@ -371,24 +368,6 @@ static bool lb_restore_one(void)
 	return true;
 }
 
-/*
- * rxe's exit unregisters every device with its driver ID, ours included. This
- * is called next, in the same task. Nothing tells those devices from one that this
- * very task has deleted earlier, so such a one comes back too.
- */
-static int lb_module_event(struct notifier_block *nb, unsigned long state,
-			   void *module)
-{
-#ifdef CONFIG_MODULES
-	if (state != MODULE_STATE_GOING ||
-	    strcmp(((struct module *)module)->name, "rdma_rxe"))
-		return NOTIFY_DONE;
-#endif
-	while (lb_restore_one())
-		cond_resched();
-	return NOTIFY_OK;
-}
-
 static int lb_client_add(struct ib_device *ibdev)
 {
 	return ibdev->ops.dealloc_driver == lb_dealloc_driver ? 0 : -EOPNOTSUPP;
@@ -409,14 +388,14 @@ static struct ib_client lb_client = {
 static struct notifier_block lb_netdev_nb = { .notifier_call = lb_netdev_event };
 static struct notifier_block lb_inet_nb = { .notifier_call = lb_inet_event };
 static struct notifier_block lb_inet6_nb = { .notifier_call = lb_inet6_event };
-static struct notifier_block lb_module_nb = { .notifier_call = lb_module_event };
 
 /* ib_unregister_driver() would take rxe's devices too. */
 void lb_devices_stop(void)
 {
 	struct lb_device *dev, *next;
 
-	unregister_module_notifier(&lb_module_nb);
+	if (IS_ENABLED(CONFIG_RDMA_LOOPBACK_RXE_ABI))
+		lb_rxe_unwatch();
 	unregister_inet6addr_notifier(&lb_inet6_nb);
 	unregister_inetaddr_notifier(&lb_inet_nb);
 	unregister_netdevice_notifier(&lb_netdev_nb);
@@ -449,7 +428,8 @@ int __init lb_devices_start(void)
 	/* These fail only for a block that is registered already. */
 	register_inetaddr_notifier(&lb_inet_nb);
 	register_inet6addr_notifier(&lb_inet6_nb);
-	register_module_notifier(&lb_module_nb);
+	if (IS_ENABLED(CONFIG_RDMA_LOOPBACK_RXE_ABI))
+		lb_rxe_watch();
 	return 0;
 
 err_client:

@@ -31,7 +31,7 @@ bool lb_complete_send(struct lb_qp *qp, enum ib_wc_status status,
 
 	if (status || wqe->flags & IB_SEND_SIGNALED) {
 		struct ib_wc wc = {
-			.wr_id = wqe->wr_id,
+			.wr_id = wqe->label.wr_id,
 			.status = status,
 			.opcode = wqe->op->wc_opcode,
 			.vendor_err = cause,
@@ -49,7 +49,7 @@ void lb_complete_recv(struct lb_qp *qp, struct ib_wc *wc, bool solicited)
 	lockdep_assert_held(&qp->lock);
 
 	qp->has_recv = false;
-	wc->wr_id = qp->recv->wr_id;
+	wc->wr_id = qp->recv->label.wr_id;
 	if (!wc->status)
 		lb_count_request(qp->dev, LB_RECV_REQUESTS, wc->byte_len);
 	if (unlikely(qp->strict))
@@ -87,7 +87,7 @@ bool lb_flush_one(struct lb_qp *qp)
 		return false;
 
 	/* What is still in an SRQ is left for its other QPs. */
-	if (qp->has_recv || (!qp->ibqp.srq && lb_rq_take(qp->rq, qp->recv))) {
+	if (qp->has_recv || (!lb_qp_shares_receives(qp) && lb_rq_take(qp->rq, qp->recv))) {
 		lb_fail_recv(qp, IB_WC_WR_FLUSH_ERR, LB_CAUSE_FLUSHED);
 		return true;
 	}

@@ -22,9 +22,9 @@ void lb_note_drop(struct lb_qp *qp, enum lb_cause cause)
 	const struct lb_wqe *wqe = qp->sq.wqe;
 
 	lb_count(qp->dev, LB_DROPS);
-	trace_lb_drop(&qp->ibqp, wqe->wr_id, cause);
+	trace_lb_drop(&qp->ibqp, wqe->label.wr_id, cause);
 	if (qp->strict)
-		lb_tell_error(&qp->ibqp, lb_destination(qp, wqe), &wqe->wr_id,
+		lb_tell_error(&qp->ibqp, lb_destination(qp, wqe), &wqe->label,
 			      lb_name(&lb_opcode_names, wqe->opcode), "lost", cause);
 }
 

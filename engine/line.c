@@ -113,6 +113,15 @@ void lb_line_serve(struct lb_rq *rq)
 	spin_unlock_irqrestore(&rq->lock, flags);
 }
 
+/* The same after a doorbell. Our provider goes on ringing for as long as there is a line. */
+void lb_line_answer(struct lb_rq *rq)
+{
+	spin_lock_irq(&rq->lock);
+	lb_line_advance(rq, NULL);
+	WRITE_ONCE(*rq->ring.parts.wanted, !list_empty(&rq->line));
+	spin_unlock_irq(&rq->lock);
+}
+
 void lb_line_leave(struct lb_qp *qp)
 {
 	lockdep_assert_held(&qp->lock);

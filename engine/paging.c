@@ -35,14 +35,13 @@ void lb_runner_fetch(struct lb_runner *runner)
  * The kernel's QPs may be writing pages back, and must not wait for memory. And a process
  * can hold up even a quick fetch of its pages, by invalidating them without a break.
  */
-static bool lb_may_wait_for(const struct lb_qp *qp, const struct lb_qp *owner)
+static bool lb_may_wait_for(const struct lb_qp *qp, kuid_t owner)
 {
-	return qp->user && uid_eq(qp->uid, owner->uid);
+	return qp->user && uid_eq(qp->uid, owner);
 }
 
 /* Returns 0 if @owner's page is worth a quick fetch, or else what stands in its way. */
-static int lb_page_outlook(struct lb_transfer *xfer, const struct lb_qp *owner,
-			   const struct lb_miss *miss)
+static int lb_page_outlook(struct lb_transfer *xfer, kuid_t owner, const struct lb_miss *miss)
 {
 	struct lb_runner *runner = xfer->runner;
 	struct lb_sq *sq = &xfer->qp->sq;
@@ -62,7 +61,7 @@ static int lb_page_outlook(struct lb_transfer *xfer, const struct lb_qp *owner,
 /* Anyone can join a group, so a datagram never waits for another user's page. */
 static bool lb_datagram_is_lost(const struct lb_qp *qp, const struct lb_qp *peer)
 {
-	return !lb_may_wait_for(qp, peer) ||
+	return !lb_may_wait_for(qp, peer->rq->uid) ||
 	       (lb_is_waiting_for(qp, LB_CAUSE_PAGE_ABSENT) &&
 		ktime_ms_delta(ktime_get(), qp->sq.wait.since) > LB_DATAGRAM_PATIENCE_MS);
 }
@@ -91,7 +90,7 @@ struct lb_result lb_await_page(struct lb_qp *peer, struct lb_transfer *xfer,
 	struct lb_qp *qp = xfer->qp;
 	int err;
 
-	err = lb_page_outlook(xfer, far ? peer : qp, miss);
+	err = lb_page_outlook(xfer, far ? peer->rq->uid : qp->uid, miss);
 	/* The hole may have been found for an earlier datagram, which was lost. */
 	if (far && peer->recv_pager && lb_pager_answer(peer->recv_pager, miss) == -EFAULT)
 		err = -EFAULT;

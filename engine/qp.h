@@ -53,7 +53,7 @@ struct lb_progress {
  * @lock: guards all of this
  * @running: the queue has a runner; see engine/runner.h
  * @missed: another was turned away, so the queue is to be run once more
- * @ring: in the provider's layout if a process maps it, else of struct lb_wqe
+ * @ring: in a provider's layout if a process maps it, else of struct lb_wqe
  * @wqe: the oldest request once it has started, else NULL. It keeps its slot.
  * @copy: where a process's request is copied to, or NULL if @ring is private
  * @progress: of @wqe
@@ -122,9 +122,11 @@ struct lb_qp_attr {
  * @ibqp: the core's part
  * @entry: in lb_qps
  * @dev: the device
- * @send_cq: for send completions
+ * @send_cq: for send completions; NULL for an XRC target
  * @recv_cq: for receive completions
  * @rq: @own_rq, or the SRQ's
+ * @remote_pd: that the keys of a peer's requests must be in. An XRC target borrows this and
+ *	the two before it, under @lock; see engine/xrc.c.
  * @strict: what strict mode keeps, else NULL
  * @serial: counts QPs as they are made, and unlike a QP number never repeats
  * @net_cookie: the creator's network namespace; for the kernel, the device's
@@ -132,6 +134,8 @@ struct lb_qp_attr {
  * @owner: that process, or NULL
  * @uid: its user
  * @user: a process owns the QP, which so gets no trust
+ * @reliable: it is RC or XRC
+ * @peer_type: of a QP that it can be connected to
  * @state: changes under @lock, and to anything but ERR under @sq.lock as well
  * @pauses: the changes that wait for the QP to be idle; under both locks
  * @attr: the attributes
@@ -153,6 +157,7 @@ struct lb_qp_attr {
  * @own_rq: unused with an SRQ
  * @claim: on a receive of the SRQ
  * @sweep_node: among the QPs that have lacked a receive for long
+ * @srq_node: among the targets of an XRC SRQ
  * @cap: the sizes that its owner is told. Netlink may ask after the rings are gone.
  * @send_cq_node: among the senders of @send_cq
  * @recv_cq_node: among the receivers of @recv_cq
@@ -164,6 +169,7 @@ struct lb_qp {
 	struct lb_cq *send_cq;
 	struct lb_cq *recv_cq;
 	struct lb_rq *rq;
+	const struct ib_pd *remote_pd;
 	struct lb_strict *strict;
 	u64 serial;
 	u64 net_cookie;
@@ -171,6 +177,8 @@ struct lb_qp {
 	pid_t pid;
 	kuid_t uid;
 	bool user;
+	bool reliable;
+	enum ib_qp_type peer_type;
 
 	enum ib_qp_state state;
 	u32 pauses;
@@ -196,6 +204,7 @@ struct lb_qp {
 	struct lb_rq own_rq;
 	struct lb_claim claim;
 	struct list_head sweep_node;
+	struct list_head srq_node;
 
 	struct ib_qp_cap cap;
 	struct list_head send_cq_node;
@@ -224,7 +233,17 @@ static inline void lb_qp_put(struct lb_qp *qp)
 
 static inline bool lb_qp_is_reliable(const struct lb_qp *qp)
 {
-	return qp->ibqp.qp_type == IB_QPT_RC;
+	return qp->reliable;
+}
+
+static inline bool lb_qp_is_target(const struct lb_qp *qp)
+{
+	return qp->ibqp.qp_type == IB_QPT_XRC_TGT;
+}
+
+static inline bool lb_qp_shares_receives(const struct lb_qp *qp)
+{
+	return qp->rq != &qp->own_rq;
 }
 
 static inline bool lb_qp_is_datagram(const struct lb_qp *qp)

@@ -16,6 +16,7 @@
 #include "engine/state.h"
 #include "engine/strict.h"
 #include "engine/wire.h"
+#include "engine/xrc.h"
 
 /* A runner is soon done, but a task that has paused a QP may not get a CPU for long. */
 #define LB_BUSY_JIFFIES	(HZ / 10)
@@ -77,7 +78,7 @@ static __always_inline struct lb_result lb_start(struct lb_qp *qp, struct lb_wqe
 {
 	u32 defer_us = READ_ONCE(qp->dev->defer_us);
 
-	trace_lb_post(&qp->ibqp, wqe->wr_id, wqe->opcode, wqe->flags,
+	trace_lb_post(&qp->ibqp, wqe->label.wr_id, wqe->opcode, wqe->flags,
 		      wqe->length, wqe->remote.addr, wqe->remote.lkey);
 	if (unlikely(defer_us || qp->sq.batch))
 		lb_defer(&qp->sq, defer_us);
@@ -93,7 +94,7 @@ static struct lb_result lb_change_key(struct lb_qp *qp, const struct lb_wqe *wqe
 	else if (wqe->opcode == IB_WR_BIND_MW)
 		cause = lb_mw_bind(&qp->ibqp, &wqe->binding);
 	else
-		cause = lb_key_invalidate(&qp->ibqp, wqe->invalidate_rkey);
+		cause = lb_key_invalidate(&qp->ibqp, qp->ibqp.pd, wqe->invalidate_rkey);
 
 	if (cause == LB_CAUSE_BUSY)
 		return lb_busy();
@@ -132,6 +133,8 @@ static __always_inline struct lb_result lb_send_connected(struct lb_transfer *xf
 						     peer, cause));
 	else if (unlikely(lb_qp_is_engaged(peer)))
 		result = lb_busy();
+	else if (unlikely(lb_qp_is_target(peer)))
+		result = lb_xrc_respond(peer, xfer);
 	else
 		result = lb_respond(peer, xfer);
 	if (likely(result.outcome == LB_DONE))
@@ -346,7 +349,7 @@ static bool lb_step_flush(struct lb_qp *qp)
 
 	if (flushed)
 		qp->sq.flushed_at = 0;
-	else if (qp->own_rq.mapped && READ_ONCE(qp->state) == IB_QPS_ERR)
+	else if (qp->own_rq.abi != LB_ABI_KERNEL && READ_ONCE(qp->state) == IB_QPS_ERR)
 		lb_watch_receives(qp);
 	return flushed;
 }

@@ -23,7 +23,7 @@
 static __always_inline void lb_trace_execute(const struct lb_qp *peer,
 					     const struct lb_transfer *xfer)
 {
-	trace_lb_execute(&xfer->qp->ibqp, xfer->wqe->wr_id, xfer->wqe->opcode,
+	trace_lb_execute(&xfer->qp->ibqp, xfer->wqe->label.wr_id, xfer->wqe->opcode,
 			 peer->ibqp.qp_num, xfer->offset, xfer->length);
 }
 
@@ -62,8 +62,8 @@ static struct lb_result lb_nak_recv(struct lb_qp *peer, enum ib_wc_status status
 static bool lb_take_recv(struct lb_qp *peer, bool urgent)
 {
 	if (!peer->has_recv) {
-		peer->has_recv = peer->ibqp.srq ? lb_line_take(peer, urgent) :
-						  lb_rq_take(peer->rq, peer->recv);
+		peer->has_recv = lb_qp_shares_receives(peer) ? lb_line_take(peer, urgent) :
+							       lb_rq_take(peer->rq, peer->recv);
 		peer->recv_offset = 0;
 	}
 	return peer->has_recv;
@@ -95,11 +95,14 @@ static struct lb_result lb_rnr_nak(struct lb_qp *peer, struct lb_transfer *xfer)
 			   "QP %u has no receive posted", peer->ibqp.qp_num);
 	else if (xfer->qp->sq.wait.old)
 		lb_sweep_add(peer);
-	if (lb_qp_is_reliable(peer))
+	if (lb_qp_is_reliable(peer)) {
 		WRITE_ONCE(peer->peer_starved, true);
+		if (lb_rq_ask(peer->rq))
+			lb_qp_schedule(xfer->qp);
+	}
 	result.rnr_timer = peer->attr.min_rnr_timer;
 	result.kernel = !peer->user;
-	result.in_line = !!peer->ibqp.srq;
+	result.in_line = lb_qp_shares_receives(peer);
 	return result;
 }
 
@@ -255,7 +258,7 @@ static struct lb_result lb_respond_to_send(struct lb_qp *peer,
 		return result;
 
 	if (wqe->op->flags & LB_OP_INV) {
-		cause = lb_key_invalidate(&peer->ibqp, wqe->invalidate_rkey);
+		cause = lb_key_invalidate(&peer->ibqp, peer->remote_pd, wqe->invalidate_rkey);
 		if (cause == LB_CAUSE_BUSY)
 			return lb_busy();
 		if (cause) {
@@ -402,7 +405,7 @@ static struct lb_result lb_respond_by_key(struct lb_qp *peer,
 
 	far.access = (struct lb_access) {
 		.qp = &peer->ibqp,
-		.pd = peer->ibqp.pd,
+		.pd = peer->remote_pd,
 		.hint = &xfer->qp->sq.far_key,
 		.rights = wqe->remote_rights,
 		.origin = xfer->qp->user ? LB_REMOTE_USER : LB_REMOTE_KERNEL,
@@ -438,7 +441,7 @@ static struct lb_result lb_respond_injected(struct lb_qp *peer,
 			   LB_CAUSE_INJECTED);
 }
 
-/* @peer is an RC or UC QP that lb_route_check() has passed. */
+/* @peer is a connected QP that lb_route_check() has passed. */
 struct lb_result lb_respond(struct lb_qp *peer, struct lb_transfer *xfer)
 {
 	lockdep_assert_held(&peer->lock);

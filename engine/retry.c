@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A request gives up when an adapter's would. Until then it is tried more
- * often than an adapter would try it, because the driver is not told when a
- * process posts a receive: at first after microseconds, and then so that the
+ * often than an adapter would try it, because rxe's provider does not tell when
+ * it posts a receive: at first after microseconds, and then so that the
  * wait is at most an eighth longer than it had to be. After 2 s a wait is old.
  * engine/sweep.c then looks for its receive, and its own tries can be rare.
  */
@@ -82,7 +82,7 @@ bool lb_retry_later(struct lb_qp *qp, struct lb_result result)
 			lb_count(qp->dev, LB_RNR_WAITS);
 	}
 	if (wait->cause != result.cause)
-		trace_lb_wait(&qp->ibqp, qp->sq.wqe->wr_id, result.cause);
+		trace_lb_wait(&qp->ibqp, qp->sq.wqe->label.wr_id, result.cause);
 	wait->cause = result.cause;
 
 	waited = ktime_sub(now, wait->since);
@@ -116,6 +116,11 @@ void lb_watch_receives(struct lb_qp *qp)
 	ktime_t now = ktime_get();
 	s64 nap;
 
+	if (qp->own_rq.abi == LB_ABI_OWN) {
+		if (lb_rq_ask(&qp->own_rq))
+			lb_qp_schedule(qp);
+		return;
+	}
 	if (!qp->sq.flushed_at)
 		qp->sq.flushed_at = now;
 	nap = lb_nap_after(ktime_sub(now, qp->sq.flushed_at));

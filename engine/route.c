@@ -134,8 +134,7 @@ enum lb_cause lb_route_check(const struct lb_qp *qp, const struct lb_av *av,
 		return LB_CAUSE_PEER_ABSENT;
 	if (!READ_ONCE(qp->dev->port_up) || !READ_ONCE(peer->dev->port_up))
 		return LB_CAUSE_PORT_DOWN;
-	if (datagram ? !lb_qp_is_datagram(peer) :
-		       qp->ibqp.qp_type != peer->ibqp.qp_type)
+	if (datagram ? !lb_qp_is_datagram(peer) : peer->ibqp.qp_type != qp->peer_type)
 		return LB_CAUSE_PEER_WRONG_TYPE;
 	/* The connection manager believes what arrives on QP1. */
 	if (peer->ibqp.qp_type == IB_QPT_GSI && qp->user)

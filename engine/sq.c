@@ -20,12 +20,13 @@ static size_t lb_wqe_size(const struct lb_sq *sq)
 int lb_sq_ring_init(const struct lb_sq *sq, struct lb_ring *ring, u32 entries,
 		    struct ib_udata *udata)
 {
-	size_t size = udata ? lb_rxe_send_size(&sq->rules) : lb_wqe_size(sq);
+	size_t size = udata ? lb_send_slot_size(&sq->rules) : lb_wqe_size(sq);
 
 	return lb_ring_init(ring, entries, size, LB_OWNER_PRODUCES, udata);
 }
 
-int lb_sq_init(struct lb_qp *qp, const struct ib_qp_init_attr *init,
+/* A strict QP's ring is private, and its process gets another. */
+int lb_sq_init(struct lb_qp *qp, const struct ib_qp_init_attr *init, bool strict,
 	       struct ib_udata *udata)
 {
 	struct lb_send_rules *rules = &qp->sq.rules;
@@ -33,6 +34,7 @@ int lb_sq_init(struct lb_qp *qp, const struct ib_qp_init_attr *init,
 
 	spin_lock_init(&sq->lock);
 	rules->qp = &qp->ibqp;
+	rules->abi = lb_abi_of(udata);
 	rules->forced_flags = init->sq_sig_type == IB_SIGNAL_ALL_WR ? IB_SEND_SIGNALED : 0;
 	rules->op_flags = (qp->user ? LB_OP_USER : LB_OP_KERNEL) |
 			  (lb_qp_is_datagram(qp) ? LB_OP_UD :
@@ -43,12 +45,12 @@ int lb_sq_init(struct lb_qp *qp, const struct ib_qp_init_attr *init,
 	rules->max_inline = init->cap.max_inline_data;
 	rules->max_inline = min_t(size_t, lb_wqe_room(rules), qp->dev->limits[LB_LIMIT_INLINE]);
 
-	if (udata) {
+	if (udata && !strict) {
 		sq->copy = kzalloc(lb_wqe_size(sq), GFP_KERNEL_ACCOUNT);
 		if (!sq->copy)
 			return -ENOMEM;
 	}
-	return lb_sq_ring_init(sq, &sq->ring, init->cap.max_send_wr, udata);
+	return lb_sq_ring_init(sq, &sq->ring, init->cap.max_send_wr, strict ? NULL : udata);
 }
 
 /* This also undoes a failed lb_sq_init(). */
@@ -123,7 +125,7 @@ struct lb_result lb_wqe_prepare(struct lb_qp *qp, struct lb_wqe *wqe, const void
 				   wqe->opcode,
 				   lb_name(&lb_opcode_names, wqe->opcode));
 	} else if (slot) {
-		cause = lb_rxe_read_rest(&qp->sq.rules, wqe, slot);
+		cause = lb_slot_read_rest(&qp->sq.rules, wqe, slot);
 	}
 	if (unlikely(cause))
 		return lb_failed(IB_WC_LOC_QP_OP_ERR, cause);

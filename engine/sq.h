@@ -3,10 +3,11 @@
 #ifndef LB_ENGINE_SQ_H
 #define LB_ENGINE_SQ_H
 
+#include "abi/slot.h"
 #include "engine/qp.h"
 #include "memory/pager.h"
 
-int lb_sq_init(struct lb_qp *qp, const struct ib_qp_init_attr *init,
+int lb_sq_init(struct lb_qp *qp, const struct ib_qp_init_attr *init, bool strict,
 	       struct ib_udata *udata);
 int lb_sq_ring_init(const struct lb_sq *sq, struct lb_ring *ring, u32 entries,
 		    struct ib_udata *udata);
@@ -21,7 +22,7 @@ static inline struct lb_wqe *lb_sq_take(struct lb_sq *sq)
 	void *slot = lb_ring_peek(&sq->ring);
 
 	if (slot && sq->copy) {
-		lb_rxe_read_header(&sq->rules, sq->copy, slot);
+		lb_slot_read_header(&sq->rules, sq->copy, slot);
 		slot = sq->copy;
 	}
 	sq->wqe = slot;

@@ -6,6 +6,7 @@
 #include "engine/state.h"
 #include "engine/strict.h"
 #include "engine/sweep.h"
+#include "engine/xrc.h"
 
 /* A handler must not run inside a verb, so the QP's worker calls it. */
 void lb_qp_raise(struct lb_qp *qp, enum ib_event_type event)
@@ -44,6 +45,16 @@ void lb_qp_send_events(struct lb_qp *qp)
 	}
 }
 
+/* The QP will take no receive for a sender that waits. */
+void lb_qp_stop_waiting(struct lb_qp *qp)
+{
+	if (lb_qp_shares_receives(qp))
+		lb_line_leave(qp);
+	/* A sender that has waited long would not notice soon by itself. */
+	if (lb_sweep_remove(qp))
+		lb_wake_sender(qp);
+}
+
 void lb_qp_set_state(struct lb_qp *qp, enum ib_qp_state state)
 {
 	lockdep_assert_held(&qp->lock);
@@ -52,14 +63,8 @@ void lb_qp_set_state(struct lb_qp *qp, enum ib_qp_state state)
 		return;
 	trace_lb_state(&qp->ibqp, qp->state, state);
 	WRITE_ONCE(qp->state, state);
-	if (state != IB_QPS_RESET && state != IB_QPS_ERR)
-		return;
-
-	if (qp->ibqp.srq)
-		lb_line_leave(qp);
-	/* A sender that has waited long would not notice soon by itself. */
-	if (lb_sweep_remove(qp))
-		lb_wake_sender(qp);
+	if (state == IB_QPS_RESET || state == IB_QPS_ERR)
+		lb_qp_stop_waiting(qp);
 }
 
 /*
@@ -111,9 +116,12 @@ void lb_qp_reset(struct lb_qp *qp)
 	lb_pager_abandon(&qp->recv_pager);
 	qp->established = false;
 	qp->last_wqe_reached = false;
-	if (!qp->ibqp.srq) {
+	if (lb_qp_is_target(qp)) {
+		lb_xrc_leave(qp);
+	} else if (!qp->ibqp.srq) {
 		spin_lock(&qp->rq->lock);
 		lb_ring_discard(&qp->rq->ring);
 		spin_unlock(&qp->rq->lock);
+		lb_rq_stop_asking(qp->rq);
 	}
 }

@@ -8,6 +8,7 @@
 void lb_qp_raise(struct lb_qp *qp, enum ib_event_type event);
 void lb_qp_send_events(struct lb_qp *qp);
 
+void lb_qp_stop_waiting(struct lb_qp *qp);
 void lb_qp_set_state(struct lb_qp *qp, enum ib_qp_state state);
 void lb_qp_fail(struct lb_qp *qp);
 void lb_qp_break(struct lb_qp *qp, enum ib_event_type event);

@@ -155,7 +155,7 @@ static inline const char *lb_opcode_of(const struct lb_wqe *wqe)
 	const struct lb_qp *__qp = (qp);					\
 										\
 	lb_find(__qp->strict->checker, finding, __qp->ibqp.qp_num,		\
-		&(wqe)->wr_id, __VA_ARGS__);					\
+		&(wqe)->label, __VA_ARGS__);					\
 })
 
 /* strict_queue.c: the way from mark to mark, and the sizes of queues */
@@ -163,7 +163,7 @@ int lb_strict_create(struct lb_qp *qp, const struct ib_qp_cap *cap, struct ib_ud
 void lb_strict_destroy(struct lb_qp *qp);
 void lb_strict_reset(struct lb_qp *qp);
 bool lb_strict_overflows(struct lb_qp *qp, const struct ib_send_wr *wr);
-int lb_strict_announce(struct lb_qp *qp);
+int lb_strict_announce(struct lb_qp *qp, bool partly);
 bool lb_strict_admit(struct lb_qp *qp, struct lb_runner *runner);
 void lb_strict_complete_send(struct lb_qp *qp, enum ib_wc_status status, enum lb_cause cause);
 void lb_strict_complete_recv(struct lb_qp *qp, const struct ib_wc *wc);

@@ -53,9 +53,10 @@ static bool lb_examine_sges(struct lb_qp *qp, const struct lb_wqe *wqe, struct l
 			continue;
 		}
 		if (key->stale)
-			lb_stale_check(key, qp->ibqp.qp_num, &wqe->wr_id, sge->addr, sge->length);
+			lb_stale_check(key, qp->ibqp.qp_num, &wqe->label, sge->addr, sge->length);
 		if (key->kind == LB_KEY_USER)
-			record->by_address &= lb_key_user_address(key, sge->addr) == sge->addr;
+			record->by_address &= key->pages->mm &&
+					      lb_key_user_address(key, sge->addr) == sge->addr;
 		lb_key_put(key);
 	}
 	return lasting;
@@ -127,12 +128,13 @@ static void lb_examine_pair(struct lb_qp *qp, u64 serial, u64 read_serial, bool 
 		found = lb_find_in(qp, wqe, LB_UNFENCED_SOURCE,
 				   "posts a %s from %#llx with no fence, while the %s with wr_id %#llx fills that buffer",
 				   lb_opcode_of(wqe), qp->user ? sge->addr : 0,
-				   lb_opcode_of(read), qp->user ? read->wr_id : 0);
+				   lb_opcode_of(read), qp->user ? read->label.wr_id : 0);
 	if (wqe->op->kind == LB_OP_WRITE && read->op->kind == LB_OP_READ &&
 	    wqe->remote.lkey == read->remote.lkey && lb_overlap(&wqe->remote, &read->remote))
 		found |= lb_find_in(qp, wqe, LB_UNFENCED_OVERWRITE,
 				    "posts a WRITE to %#llx with no fence, while the READ with wr_id %#llx reads there",
-				    qp->user ? wqe->remote.addr : 0, qp->user ? read->wr_id : 0);
+				    qp->user ? wqe->remote.addr : 0,
+				    qp->user ? read->label.wr_id : 0);
 	if (found)
 		other->overtaker = serial;
 }
@@ -264,10 +266,11 @@ u64 lb_buffers_claim_watch(struct lb_qp *qp, u64 *addr, u32 *length)
 	if (!key)
 		return 0;
 	*addr = lb_key_user_address(key, wqe->sge->addr);
-	*length = min(wqe->sge->length, wqe->length);
+	/* A dma-buf has no address in the process. */
+	*length = key->pages->mm ? min(wqe->sge->length, wqe->length) : 0;
 	lb_key_put(key);
 	/* An on-demand region can have any addresses. */
-	if (!access_ok(u64_to_user_ptr(*addr), *length))
+	if (!*length || !access_ok(u64_to_user_ptr(*addr), *length))
 		return 0;
 	record->watch = lb_watch_claim(&checker->watch);
 	return record->watch;

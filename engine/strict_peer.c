@@ -29,6 +29,9 @@ bool lb_peer_lacks_receives(struct lb_qp *qp, u64 serial, int *budget)
 
 	if (!lb_op_takes_recv(wqe->op) || (lb_qp_is_reliable(qp) && qp->attr.rnr_retry))
 		return false;
+	/* Each request names an SRQ of its own, so none is counted on. */
+	if (qp->ibqp.qp_type == IB_QPT_XRC_INI)
+		return true;
 	peer = lb_qp_get_peer(qp, number);
 	if (!peer)
 		return false;

@@ -71,19 +71,25 @@ static void lb_free_slots(struct lb_qp *qp)
 	}
 }
 
-/* Whether @count more requests overflow the queue. @wr_id is the last one's. */
-static bool lb_overflows(struct lb_qp *qp, u32 count, u64 wr_id)
+/* The requests that an adapter would not have freed. */
+static u64 lb_outstanding(struct lb_qp *qp)
 {
 	struct lb_strict *strict = qp->strict;
-	u64 outstanding;
 
 	lb_count_posts(qp);
 	lb_free_slots(qp);
-	outstanding = strict->posted - strict->freed + strict->announced + count;
+	return strict->posted - strict->freed + strict->announced;
+}
+
+/* Whether @outstanding requests overflow the queue. @last is the latest of them. */
+static bool lb_overflows(struct lb_qp *qp, u64 outstanding, const struct lb_label *last)
+{
+	struct lb_strict *strict = qp->strict;
+
 	/* A failed QP's users post to drain it, whatever is outstanding. */
 	if (outstanding <= qp->cap.max_send_wr || READ_ONCE(qp->state) == IB_QPS_ERR)
 		return false;
-	return lb_find(strict->checker, LB_SEND_QUEUE_OVERFLOW, qp->ibqp.qp_num, &wr_id,
+	return lb_find(strict->checker, LB_SEND_QUEUE_OVERFLOW, qp->ibqp.qp_num, last,
 		       "has %llu requests outstanding, and max_send_wr is %u; %llu have ended with no completion polled",
 		       outstanding, qp->cap.max_send_wr, lb_head(qp) - strict->freed);
 }
@@ -91,28 +97,43 @@ static bool lb_overflows(struct lb_qp *qp, u32 count, u64 wr_id)
 /* For the kernel's requests, before they are queued. */
 bool lb_strict_overflows(struct lb_qp *qp, const struct ib_send_wr *wr)
 {
-	u32 count = 0;
+	u64 outstanding = lb_outstanding(qp);
 
 	for (; wr; wr = wr->next)
-		count++;
-	return lb_overflows(qp, count, 0);
+		outstanding++;
+	return lb_overflows(qp, outstanding, &(struct lb_label) {});
 }
 
-/* For a doorbell: accept what a process has posted since the last, or none of it. */
-int lb_strict_announce(struct lb_qp *qp)
+/*
+ * For a doorbell: accept what a process has posted since the last. If that is too much,
+ * drop all of it, or with @partly return how many requests are to be taken back.
+ */
+int lb_strict_announce(struct lb_qp *qp, bool partly)
 {
 	struct lb_strict *strict = qp->strict;
 	struct lb_ring *shared = &strict->shared;
-	u32 count = lb_ring_count(shared);
-	const void *last = lb_ring_slot(shared, shared->tail - 1);
+	u32 count = lb_ring_count(shared), fresh = count - strict->announced, judged = fresh;
+	struct lb_wqe last;
+	u64 before;
 
 	if (READ_ONCE(qp->state) < IB_QPS_RTS || count <= strict->announced)
 		return 0;
-	/* Behind others that are accepted and not yet copied, they cannot be taken out. */
-	if (lb_overflows(qp, count - strict->announced, lb_rxe_read_wr_id(last)) &&
-	    !strict->announced) {
-		lb_ring_pop(shared, count);
-		return -ENOMEM;
+	before = lb_outstanding(qp);
+	if (partly && before + fresh > qp->cap.max_send_wr)
+		judged = max_t(u64, qp->cap.max_send_wr, before) - before + 1;
+	lb_slot_read_header(&qp->sq.rules, &last,
+			    lb_ring_slot(shared, shared->head + strict->announced + judged - 1));
+
+	if (lb_overflows(qp, before + judged, &last.label)) {
+		if (partly) {
+			strict->announced += judged - 1;
+			return fresh - (judged - 1);
+		}
+		/* Behind others that are accepted and not yet copied, they cannot be taken out. */
+		if (!strict->announced) {
+			lb_ring_pop(shared, count);
+			return -ENOMEM;
+		}
 	}
 	strict->announced = count;
 	return 0;
@@ -127,7 +148,7 @@ static bool lb_import(struct lb_qp *qp)
 
 	if (!wqe)
 		return false;
-	lb_rxe_read_header(&qp->sq.rules, wqe, slot);
+	lb_slot_read_header(&qp->sq.rules, wqe, slot);
 	lb_record(qp, strict->posted)->flaw = lb_wqe_prepare(qp, wqe, slot);
 	lb_ring_pop(&strict->shared, 1);
 	lb_ring_push(&qp->sq.ring, 1);
@@ -192,13 +213,14 @@ bool lb_strict_admit(struct lb_qp *qp, struct lb_runner *runner)
 }
 
 /* A flush is let pass, as programs that are closing often leave no room for it. */
-static void lb_check_cq(struct lb_qp *qp, struct lb_cq *cq, u64 wr_id, enum ib_wc_status status)
+static void lb_check_cq(struct lb_qp *qp, struct lb_cq *cq, const struct lb_label *post,
+			enum ib_wc_status status)
 {
 	int size = READ_ONCE(cq->ibcq.cqe);
 
 	if (status == IB_WC_WR_FLUSH_ERR || cq->ignore_overrun || lb_cq_backlog(cq) < size)
 		return;
-	if (lb_find(qp->strict->checker, LB_CQ_OVERRUN, qp->ibqp.qp_num, &wr_id,
+	if (lb_find(qp->strict->checker, LB_CQ_OVERRUN, qp->ibqp.qp_num, post,
 		    "completes a request, but all %d entries of CQ %u wait to be polled",
 		    size, cq->entry->id))
 		lb_cq_fail(cq);
@@ -218,11 +240,11 @@ void lb_strict_complete_send(struct lb_qp *qp, enum ib_wc_status status, enum lb
 	if (!status)
 		lb_peer_count(qp, wqe);
 	else if (cause != LB_CAUSE_FLUSHED && !lb_buffers_blame(qp, serial, cause))
-		lb_tell_error(&qp->ibqp, qp->attr.dest_qp_num, &wqe->wr_id, lb_opcode_of(wqe),
+		lb_tell_error(&qp->ibqp, qp->attr.dest_qp_num, &wqe->label, lb_opcode_of(wqe),
 			      lb_name(&lb_status_names, status), cause);
 
 	if (status || wqe->flags & IB_SEND_SIGNALED) {
-		lb_check_cq(qp, qp->send_cq, wqe->wr_id, status);
+		lb_check_cq(qp, qp->send_cq, &wqe->label, status);
 		/* Another QP may come between. The slot is then freed early, never late. */
 		lb_record(qp, serial)->cq_place = READ_ONCE(qp->send_cq->pushed) + 1;
 	}
@@ -234,11 +256,11 @@ void lb_strict_complete_recv(struct lb_qp *qp, const struct ib_wc *wc)
 	u32 posted = qp->ibqp.srq || wc->status ? 0 : lb_rq_count(qp->rq) + 1;
 
 	if (posted > qp->cap.max_recv_wr)
-		lb_find_in(qp, wc, LB_RECV_QUEUE_OVERFLOW,
+		lb_find_in(qp, qp->recv, LB_RECV_QUEUE_OVERFLOW,
 			   "has %u receives posted, and max_recv_wr is %u",
 			   posted, qp->cap.max_recv_wr);
 	if (wc->status && wc->vendor_err != LB_CAUSE_FLUSHED)
-		lb_tell_error(&qp->ibqp, 0, &wc->wr_id, "receive",
+		lb_tell_error(&qp->ibqp, 0, &qp->recv->label, "receive",
 			      lb_name(&lb_status_names, wc->status), wc->vendor_err);
-	lb_check_cq(qp, qp->recv_cq, wc->wr_id, wc->status);
+	lb_check_cq(qp, qp->recv_cq, &qp->recv->label, wc->status);
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A process posts receives without telling the driver. A try by timer costs thousands
+ * rxe's provider posts receives without telling the driver. A try by timer costs thousands
  * of instructions, and a look at a ring's index a dozen. So once a wait is old, the QP
  * that lacks the receive is put on one list, which one work item goes through.
  */
@@ -25,7 +25,7 @@ static void lb_sweep_later(void)
 /* Returns true if the QP needs no more looks. */
 static bool lb_sweep_one(struct lb_qp *qp, const struct lb_rq **served)
 {
-	if (qp->ibqp.srq) {
+	if (lb_qp_shares_receives(qp)) {
 		if (*served != qp->rq)
 			lb_line_serve(qp->rq);
 		*served = qp->rq;

@@ -27,7 +27,8 @@
 #define LB_AETH_ACCESS		0x62
 #define LB_AETH_OPERATION	0x63
 
-/* Older kernels have no names for these two. */
+/* Older kernels have no names for these. */
+#define LB_OPCODE_XRC		0xa0
 #define LB_OPCODE_FLUSH		0x1c
 #define LB_OPCODE_ATOMIC_WRITE	0x1d
 
@@ -41,7 +42,7 @@ struct lb_packet {
 	u32 sender;
 	u32 payload;
 	u32 count;
-	__be32 words[10];	/* a BTH, and an AtomicETH at most */
+	__be32 words[11];	/* a BTH, an XRCETH and an AtomicETH at most */
 };
 
 /* No other packet may come between a packet and its payload, on their CPU. */
@@ -131,6 +132,23 @@ static struct lb_packet lb_request_packet(const struct lb_qp *qp, const struct l
 	return (struct lb_packet) { .from = &av->sgid, .to = &av->dgid, .sender = qp->ibqp.qp_num };
 }
 
+static u8 lb_transport(const struct lb_qp *qp)
+{
+	if (qp->ibqp.qp_type == IB_QPT_XRC_INI)
+		return LB_OPCODE_XRC;
+	return lb_qp_is_reliable(qp) ? IB_OPCODE_RC : IB_OPCODE_UC;
+}
+
+/* What every packet of a connected QP's request starts with. */
+static void lb_put_start(struct lb_packet *packet, const struct lb_qp *qp,
+			 const struct lb_wqe *wqe, u8 opcode, u32 flags, u32 offset)
+{
+	lb_put_bth(packet, lb_transport(qp) | opcode, flags, qp->attr.dest_qp_num,
+		   lb_psn(qp, offset));
+	if (lb_transport(qp) == LB_OPCODE_XRC)
+		lb_put(packet, wqe->srq_num & LB_24_BITS);
+}
+
 static void lb_emit_data(const struct lb_qp *qp, const struct lb_wqe *wqe, u32 offset,
 			 struct lb_cursor *cursor)
 {
@@ -144,13 +162,11 @@ static void lb_emit_data(const struct lb_qp *qp, const struct lb_wqe *wqe, u32 o
 		lb_put_bth(&packet, IB_OPCODE_UD | opcode, flags, wqe->ud.qp_num, lb_psn(qp, 0));
 		lb_put(&packet, lb_qkey(qp, wqe));
 		lb_put(&packet, qp->ibqp.qp_num);
-	} else if (lb_qp_is_reliable(qp)) {
-		lb_put_bth(&packet, opcode, flags | (last ? LB_BTH_ACK_REQUEST : 0),
-			   qp->attr.dest_qp_num, lb_psn(qp, offset));
 	} else {
-		lb_put_bth(&packet, IB_OPCODE_UC | opcode, flags, qp->attr.dest_qp_num,
-			   lb_psn(qp, offset));
+		flags |= last && lb_qp_is_reliable(qp) ? LB_BTH_ACK_REQUEST : 0;
+		lb_put_start(&packet, qp, wqe, opcode, flags, offset);
 	}
+
 	if (wqe->op->kind == LB_OP_WRITE && !offset)
 		lb_put_reth(&packet, wqe);
 	if (last && wqe->op->flags & LB_OP_IMM)
@@ -171,7 +187,7 @@ static void lb_emit_order(const struct lb_qp *qp, const struct lb_wqe *wqe)
 		    wqe->opcode == IB_WR_ATOMIC_WRITE ? LB_OPCODE_ATOMIC_WRITE :
 		    swaps ? IB_OPCODE_COMPARE_SWAP : IB_OPCODE_FETCH_ADD;
 
-	lb_put_bth(&packet, opcode, LB_BTH_ACK_REQUEST, qp->attr.dest_qp_num, lb_psn(qp, 0));
+	lb_put_start(&packet, qp, wqe, opcode, LB_BTH_ACK_REQUEST, 0);
 	if (wqe->remote_rights & IB_ACCESS_REMOTE_ATOMIC) {
 		lb_put_long(&packet, wqe->remote.addr);
 		lb_put(&packet, wqe->remote.lkey);
@@ -251,7 +267,7 @@ static struct lb_packet lb_answer_packet(const struct lb_qp *qp, u8 opcode, u8 s
 		.payload = payload,
 	};
 
-	lb_put_bth(&packet, opcode, 0, qp->ibqp.qp_num, lb_psn(qp, offset));
+	lb_put_bth(&packet, lb_transport(qp) | opcode, 0, qp->ibqp.qp_num, lb_psn(qp, offset));
 	if (opcode != IB_OPCODE_RDMA_READ_RESPONSE_MIDDLE)
 		lb_put(&packet, syndrome << 24 |
 				((qp->sq.wire_msn + (syndrome == LB_AETH_ACK)) & LB_24_BITS));

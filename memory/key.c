@@ -10,6 +10,14 @@
 #include "memory/stale.h"
 
 /* The PD is set here because the core sets its own copy only afterwards. */
+static void lb_key_init(struct lb_key *key, const struct ib_pd *pd, enum lb_key_kind kind)
+{
+	WRITE_ONCE(key->entry->owner, pd);
+	WRITE_ONCE(key->entry->is_window, kind >= LB_KEY_WINDOW_1);
+	key->kind = kind;
+	spin_lock_init(&key->lock);
+}
+
 int lb_key_reserve(struct lb_key *key, const struct ib_pd *pd,
 		   enum lb_key_kind kind)
 {
@@ -17,14 +25,24 @@ int lb_key_reserve(struct lb_key *key, const struct ib_pd *pd,
 	if (!key->entry)
 		return -ENOMEM;
 
-	WRITE_ONCE(key->entry->owner, pd);
-	WRITE_ONCE(key->entry->is_window, kind >= LB_KEY_WINDOW_1);
-	key->kind = kind;
+	lb_key_init(key, pd, kind);
 	key->value = key->entry->id << LB_KEY_BYTE_BITS;
 	/* Programs bind a window with the byte 0, and go on using its first key. */
 	if (kind < LB_KEY_WINDOW_1)
 		key->value |= get_random_u8();
-	spin_lock_init(&key->lock);
+	return 0;
+}
+
+/* Give @key the value of @old, whose place it is to take with lb_table_succeed(). */
+int lb_key_inherit(struct lb_key *key, const struct ib_pd *pd, const struct lb_key *old)
+{
+	key->entry = lb_entry_alloc(key);
+	if (!key->entry)
+		return -ENOMEM;
+
+	lb_key_init(key, pd, old->kind);
+	key->entry->id = old->entry->id;
+	key->value = old->value;
 	return 0;
 }
 
@@ -49,6 +67,30 @@ static const char *lb_access_name(const struct lb_access *access)
 	return "flush";
 }
 
+/* Even a short hold would let a stranger put off an invalidation. */
+static __always_inline void *lb_key_hold(const struct lb_access *access, struct lb_entry *entry)
+{
+	return entry && READ_ONCE(entry->owner) == access->pd ? lb_entry_get(entry) : NULL;
+}
+
+/* @entry could not be held. A re-registration may just have put another in its place. */
+static noinline enum lb_cause lb_key_find_again(const struct lb_access *access, u32 value,
+						struct lb_entry *entry, struct lb_key **found)
+{
+	struct lb_entry *next;
+
+	while ((next = xa_load(&lb_keys.entries, value >> LB_KEY_BYTE_BITS)) != entry) {
+		entry = next;
+		*found = lb_key_hold(access, entry);
+		if (*found)
+			return LB_CAUSE_NONE;
+	}
+	if (entry && READ_ONCE(entry->owner) != access->pd)
+		return lb_explain(access->qp, LB_CAUSE_KEY_OTHER_PD,
+				  "key %#x belongs to another PD", value);
+	return lb_explain(access->qp, LB_CAUSE_KEY_UNKNOWN, "key %#x does not exist", value);
+}
+
 /* Get the key that has @value's index, if it is in the asker's PD. */
 __always_inline enum lb_cause lb_key_find(const struct lb_access *access,
 					  u32 value, struct lb_key **found)
@@ -56,16 +98,8 @@ __always_inline enum lb_cause lb_key_find(const struct lb_access *access,
 	struct lb_entry *entry;
 
 	entry = lb_table_find(&lb_keys, value >> LB_KEY_BYTE_BITS, access->hint);
-	/* Even a short hold would let a stranger put off an invalidation. */
-	if (unlikely(entry && READ_ONCE(entry->owner) != access->pd))
-		return lb_explain(access->qp, LB_CAUSE_KEY_OTHER_PD,
-				  "key %#x belongs to another PD", value);
-
-	*found = lb_entry_get(entry);
-	if (unlikely(!*found))
-		return lb_explain(access->qp, LB_CAUSE_KEY_UNKNOWN,
-				  "key %#x does not exist", value);
-	return LB_CAUSE_NONE;
+	*found = lb_key_hold(access, entry);
+	return likely(*found) ? LB_CAUSE_NONE : lb_key_find_again(access, value, entry, found);
 }
 
 /* Whether the asker may present this valid key at all. */

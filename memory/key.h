@@ -73,6 +73,7 @@ struct lb_mr {
 	struct lb_pages pages;
 	/* The windows bound to the region, or -1 once it is being deregistered. */
 	atomic_t windows;
+	bool replaces;				/* a re-registration has made it */
 	union {
 		struct ib_umem *umem;		/* LB_KEY_USER, if it is pinned */
 		struct lb_page_list next;	/* LB_KEY_FAST_REG */
@@ -102,6 +103,7 @@ struct lb_access {
 
 int lb_key_reserve(struct lb_key *key, const struct ib_pd *pd,
 		   enum lb_key_kind kind);
+int lb_key_inherit(struct lb_key *key, const struct ib_pd *pd, const struct lb_key *old);
 void lb_key_remove(struct lb_key *key);
 
 enum lb_cause lb_key_find(const struct lb_access *access, u32 value,

@@ -71,7 +71,9 @@ static struct lb_mr *lb_region_get(const struct lb_miss *miss)
 	rcu_read_lock();
 	key = lb_key_get_own(miss->pd, miss->region, &hint);
 	rcu_read_unlock();
-	if (key && key->kind == LB_KEY_USER && key->pages->mirror)
+	/* A re-registration may have given the key other addresses. */
+	if (key && key->kind == LB_KEY_USER && key->pages->mirror && miss->addr >= key->offset &&
+	    lb_key_covers(key, key->iova + (miss->addr - key->offset), miss->length))
 		return container_of(key, struct lb_mr, key);
 	if (key)
 		lb_key_put(key);

@@ -13,11 +13,13 @@
  * An on-demand region has a @mirror instead, in which byte N is the process's address N.
  *
  * In a process's region, byte N was at @base + N of @mm, which is only for comparing.
+ * A region of a @dmabuf has no @mm.
  */
 struct lb_pages {
 	unsigned long *blocks;
 	unsigned int shift;
 	struct lb_mirror *mirror;
+	struct lb_dmabuf *dmabuf;
 	const struct mm_struct *mm;
 	unsigned long base;
 };

@@ -41,13 +41,13 @@ static void lb_key_grant(struct lb_key *key, const struct lb_binding *binding)
 	smp_store_release(&key->valid, true);
 }
 
-static enum lb_cause lb_key_change(const struct ib_qp *qp,
+static enum lb_cause lb_key_change(const struct ib_qp *qp, const struct ib_pd *pd,
 				   const struct lb_binding *binding,
 				   unsigned int kinds, const char *verb,
 				   lb_key_change_t change)
 {
 	struct lb_hint hint = {};
-	const struct lb_access access = { .qp = qp, .pd = qp->pd, .hint = &hint };
+	const struct lb_access access = { .qp = qp, .pd = pd, .hint = &hint };
 	enum lb_cause cause;
 	struct lb_key *key;
 
@@ -80,11 +80,11 @@ static enum lb_cause lb_do_invalidate(const struct lb_access *access,
 	return cause ?: lb_key_revoke(key);
 }
 
-enum lb_cause lb_key_invalidate(const struct ib_qp *qp, u32 value)
+enum lb_cause lb_key_invalidate(const struct ib_qp *qp, const struct ib_pd *pd, u32 value)
 {
 	const struct lb_binding binding = { .key = value };
 
-	return lb_key_change(qp, &binding,
+	return lb_key_change(qp, pd, &binding,
 			     BIT(LB_KEY_FAST_REG) | BIT(LB_KEY_WINDOW_2),
 			     "invalidated", lb_do_invalidate);
 }
@@ -131,19 +131,20 @@ static enum lb_cause lb_do_register(const struct lb_access *access,
 enum lb_cause lb_mr_register(const struct ib_qp *qp,
 			     const struct lb_binding *binding)
 {
-	return lb_key_change(qp, binding, BIT(LB_KEY_FAST_REG), "registered",
+	return lb_key_change(qp, qp->pd, binding, BIT(LB_KEY_FAST_REG), "registered",
 			     lb_do_register);
 }
 
 /*
  * If the core cannot tell a process of its new region, it deregisters it, and
  * warns if that fails. It keeps the region locked until it is past that point.
+ * A re-registration has no such step, and leaves @uobject pointing to the one it frees.
  */
 static bool lb_mr_is_settled(const struct lb_mr *mr)
 {
 	const struct ib_uobject *uobject = READ_ONCE(mr->ibmr.uobject);
 
-	return uobject && atomic_read(&uobject->usecnt) >= 0;
+	return mr->replaces || (uobject && atomic_read(&uobject->usecnt) >= 0);
 }
 
 /* Count one more window on the region that @binding names, if it allows it. */
@@ -213,7 +214,7 @@ static enum lb_cause lb_do_bind(const struct lb_access *access,
 enum lb_cause lb_mw_bind(const struct ib_qp *qp,
 			 const struct lb_binding *binding)
 {
-	return lb_key_change(qp, binding,
+	return lb_key_change(qp, qp->pd, binding,
 			     BIT(LB_KEY_WINDOW_1) | BIT(LB_KEY_WINDOW_2),
 			     "bound", lb_do_bind);
 }

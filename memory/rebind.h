@@ -18,7 +18,7 @@ struct lb_binding {
 	u32 mr_key;	/* the region under a window */
 };
 
-enum lb_cause lb_key_invalidate(const struct ib_qp *qp, u32 value);
+enum lb_cause lb_key_invalidate(const struct ib_qp *qp, const struct ib_pd *pd, u32 value);
 enum lb_cause lb_mr_register(const struct ib_qp *qp,
 			     const struct lb_binding *binding);
 enum lb_cause lb_mw_bind(const struct ib_qp *qp,

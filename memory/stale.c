@@ -180,8 +180,8 @@ void lb_stale_settle(struct lb_checker *checker)
 }
 
 /* QP @qp_num, of the key's owner, uses a range that is within the key's. */
-void lb_stale_check(const struct lb_key *key, u32 qp_num, const u64 *wr_id, u64 addr,
-		    u64 length)
+void lb_stale_check(const struct lb_key *key, u32 qp_num, const struct lb_label *post,
+		    u64 addr, u64 length)
 {
 	struct lb_stale *stale = key->stale;
 	unsigned long start, end, page;
@@ -195,7 +195,7 @@ void lb_stale_check(const struct lb_key *key, u32 qp_num, const u64 *wr_id, u64 
 		return;
 
 	WRITE_ONCE(stale->reported, true);
-	lb_find(stale->checker, LB_STALE_MR, qp_num, wr_id,
+	lb_find(stale->checker, LB_STALE_MR, qp_num, post,
 		"uses key %#x, but the page that was registered at %#lx is no longer mapped there",
 		key->value, stale->first + (page << PAGE_SHIFT));
 }

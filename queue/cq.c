@@ -5,7 +5,7 @@
 
 int lb_cq_ring_init(struct lb_ring *ring, u32 entries, struct ib_udata *udata)
 {
-	size_t size = udata ? lb_rxe_wc_size() : sizeof(struct ib_wc);
+	size_t size = udata ? sizeof(struct lb_completion_slot) : sizeof(struct ib_wc);
 
 	return lb_ring_init(ring, entries, size, LB_DRIVER_PRODUCES, udata);
 }
@@ -50,7 +50,7 @@ bool lb_cq_push(struct lb_cq *cq, const struct ib_wc *wc, bool solicited)
 	slot = cq->overrun ? NULL : lb_ring_claim(&cq->ring, 0);
 	if (likely(slot)) {
 		if (cq->user)
-			lb_rxe_write_wc(slot, wc);
+			lb_write_completion(slot, wc, cq->stamped);
 		else
 			*(struct ib_wc *)slot = *wc;
 		lb_ring_push(&cq->ring, 1);
@@ -59,7 +59,7 @@ bool lb_cq_push(struct lb_cq *cq, const struct ib_wc *wc, bool solicited)
 		/* A QP that has been reset since the overrun must fail anew. */
 		if (!cq->overrun || wc->status != IB_WC_WR_FLUSH_ERR)
 			queue_work(lb_wq, &cq->overrun_work);
-		cq->overrun = true;
+		WRITE_ONCE(cq->overrun, true);
 		spin_unlock(&cq->lock);
 		return false;
 	}
@@ -100,12 +100,12 @@ u64 lb_cq_polled(struct lb_cq *cq)
 void lb_cq_fail(struct lb_cq *cq)
 {
 	spin_lock(&cq->lock);
-	cq->overrun = true;
+	WRITE_ONCE(cq->overrun, true);
 	spin_unlock(&cq->lock);
 }
 
 /*
- * For a QP that adds no more entries. The kernel's users follow an entry's
+ * For a QP of the kernel's that adds no more entries. Its user follows an entry's
  * pointer to its QP, so remove those entries. And the core stops its polling
  * before it destroys a CQ, so see the QP's last notification out now.
  */
@@ -113,9 +113,6 @@ void lb_cq_forget(struct lb_cq *cq, const struct ib_qp *qp)
 {
 	struct lb_ring *ring = &cq->ring;
 	u32 i, removed = 0;
-
-	if (cq->user)
-		return;
 
 	spin_lock_irq(&cq->lock);
 	for (i = lb_ring_count(ring); i--;) {

@@ -12,6 +12,7 @@
  * @entry: in lb_cqs
  * @user: whether a process polls the ring
  * @ignore_overrun: an entry that does not fit is lost, and nothing else happens
+ * @stamped: each entry has its time
  * @trap: tells of a strict process's polls, else NULL
  * @lock: guards @ring, @pushed, @armed and @overrun
  * @ring: in the provider's layout for a process, else of struct ib_wc
@@ -31,6 +32,7 @@ struct lb_cq {
 	struct lb_entry *entry;
 	bool user;
 	bool ignore_overrun;
+	bool stamped;
 	struct file *trap;
 
 	spinlock_t lock;	/* see above */

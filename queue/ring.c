@@ -13,6 +13,9 @@
 /* The most entries that a replacement copies with interrupts off. */
 #define LB_RING_BATCH 256
 
+/* Both indices of every private ring that has no slots. It stays 0. */
+static u32 lb_no_index;
+
 /* This outlives its ring for as long as an mmap() call is using it. */
 struct lb_ring_memory {
 	struct rdma_user_mmap_entry entry;	/* unused for the kernel's own */
@@ -76,14 +79,18 @@ int lb_ring_init(struct lb_ring *ring, u32 entries, size_t entry_size,
 		.shift = order_base_2(entry_size),
 		.owner_produces = producer == LB_OWNER_PRODUCES,
 	};
-	size = PAGE_ALIGN((udata ? lb_rxe_ring_header_size() : 0) + (slots << ring->shift));
+	if (!entries && !udata) {
+		ring->parts = (struct lb_ring_parts) { &lb_no_index, &lb_no_index };
+		return 0;
+	}
+	size = PAGE_ALIGN((udata ? sizeof(struct lb_ring_header) : 0) + (slots << ring->shift));
 	memory = lb_ring_memory_alloc(size >> PAGE_SHIFT);
 	if (!memory)
 		return -ENOMEM;
 
 	if (udata) {
 		/* Another thread can map the ring as soon as it is offered. */
-		ring->parts = lb_rxe_ring_format(memory->addr, ring->mask, ring->shift);
+		ring->parts = lb_ring_format(memory->addr, ring->mask, ring->shift);
 		err = rdma_user_mmap_entry_insert(rdma_udata_to_uverbs_attr_bundle(udata)->context,
 						  &memory->entry, size);
 	} else {
@@ -117,9 +124,9 @@ void lb_ring_use_trap(struct lb_ring *ring, struct file *trap)
 	smp_store_release(&ring->memory->trap, get_file(trap));
 }
 
-struct lb_mapping lb_ring_mapping(const struct lb_ring *ring)
+struct lb_ring_location lb_ring_locate(const struct lb_ring *ring)
 {
-	struct lb_mapping info = {};
+	struct lb_ring_location info = {};
 
 	if (ring->offered) {
 		info.offset = rdma_user_mmap_get_offset(&ring->memory->entry);

@@ -12,7 +12,7 @@
 #ifndef LB_QUEUE_RING_H
 #define LB_QUEUE_RING_H
 
-#include "abi/rxe.h"
+#include "abi/user.h"
 
 enum lb_ring_producer {
 	LB_DRIVER_PRODUCES,
@@ -33,7 +33,7 @@ struct lb_ring {
 int lb_ring_init(struct lb_ring *ring, u32 entries, size_t entry_size,
 		 enum lb_ring_producer producer, struct ib_udata *udata);
 void lb_ring_destroy(struct lb_ring *ring);
-struct lb_mapping lb_ring_mapping(const struct lb_ring *ring);
+struct lb_ring_location lb_ring_locate(const struct lb_ring *ring);
 void lb_ring_use_trap(struct lb_ring *ring, struct file *trap);
 int lb_ring_replace(struct lb_ring *ring, struct lb_ring *new, spinlock_t *lock,
 		    u32 max);

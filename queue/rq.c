@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include <linux/cred.h>
+
 #include "abi/kernel.h"
+#include "abi/slot.h"
 #include "queue/rq.h"
 
 int lb_rq_ring_init(const struct lb_rq *rq, struct lb_ring *ring, u32 entries,
 		    struct ib_udata *udata)
 {
-	size_t size = udata ? lb_rxe_recv_size(rq->max_sge) : lb_recv_size(rq->max_sge);
+	size_t size = udata ? lb_recv_slot_size(rq->abi, rq->max_sge) : lb_recv_size(rq->max_sge);
 
 	return lb_ring_init(ring, entries, size, LB_OWNER_PRODUCES, udata);
 }
@@ -18,7 +21,8 @@ int lb_rq_init(struct lb_rq *rq, const struct ib_pd *pd, u32 entries,
 	INIT_LIST_HEAD(&rq->promises);
 	INIT_LIST_HEAD(&rq->line);
 	rq->pd = pd;
-	rq->mapped = udata;
+	rq->abi = lb_abi_of(udata);
+	rq->uid = current_euid();
 	rq->max_sge = max(max_sge, 1U);
 	return lb_rq_ring_init(rq, &rq->ring, entries, udata);
 }
@@ -66,8 +70,8 @@ static void lb_recv_read(const struct lb_rq *rq, struct lb_recv *recv, const voi
 {
 	const struct lb_recv *converted = slot;
 
-	if (rq->mapped)
-		lb_rxe_read_recv(recv, slot, rq->max_sge);
+	if (rq->abi != LB_ABI_KERNEL)
+		lb_slot_read_recv(rq->abi, recv, slot, rq->max_sge);
 	else
 		memcpy((void *)recv, slot, lb_recv_size(converted->num_sge));
 }
@@ -81,6 +85,32 @@ u32 lb_rq_count(struct lb_rq *rq)
 	count = lb_ring_peek_count(&rq->ring);
 	spin_unlock(&rq->lock);
 	return count;
+}
+
+/*
+ * Have our provider ring when it next posts. Returns true if a receive has come that it
+ * may not ring for. Interrupts are off.
+ */
+bool lb_rq_ask(struct lb_rq *rq)
+{
+	bool came;
+
+	if (rq->abi != LB_ABI_OWN)
+		return false;
+	spin_lock(&rq->lock);
+	/* The mark before the index; the provider has them the other way round. */
+	smp_store_mb(*rq->ring.parts.wanted, 1);
+	came = lb_ring_count(&rq->ring) > rq->promised;
+	spin_unlock(&rq->lock);
+	return came;
+}
+
+/* For a QP's own queue, whose ring is never replaced. */
+void lb_rq_stop_asking(struct lb_rq *rq)
+{
+	if (rq->abi == LB_ABI_OWN)
+		/* The mark before the wake-up, after which it may be set again. */
+		smp_store_mb(*rq->ring.parts.wanted, 0);
 }
 
 /* Take the oldest receive, if there is one. */

@@ -7,13 +7,14 @@
 
 struct lb_rq {
 	spinlock_t lock;		/* guards all that changes */
-	struct lb_ring ring;		/* of struct lb_recv, unless it is mapped */
+	struct lb_ring ring;		/* of struct lb_recv, if the kernel posts */
 	u32 limit;			/* 0, unless an SRQ is armed */
 	u32 promised;			/* the length of @promises */
 	struct list_head promises;	/* claims that have a receive set aside */
 	struct list_head line;		/* the other claims, oldest first */
 	u32 max_sge;
-	bool mapped;			/* a process posts, and does not tell */
+	enum lb_abi abi;		/* of whoever posts */
+	kuid_t uid;			/* and their user */
 	const struct ib_pd *pd;		/* that the buffers must be in */
 };
 
@@ -26,7 +27,9 @@ struct lb_claim {
 
 struct lb_srq {
 	struct ib_srq ibsrq;
+	struct lb_entry *entry;		/* in lb_srqs */
 	struct lb_rq rq;
+	struct list_head targets;	/* the XRC QPs that use it; under rq.lock */
 	struct work_struct limit_work;
 	struct mutex modify_mutex;	/* serialises the replacement of the ring */
 };
@@ -44,6 +47,8 @@ int lb_rq_init(struct lb_rq *rq, const struct ib_pd *pd, u32 entries,
 int lb_rq_post(struct lb_rq *rq, const struct ib_recv_wr *wr,
 	       const struct ib_recv_wr **bad_wr);
 u32 lb_rq_count(struct lb_rq *rq);
+bool lb_rq_ask(struct lb_rq *rq);
+void lb_rq_stop_asking(struct lb_rq *rq);
 bool lb_rq_take_locked(struct lb_rq *rq, struct lb_recv *recv);
 bool lb_rq_take(struct lb_rq *rq, struct lb_recv *recv);
 

@@ -34,6 +34,13 @@ struct lb_report_entry {
 	char fix[112];
 };
 
+/* The text is what the process gave as its struct lb_call_stack, and can hold anything. */
+struct lb_entry_stack {
+	__u32 index;
+	__u32 reserved;
+	char text[2040];
+};
+
 struct lb_report_totals {
 	__aligned_u64 lost_findings;
 	__aligned_u64 lost_errors;
@@ -77,5 +84,7 @@ struct lb_qp_status {
 #define LB_IOCTL_TOTALS		_IOR(0x1b, 0xa2, struct lb_report_totals)
 /* The next QP that the caller may see, or ENOENT. */
 #define LB_IOCTL_NEXT_QP	_IOWR(0x1b, 0xa3, struct lb_qp_status)
+/* The call stack of the post that an entry is about, or ENOENT. */
+#define LB_IOCTL_ENTRY_STACK	_IOWR(0x1b, 0xa4, struct lb_entry_stack)
 
 #endif /* RDMA_USER_LOOPBACK_H */

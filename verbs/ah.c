@@ -4,7 +4,6 @@
  * A process names its own by number, and has no way to modify one.
  */
 
-#include "abi/rxe.h"
 #include "verbs/verbs.h"
 
 int lb_modify_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr)
@@ -42,7 +41,7 @@ int lb_create_user_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
 	}
 
 	lb_av_init(&ah->av, init->ah_attr);
-	err = lb_rxe_tell_ah(udata, ah->entry->id);
+	err = lb_tell_ah(udata, ah->entry->id);
 	if (err)
 		lb_destroy_ah(ibah, RDMA_DESTROY_AH_SLEEPABLE);
 	else

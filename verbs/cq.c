@@ -54,7 +54,7 @@ static int lb_cq_make_ring(struct lb_cq *cq, struct lb_ring *ring, u32 entries,
 
 	if (cq->trap)
 		lb_ring_use_trap(ring, cq->trap);
-	err = lb_rxe_tell_cq(udata, lb_ring_mapping(ring));
+	err = lb_tell_cq(udata, lb_ring_locate(ring));
 	if (err)
 		lb_ring_destroy(ring);
 	return err;
@@ -70,7 +70,7 @@ static int lb_cq_make_trap(struct lb_cq *cq, struct ib_udata *udata)
 {
 	struct file *trap;
 
-	if (!udata || !lb_checker_of_caller(udata))
+	if (!udata || !lb_context_of(udata)->checker)
 		return 0;
 	trap = lb_trap_create(lb_qp_polled);
 	if (IS_ERR(trap))
@@ -90,14 +90,18 @@ int lb_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *init,
 {
 	struct ib_udata *udata = attrs ? &attrs->driver_udata : NULL;
 	struct lb_cq *cq = to_lb_cq(ibcq);
+	u32 known = IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN;
 	int err;
 
-	if (init->flags & ~IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN)
+	if (lb_abi_of(udata) == LB_ABI_OWN)
+		known |= IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION;
+	if (init->flags & ~known)
 		return lb_refuse(ibcq->device, -EOPNOTSUPP,
 				 "CQ flags %#x are not supported", init->flags);
 
 	cq->user = udata;
 	cq->ignore_overrun = init->flags & IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN;
+	cq->stamped = init->flags & IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION;
 	err = lb_fault_on_create(ibcq->device, LB_ACTION_FAIL_CQ, cq->user) ?:
 	      lb_quota_take(ibcq->device, LB_LIMIT_CQ, cq->user);
 	if (err)

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The device and its port, and the two objects that hold no more than a checker. */
+/* The device and its port. */
 
 #include <linux/mm.h>
 #include <rdma/ib_mad.h>
 
-#include "check/checker.h"
 #include "engine/mcast.h"
 #include "verbs/verbs.h"
 
@@ -21,6 +20,7 @@ u64 lb_max_mr_size(void)
 	return (u64)totalram_pages() << PAGE_SHIFT;
 }
 
+/* Every process is told the same, so our provider adds what only it can do. */
 int lb_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		    struct ib_udata *udata)
 {
@@ -159,43 +159,5 @@ int lb_query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pkey)
 	if (index)
 		return -EINVAL;
 	*pkey = LB_PKEY;
-	return 0;
-}
-
-int lb_alloc_ucontext(struct ib_ucontext *context, struct ib_udata *udata)
-{
-	struct lb_checker *checker = lb_checker_create(context->device, true);
-
-	if (IS_ERR(checker))
-		return PTR_ERR(checker);
-	container_of(context, struct lb_ucontext, ibucontext)->checker = checker;
-	return 0;
-}
-
-void lb_dealloc_ucontext(struct ib_ucontext *context)
-{
-	lb_checker_destroy(container_of(context, struct lb_ucontext, ibucontext)->checker);
-}
-
-void lb_disassociate_ucontext(struct ib_ucontext *context)
-{
-}
-
-int lb_alloc_pd(struct ib_pd *pd, struct ib_udata *udata)
-{
-	struct lb_checker *checker = pd->uobject ? lb_checker_of_caller(udata) :
-						   lb_checker_create(pd->device, false);
-
-	if (IS_ERR(checker))
-		return PTR_ERR(checker);
-	container_of(pd, struct lb_pd, ibpd)->checker = checker;
-	return lb_quota_take(pd->device, LB_LIMIT_PD, pd->uobject);
-}
-
-int lb_dealloc_pd(struct ib_pd *pd, struct ib_udata *udata)
-{
-	if (!pd->uobject)
-		lb_checker_destroy(lb_checker_of(pd));
-	lb_quota_return(pd->device, LB_LIMIT_PD, pd->uobject);
 	return 0;
 }

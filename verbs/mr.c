@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The life of memory regions and windows. */
+/* The life of a memory region. */
 
 #include <linux/slab.h>
 #include <rdma/ib_umem.h>
 
 #include "debug/fault.h"
+#include "memory/dmabuf.h"
 #include "memory/mirror.h"
-#include "memory/rebind.h"
 #include "memory/stale.h"
 #include "verbs/verbs.h"
 
@@ -15,8 +15,8 @@ static struct lb_mr *to_lb_mr(struct ib_mr *ibmr)
 	return container_of(ibmr, struct lb_mr, ibmr);
 }
 
-/* The region has a key, which is not valid and not published. */
-static struct lb_mr *lb_mr_create(struct ib_pd *pd, enum lb_key_kind kind)
+/* The region has a key, new or that of @old, which is not valid and not published. */
+static struct lb_mr *lb_mr_create(struct ib_pd *pd, enum lb_key_kind kind, const struct lb_mr *old)
 {
 	bool user = kind == LB_KEY_USER;
 	struct lb_mr *mr;
@@ -28,12 +28,14 @@ static struct lb_mr *lb_mr_create(struct ib_pd *pd, enum lb_key_kind kind)
 		return ERR_PTR(err);
 
 	mr = kzalloc_obj(*mr, GFP_KERNEL_ACCOUNT);
-	if (!mr || lb_key_reserve(&mr->key, pd, kind)) {
+	if (!mr || (old ? lb_key_inherit(&mr->key, pd, &old->key) :
+			  lb_key_reserve(&mr->key, pd, kind))) {
 		kfree(mr);
 		lb_quota_return(pd->device, LB_LIMIT_MR, user);
 		return ERR_PTR(-ENOMEM);
 	}
 
+	mr->replaces = old;
 	mr->ibmr.device = pd->device;
 	mr->ibmr.lkey = mr->key.value;
 	mr->ibmr.rkey = mr->key.value;
@@ -45,6 +47,8 @@ static struct lb_mr *lb_mr_create(struct ib_pd *pd, enum lb_key_kind kind)
 static struct ib_mr *lb_mr_publish(struct lb_mr *mr)
 {
 	lb_entry_publish(mr->key.entry);
+	if (mr->replaces)
+		lb_table_succeed(&lb_keys, mr->key.entry);
 	return &mr->ibmr;
 }
 
@@ -56,6 +60,8 @@ static void lb_mr_destroy(struct lb_mr *mr)
 	lb_stale_forget(mr);
 	if (mr->pages.mirror)
 		lb_mirror_destroy(mr->pages.mirror);
+	else if (mr->pages.dmabuf)
+		lb_dmabuf_release(mr->pages.dmabuf);
 	else if (user)
 		ib_umem_release(mr->umem);
 	kvfree(mr->pages.blocks);
@@ -93,17 +99,22 @@ static int lb_mr_mirror(struct lb_mr *mr, u64 start, u64 length)
 	return 0;
 }
 
+static void lb_mr_grant(struct lb_mr *mr, u64 iova, u64 length, int access)
+{
+	mr->key.rights = access;
+	mr->key.iova = iova;
+	mr->key.length = length;
+	mr->key.valid = true;
+}
+
 /* The implicit region, of a whole address space, is an on-demand one like any other. */
-struct ib_mr *lb_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova,
-			     int access, struct ib_dmah *dmah,
-			     struct ib_udata *udata)
+static struct lb_mr *lb_user_mr_create(struct ib_pd *pd, u64 start, u64 length, u64 iova,
+				       int access, const struct lb_mr *old)
 {
 	bool on_demand = access & IB_ACCESS_ON_DEMAND;
 	struct lb_mr *mr;
 	int err = 0;
 
-	if (dmah)
-		return ERR_PTR(-EOPNOTSUPP);
 	if (access & IB_ZERO_BASED)
 		iova = 0;
 	if ((length > lb_max_mr_size() && !on_demand) || start + length < start ||
@@ -112,9 +123,9 @@ struct ib_mr *lb_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova,
 				 "an MR of %llu bytes at %#llx is too large, or wraps",
 				 length, iova);
 
-	mr = lb_mr_create(pd, LB_KEY_USER);
+	mr = lb_mr_create(pd, LB_KEY_USER, old);
 	if (IS_ERR(mr))
-		return ERR_CAST(mr);
+		return mr;
 
 	/* No range fits an empty region, so nothing looks at its pages. */
 	if (length)
@@ -131,23 +142,101 @@ struct ib_mr *lb_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova,
 	}
 
 	mr->pages.mm = current->mm;
-	mr->key.rights = access;
-	mr->key.iova = iova;
-	mr->key.length = length;
-	mr->key.valid = true;
+	lb_mr_grant(mr, iova, length, access);
+	return mr;
+}
+
+struct ib_mr *lb_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova,
+			     int access, struct ib_dmah *dmah,
+			     struct ib_udata *udata)
+{
+	struct lb_mr *mr;
+
+	if (dmah)
+		return ERR_PTR(-EOPNOTSUPP);
+	mr = lb_user_mr_create(pd, start, length, iova, access, NULL);
+	return IS_ERR(mr) ? ERR_CAST(mr) : lb_mr_publish(mr);
+}
+
+struct ib_mr *lb_reg_user_mr_dmabuf(struct ib_pd *pd, u64 offset, u64 length, u64 iova, int fd,
+				    int access, struct ib_dmah *dmah,
+				    struct uverbs_attr_bundle *attrs)
+{
+	struct lb_mr *mr;
+	int err;
+
+	if (dmah)
+		return ERR_PTR(-EOPNOTSUPP);
+	if (!length || offset + length < offset || iova + length < iova)
+		return lb_refuse(pd->device, ERR_PTR(-EINVAL),
+				 "an MR of %llu bytes of a dma-buf is empty, or wraps", length);
+
+	mr = lb_mr_create(pd, LB_KEY_USER, NULL);
+	if (IS_ERR(mr))
+		return ERR_CAST(mr);
+	err = lb_dmabuf_import(&mr->pages, pd->device, fd, offset + length);
+	if (err) {
+		lb_mr_destroy(mr);
+		return ERR_PTR(err);
+	}
+	mr->key.offset = offset;
+	lb_mr_grant(mr, iova, length, access);
+	return lb_mr_publish(mr);
+}
+
+/* Keep new windows off a region that is to go, unless it has some. */
+static int lb_mr_condemn(struct lb_mr *mr)
+{
+	int windows = atomic_cmpxchg(&mr->windows, 0, -1);
+
+	if (windows > 0)
+		return lb_refuse(mr->ibmr.device, -EBUSY, "%d windows are bound to MR %#x",
+				 windows, mr->ibmr.lkey);
+	return 0;
+}
+
+/*
+ * A region cannot change under a copy, so this makes a new one. It gets the same keys, as
+ * programs expect. The core then deregisters the old one, which a failure leaves as it was.
+ */
+struct ib_mr *lb_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 length, u64 iova,
+			       int access, struct ib_pd *pd, struct ib_udata *udata)
+{
+	struct lb_mr *old = to_lb_mr(ibmr), *mr;
+	int err;
+
+	if (old->pages.dmabuf)
+		return lb_refuse(ibmr->device, ERR_PTR(-EOPNOTSUPP),
+				 "MR %#x is of a dma-buf, and cannot be changed", ibmr->lkey);
+	if (!(flags & IB_MR_REREG_ACCESS))
+		access = old->key.rights;
+	if (!(flags & IB_MR_REREG_TRANS)) {
+		start = lb_key_user_address(&old->key, old->key.iova);
+		iova = old->key.rights & IB_ZERO_BASED ? start : old->key.iova;
+		length = old->key.length;
+	}
+
+	err = lb_mr_condemn(old);
+	if (err)
+		return ERR_PTR(err);
+	mr = lb_user_mr_create(pd, start, length, iova, access, old);
+	if (IS_ERR(mr)) {
+		atomic_set(&old->windows, 0);
+		return ERR_CAST(mr);
+	}
+	mr->ibmr.iova = mr->key.iova;
+	mr->ibmr.length = length;
 	return lb_mr_publish(mr);
 }
 
 struct ib_mr *lb_get_dma_mr(struct ib_pd *pd, int access)
 {
-	struct lb_mr *mr = lb_mr_create(pd, LB_KEY_DMA);
+	struct lb_mr *mr = lb_mr_create(pd, LB_KEY_DMA, NULL);
 
 	if (IS_ERR(mr))
 		return ERR_CAST(mr);
 
-	mr->key.rights = access;
-	mr->key.length = U64_MAX;
-	mr->key.valid = true;
+	lb_mr_grant(mr, 0, U64_MAX, access);
 	return lb_mr_publish(mr);
 }
 
@@ -162,7 +251,7 @@ struct ib_mr *lb_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_pages)
 				 "an MR can list %u pages, not %u",
 				 LB_MAX_FAST_REG_PAGES, max_pages);
 
-	mr = lb_mr_create(pd, LB_KEY_FAST_REG);
+	mr = lb_mr_create(pd, LB_KEY_FAST_REG, NULL);
 	if (IS_ERR(mr))
 		return ERR_CAST(mr);
 
@@ -204,42 +293,9 @@ int lb_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int nents,
 int lb_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 {
 	struct lb_mr *mr = to_lb_mr(ibmr);
-	int windows = atomic_cmpxchg(&mr->windows, 0, -1);
+	int err = lb_mr_condemn(mr);
 
-	if (windows)
-		return lb_refuse(ibmr->device, -EBUSY,
-				 "%d windows are bound to MR %#x", windows,
-				 ibmr->lkey);
-	lb_mr_destroy(mr);
-	return 0;
-}
-
-int lb_alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata)
-{
-	struct lb_mw *mw = container_of(ibmw, struct lb_mw, ibmw);
-	int err;
-
-	err = lb_quota_take(ibmw->device, LB_LIMIT_MW, true);
-	if (err)
-		return err;
-
-	err = lb_key_reserve(&mw->key, ibmw->pd, ibmw->type == IB_MW_TYPE_1 ?
-			     LB_KEY_WINDOW_1 : LB_KEY_WINDOW_2);
-	if (err) {
-		lb_quota_return(ibmw->device, LB_LIMIT_MW, true);
-		return err;
-	}
-	ibmw->rkey = mw->key.value;
-	lb_entry_publish(mw->key.entry);
-	return 0;
-}
-
-int lb_dealloc_mw(struct ib_mw *ibmw)
-{
-	struct lb_mw *mw = container_of(ibmw, struct lb_mw, ibmw);
-
-	lb_key_remove(&mw->key);
-	lb_mw_release_mr(mw);
-	lb_quota_return(ibmw->device, LB_LIMIT_MW, true);
-	return 0;
+	if (!err)
+		lb_mr_destroy(mr);
+	return err;
 }

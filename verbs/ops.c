@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include <linux/dma-mapping.h>
 #include <linux/module.h>
 
 #include "check/checker.h"
@@ -8,12 +9,17 @@
 
 #ifdef LB_OUT_OF_TREE
 #include "compat/ops.h"
+#include "compat/xrc.h"
 #endif
+
+struct lb_xrcd {
+	struct ib_xrcd ibxrcd;
+};
 
 static const struct ib_device_ops lb_verbs_ops = {
 	.owner = THIS_MODULE,
-	.driver_id = LB_RXE_DRIVER_ID,
-	.uverbs_abi_ver = LB_RXE_ABI_VERSION,
+	.driver_id = LB_DRIVER_ID,
+	.uverbs_abi_ver = LB_UVERBS_ABI_VERSION,
 
 	.advise_mr = lb_advise_mr,
 	.alloc_hw_port_stats = lb_alloc_hw_port_stats,
@@ -21,6 +27,7 @@ static const struct ib_device_ops lb_verbs_ops = {
 	.alloc_mw = lb_alloc_mw,
 	.alloc_pd = lb_alloc_pd,
 	.alloc_ucontext = lb_alloc_ucontext,
+	.alloc_xrcd = lb_alloc_xrcd,
 	.attach_mcast = lb_attach_mcast,
 	.create_ah = lb_create_ah,
 	.create_cq = lb_create_cq,
@@ -30,6 +37,7 @@ static const struct ib_device_ops lb_verbs_ops = {
 	.dealloc_mw = lb_dealloc_mw,
 	.dealloc_pd = lb_dealloc_pd,
 	.dealloc_ucontext = lb_dealloc_ucontext,
+	.dealloc_xrcd = lb_dealloc_xrcd,
 	.dereg_mr = lb_dereg_mr,
 	.destroy_ah = lb_destroy_ah,
 	.destroy_cq = lb_destroy_cq,
@@ -65,7 +73,9 @@ static const struct ib_device_ops lb_verbs_ops = {
 	.query_qp = lb_query_qp,
 	.query_srq = lb_query_srq,
 	.reg_user_mr = lb_reg_user_mr,
+	.reg_user_mr_dmabuf = lb_reg_user_mr_dmabuf,
 	.req_notify_cq = lb_req_notify_cq,
+	.rereg_user_mr = lb_rereg_user_mr,
 	.resize_user_cq = lb_resize_cq,
 
 	INIT_RDMA_OBJ_SIZE(ib_ah, lb_ah, ibah),
@@ -75,6 +85,7 @@ static const struct ib_device_ops lb_verbs_ops = {
 	INIT_RDMA_OBJ_SIZE(ib_qp, lb_qp, ibqp),
 	INIT_RDMA_OBJ_SIZE(ib_srq, lb_srq, ibsrq),
 	INIT_RDMA_OBJ_SIZE(ib_ucontext, lb_ucontext, ibucontext),
+	INIT_RDMA_OBJ_SIZE(ib_xrcd, lb_xrcd, ibxrcd),
 };
 
 void lb_verbs_setup(struct ib_device *ibdev)
@@ -89,5 +100,10 @@ void lb_verbs_setup(struct ib_device *ibdev)
 	ibdev->uverbs_cmd_mask |= BIT_ULL(IB_USER_VERBS_CMD_POST_SEND) |
 				  BIT_ULL(IB_USER_VERBS_CMD_REQ_NOTIFY_CQ);
 	ib_set_device_ops(ibdev, &lb_verbs_ops);
+#ifdef LB_OUT_OF_TREE
+	lb_xrc_guard(ibdev);
+#endif
 	lb_sysfs_setup(ibdev);
+	/* Without a mask, no exporter could map a dma-buf for the device. */
+	dma_coerce_mask_and_coherent(&ibdev->dev, DMA_BIT_MASK(64));
 }

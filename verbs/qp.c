@@ -11,20 +11,48 @@
 #include "engine/strict.h"
 #include "verbs/verbs.h"
 
-static int lb_qp_check_init(struct ib_device *ibdev,
-			    const struct ib_qp_init_attr *init)
+static bool lb_is_xrc(enum ib_qp_type type)
+{
+	return type == IB_QPT_XRC_INI || type == IB_QPT_XRC_TGT;
+}
+
+static bool lb_qp_type_is_known(const struct ib_qp *ibqp, struct ib_udata *udata)
+{
+	switch (ibqp->qp_type) {
+	case IB_QPT_RC:
+	case IB_QPT_UC:
+	case IB_QPT_UD:
+	case IB_QPT_GSI:
+		return true;
+	case IB_QPT_XRC_INI:
+		return lb_has_xrc(ibqp->device) && lb_abi_of(udata) == LB_ABI_OWN;
+	case IB_QPT_XRC_TGT:
+		/* A process's comes with no udata, and only the kernel's would have a PD. */
+		return !ibqp->pd;
+	default:
+		return false;
+	}
+}
+
+static int lb_qp_check_init(const struct ib_qp *ibqp, const struct ib_qp_init_attr *init,
+			    struct ib_udata *udata)
 {
 	const struct ib_qp_cap *cap = &init->cap;
+	struct ib_device *ibdev = ibqp->device;
+	bool xrc = lb_is_xrc(init->qp_type);
 	int err;
 
-	if (init->qp_type != IB_QPT_RC && init->qp_type != IB_QPT_UC &&
-	    init->qp_type != IB_QPT_UD && init->qp_type != IB_QPT_GSI)
+	if (!lb_qp_type_is_known(ibqp, udata))
 		return lb_refuse(ibdev, -EOPNOTSUPP, "QP type %d is not supported",
 				 init->qp_type);
 	if (init->create_flags)
 		return lb_refuse(ibdev, -EOPNOTSUPP, "QP flags %#x are not supported",
 				 init->create_flags);
-	if (!init->send_cq || !init->recv_cq)
+	if (init->srq && (xrc || init->srq->srq_type != IB_SRQT_BASIC))
+		return lb_refuse(ibdev, -EINVAL, "on XRC, each request names its SRQ");
+	if (init->qp_type == IB_QPT_XRC_TGT)
+		return 0;
+	if (!init->send_cq || (!init->recv_cq && !xrc))
 		return lb_refuse(ibdev, -EINVAL, "a QP needs a CQ for each queue");
 	/* The core sizes QP1 by itself, and no device can do without one. */
 	if (init->qp_type == IB_QPT_GSI)
@@ -34,7 +62,7 @@ static int lb_qp_check_init(struct ib_device *ibdev,
 	      lb_check_limit(ibdev, "max_send_sge", cap->max_send_sge, LB_LIMIT_SGE) ?:
 	      lb_check_limit(ibdev, "max_inline_data", cap->max_inline_data,
 			     LB_LIMIT_INLINE);
-	if (err || init->srq)
+	if (err || init->srq || xrc)
 		return err;
 	return lb_check_limit(ibdev, "max_recv_wr", cap->max_recv_wr, LB_LIMIT_WR) ?:
 	       lb_check_limit(ibdev, "max_recv_sge", cap->max_recv_sge, LB_LIMIT_SGE);
@@ -43,20 +71,27 @@ static int lb_qp_check_init(struct ib_device *ibdev,
 static int lb_qp_init_queues(struct lb_qp *qp, const struct ib_qp_init_attr *init,
 			     struct ib_udata *udata)
 {
-	bool strict = lb_checker_of(qp->ibqp.pd) && init->qp_type != IB_QPT_GSI;
-	int err = lb_sq_init(qp, init, strict ? NULL : udata);
+	const struct ib_pd *pd = qp->ibqp.pd;
+	bool strict = pd && lb_checker_of(pd) && init->qp_type != IB_QPT_GSI;
+	int err = lb_sq_init(qp, init, strict, udata);
 
 	if (!err && strict)
 		err = lb_strict_create(qp, &init->cap, udata);
+	if (err)
+		return err;
+
 	qp->rq = init->srq ? &to_lb_srq(init->srq)->rq : &qp->own_rq;
-	/* With room for one too many, an overflow shows. */
-	if (!err && !init->srq)
-		err = lb_rq_init(qp->rq, qp->ibqp.pd, init->cap.max_recv_wr + strict,
+	if (lb_is_xrc(init->qp_type))
+		err = lb_rq_init(qp->rq, pd, 0, 0, NULL);
+	else if (!init->srq)
+		/* With room for one too many, an overflow shows. */
+		err = lb_rq_init(qp->rq, pd, init->cap.max_recv_wr + strict,
 				 init->cap.max_recv_sge, udata);
 	if (err)
 		return err;
 
-	qp->recv = kzalloc(lb_recv_size(qp->rq->max_sge), GFP_KERNEL_ACCOUNT);
+	qp->recv = kzalloc(lb_recv_size(lb_qp_is_target(qp) ? LB_MAX_SGE : qp->rq->max_sge),
+			   GFP_KERNEL_ACCOUNT);
 	return qp->recv ? 0 : -ENOMEM;
 }
 
@@ -74,14 +109,18 @@ static void lb_qp_free(struct lb_qp *qp)
 /* A strict QP has no more room than was asked for. */
 static struct ib_qp_cap lb_qp_cap(const struct lb_qp *qp, const struct ib_qp_cap *asked)
 {
-	return (struct ib_qp_cap) {
-		.max_send_wr = qp->strict ? asked->max_send_wr : qp->sq.ring.mask,
-		.max_send_sge = qp->sq.rules.max_sge,
-		.max_inline_data = qp->sq.rules.max_inline,
-		.max_recv_wr = qp->strict && !qp->ibqp.srq ? asked->max_recv_wr :
-							     qp->own_rq.ring.mask,
-		.max_recv_sge = qp->own_rq.max_sge,
-	};
+	struct ib_qp_cap cap = {};
+
+	if (!lb_qp_is_target(qp)) {
+		cap.max_send_wr = qp->strict ? asked->max_send_wr : qp->sq.ring.mask;
+		cap.max_send_sge = qp->sq.rules.max_sge;
+		cap.max_inline_data = qp->sq.rules.max_inline;
+	}
+	if (!qp->ibqp.srq && !lb_is_xrc(qp->ibqp.qp_type)) {
+		cap.max_recv_wr = qp->strict ? asked->max_recv_wr : qp->own_rq.ring.mask;
+		cap.max_recv_sge = qp->own_rq.max_sge;
+	}
+	return cap;
 }
 
 static int lb_qp_respond(const struct lb_qp *qp, struct ib_udata *udata)
@@ -90,11 +129,17 @@ static int lb_qp_respond(const struct lb_qp *qp, struct ib_udata *udata)
 
 	if (!udata)
 		return 0;
-	return lb_rxe_tell_qp(udata, lb_ring_mapping(sq), lb_ring_mapping(&qp->own_rq.ring));
+	return lb_tell_qp(udata, lb_ring_locate(sq), lb_ring_locate(&qp->own_rq.ring));
 }
 
-static void lb_qp_join_cqs(struct lb_qp *qp)
+static void lb_qp_join_cqs(struct lb_qp *qp, const struct ib_qp_init_attr *init)
 {
+	if (lb_qp_is_target(qp))
+		return;
+	qp->send_cq = to_lb_cq(init->send_cq);
+	/* The sender of XRC never receives. */
+	qp->recv_cq = lb_is_xrc(init->qp_type) ? qp->send_cq : to_lb_cq(init->recv_cq);
+
 	spin_lock(&qp->send_cq->qps_lock);
 	list_add(&qp->send_cq_node, &qp->send_cq->senders);
 	spin_unlock(&qp->send_cq->qps_lock);
@@ -106,6 +151,8 @@ static void lb_qp_join_cqs(struct lb_qp *qp)
 
 static void lb_qp_leave_cqs(struct lb_qp *qp)
 {
+	if (lb_qp_is_target(qp))
+		return;
 	spin_lock(&qp->send_cq->qps_lock);
 	list_del(&qp->send_cq_node);
 	spin_unlock(&qp->send_cq->qps_lock);
@@ -122,16 +169,20 @@ int lb_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 	struct lb_qp *qp = to_lb_qp(ibqp);
 	int err;
 
-	qp->user = udata;
-	err = lb_qp_check_init(ibqp->device, init) ?:
+	qp->user = udata || lb_qp_is_target(qp);
+	err = lb_qp_check_init(ibqp, init, udata) ?:
 	      lb_fault_on_create(ibqp->device, LB_ACTION_FAIL_QP, qp->user) ?:
 	      lb_quota_take(ibqp->device, LB_LIMIT_QP, qp->user);
 	if (err)
 		return err;
 
+	if (lb_qp_is_target(qp))
+		init->cap = (struct ib_qp_cap) {};
 	qp->dev = to_lb_device(ibqp->device);
-	qp->send_cq = to_lb_cq(init->send_cq);
-	qp->recv_cq = to_lb_cq(init->recv_cq);
+	qp->remote_pd = ibqp->pd;
+	qp->reliable = init->qp_type == IB_QPT_RC || lb_is_xrc(init->qp_type);
+	qp->peer_type = init->qp_type == IB_QPT_XRC_INI ? IB_QPT_XRC_TGT :
+			init->qp_type == IB_QPT_XRC_TGT ? IB_QPT_XRC_INI : init->qp_type;
 	qp->pid = qp->user ? task_tgid_nr(current) : 0;
 	qp->owner = qp->user ? get_pid(task_tgid(current)) : NULL;
 	qp->uid = current_euid();
@@ -157,7 +208,9 @@ int lb_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 	qp->cap = lb_qp_cap(qp, &init->cap);
 	init->cap = qp->cap;
 	init->cap.max_rdma_ctxs = max_rdma_ctxs;
-	lb_qp_join_cqs(qp);
+	if (udata)
+		WRITE_ONCE(qp->entry->owner, lb_context_of(udata)->token);
+	lb_qp_join_cqs(qp, init);
 	lb_route_enrol(qp);
 	lb_entry_publish(qp->entry);
 	return 0;

@@ -189,13 +189,13 @@ int lb_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	if (err)
 		return err;
 
-	if (to == IB_QPS_RESET) {
+	if (to == IB_QPS_RTR) {
+		lb_qp_wake_peer(qp);
+	} else if (to != IB_QPS_RESET) {
+		lb_qp_run_briefly(qp);
+	} else if (!qp->user) {
 		lb_cq_forget(qp->send_cq, ibqp);
 		lb_cq_forget(qp->recv_cq, ibqp);
-	} else if (to == IB_QPS_RTR) {
-		lb_qp_wake_peer(qp);
-	} else {
-		lb_qp_run_briefly(qp);
 	}
 	return 0;
 }

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The life of a shared receive queue. */
 
-#include "debug/cause.h"
-#include "loopback_helper.h"
-#include "queue/rq.h"
+#include "engine/line.h"
+#include "engine/xrc.h"
 #include "verbs/verbs.h"
 
 static void lb_srq_limit_work(struct work_struct *work)
@@ -35,7 +34,8 @@ int lb_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 	struct ib_srq_attr *attr = &init->attr;
 	int err;
 
-	if (init->srq_type != IB_SRQT_BASIC)
+	if (init->srq_type != IB_SRQT_BASIC &&
+	    (init->srq_type != IB_SRQT_XRC || lb_abi_of(udata) != LB_ABI_OWN))
 		return lb_refuse(ibdev, -EOPNOTSUPP, "SRQ type %d is not supported",
 				 init->srq_type);
 
@@ -46,10 +46,16 @@ int lb_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 		return err;
 
 	INIT_WORK(&srq->limit_work, lb_srq_limit_work);
+	INIT_LIST_HEAD(&srq->targets);
 	mutex_init(&srq->modify_mutex);
+	srq->entry = lb_table_reserve(&lb_srqs, srq);
+	if (!srq->entry) {
+		lb_quota_return(ibdev, LB_LIMIT_SRQ, udata);
+		return -ENOMEM;
+	}
 	err = lb_rq_init(&srq->rq, ibsrq->pd, attr->max_wr, attr->max_sge, udata);
 	if (!err && udata)
-		err = lb_rxe_tell_srq(udata, lb_ring_mapping(&srq->rq.ring));
+		err = lb_tell_srq(udata, lb_ring_locate(&srq->rq.ring), srq->entry->id);
 	if (err) {
 		lb_destroy_srq(ibsrq, udata);
 		return err;
@@ -57,6 +63,11 @@ int lb_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 
 	attr->max_wr = srq->rq.ring.mask;
 	attr->max_sge = srq->rq.max_sge;
+	if (init->srq_type == IB_SRQT_XRC)
+		ibsrq->ext.xrc.srq_num = srq->entry->id;
+	if (udata)
+		WRITE_ONCE(srq->entry->owner, lb_context_of(udata)->token);
+	lb_entry_publish(srq->entry);
 	return 0;
 }
 
@@ -74,11 +85,14 @@ static int lb_srq_resize(struct lb_srq *srq, u32 max_wr, struct ib_udata *udata)
 	if (err)
 		return err;
 
-	err = lb_rxe_tell_resized_srq(udata, lb_ring_mapping(&other));
+	err = lb_tell_resized_srq(udata, lb_ring_locate(&other));
 	if (!err && lb_ring_replace(&srq->rq.ring, &other, &srq->rq.lock, max_wr))
 		err = lb_refuse(ibdev, -EINVAL,
 				"the SRQ holds more than %u receives", max_wr);
 	lb_ring_destroy(&other);
+	/* The new ring does not say yet that senders wait. */
+	if (srq->rq.abi == LB_ABI_OWN)
+		lb_line_answer(&srq->rq);
 	return err;
 }
 
@@ -133,6 +147,8 @@ int lb_destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
 {
 	struct lb_srq *srq = to_lb_srq(ibsrq);
 
+	lb_table_remove(&lb_srqs, srq->entry);
+	lb_xrc_dismiss(srq);
 	cancel_work_sync(&srq->limit_work);
 	lb_ring_destroy(&srq->rq.ring);
 	lb_quota_return(ibsrq->device, LB_LIMIT_SRQ, ibsrq->pd->uobject);

@@ -51,10 +51,26 @@ static void lb_describe_wait(const struct lb_qp *qp, struct lb_qp_status *status
 
 	if (!sq->wqe || !sq->wait.cause)
 		return;
-	status->wr_id = qp->user ? sq->wqe->wr_id : 0;
+	status->wr_id = qp->user ? sq->wqe->label.wr_id : 0;
 	status->waited_ms = ktime_ms_delta(ktime_get(), sq->wait.since);
 	lb_set_word(status->opcode, lb_opcode_of(sq->wqe));
 	lb_set_word(status->cause, lb_name(&lb_cause_names, sq->wait.cause));
+}
+
+/* Those of an XRC target are of the SRQ that it has used last. */
+static void lb_describe_receives(struct lb_qp *qp, struct lb_qp_status *status)
+{
+	spin_lock(&qp->lock);
+	status->receives = lb_rq_count(qp->rq);
+	status->max_receives = qp->cap.max_recv_wr;
+	if (lb_qp_shares_receives(qp)) {
+		status->flags |= LB_QP_HAS_SRQ;
+		/* A resize of the SRQ gives the old size or the new. */
+		status->max_receives = data_race(qp->rq->ring.mask);
+	}
+	if (qp->recv_cq && qp->ibqp.qp_type != IB_QPT_XRC_INI)
+		status->recv_cq_entries = lb_cq_backlog(qp->recv_cq);
+	spin_unlock(&qp->lock);
 }
 
 /* If the caller may see @qp, fills all of a zeroed @status but its cursor. */
@@ -62,12 +78,12 @@ static bool lb_describe_qp(struct lb_qp *qp, bool admin, struct lb_qp_status *st
 {
 	static const char * const types[] = {
 		[IB_QPT_GSI] = "GSI", [IB_QPT_RC] = "RC", [IB_QPT_UC] = "UC", [IB_QPT_UD] = "UD",
+		[IB_QPT_XRC_INI] = "XRC_SEND", [IB_QPT_XRC_TGT] = "XRC_RECV",
 	};
 
 	if (!lb_may_see(qp, admin))
 		return false;
-	status->flags = (qp->user ? 0 : LB_QP_OF_KERNEL) | (qp->ibqp.srq ? LB_QP_HAS_SRQ : 0) |
-			(qp->strict ? LB_QP_IS_STRICT : 0);
+	status->flags = (qp->user ? 0 : LB_QP_OF_KERNEL) | (qp->strict ? LB_QP_IS_STRICT : 0);
 	status->qp_num = qp->ibqp.qp_num;
 	status->pid = pid_vnr(qp->owner);
 	status->max_sends = qp->cap.max_send_wr;
@@ -77,11 +93,8 @@ static bool lb_describe_qp(struct lb_qp *qp, bool admin, struct lb_qp_status *st
 	spin_lock_irq(&qp->sq.lock);
 	lb_set_word(status->state, lb_name(&lb_state_names, READ_ONCE(qp->state)));
 	status->sends = lb_ring_peek_count(&qp->sq.ring);
-	status->receives = lb_rq_count(qp->rq);
-	/* A resize of the SRQ gives the old size or the new. */
-	status->max_receives = qp->ibqp.srq ? data_race(qp->rq->ring.mask) : qp->cap.max_recv_wr;
-	status->send_cq_entries = lb_cq_backlog(qp->send_cq);
-	status->recv_cq_entries = lb_cq_backlog(qp->recv_cq);
+	status->send_cq_entries = qp->send_cq ? lb_cq_backlog(qp->send_cq) : 0;
+	lb_describe_receives(qp, status);
 	lb_describe_wait(qp, status);
 	lb_describe_peer(qp, status);
 	spin_unlock_irq(&qp->sq.lock);

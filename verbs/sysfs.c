@@ -30,10 +30,18 @@ static ssize_t hw_rev_show(struct device *dev, struct device_attribute *attr, ch
 }
 static DEVICE_ATTR_RO(hw_rev);
 
+/* By this our provider tells our devices from rxe's, and from those of an older module. */
+static ssize_t provider_abi_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%d\n", LB_ABI_VERSION);
+}
+static DEVICE_ATTR_RO(provider_abi);
+
 static struct attribute *lb_identity_attrs[] = {
 	&dev_attr_board_id.attr,
 	&dev_attr_hca_type.attr,
 	&dev_attr_hw_rev.attr,
+	&dev_attr_provider_abi.attr,
 	NULL
 };
 

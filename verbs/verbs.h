@@ -3,8 +3,7 @@
 #ifndef LB_VERBS_VERBS_H
 #define LB_VERBS_VERBS_H
 
-#include <rdma/uverbs_ioctl.h>
-
+#include "abi/user.h"
 #include "device/limits.h"
 #include "uapi/rdma_user_loopback.h"
 
@@ -15,6 +14,11 @@ struct lb_qp;
 #define LB_VERSION_MINOR	0
 
 #define LB_PKEY			0xffff
+
+static inline bool lb_has_xrc(const struct ib_device *ibdev)
+{
+	return ibdev->ops.alloc_xrcd;
+}
 
 /* ops.c */
 void lb_verbs_setup(struct ib_device *ibdev);
@@ -31,11 +35,20 @@ int lb_get_port_immutable(struct ib_device *ibdev, u32 port,
 enum rdma_link_layer lb_get_link_layer(struct ib_device *ibdev, u32 port);
 struct net_device *lb_get_netdev(struct ib_device *ibdev, u32 port);
 int lb_query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pkey);
+
+/* context.c */
 int lb_alloc_ucontext(struct ib_ucontext *context, struct ib_udata *udata);
 void lb_dealloc_ucontext(struct ib_ucontext *context);
 void lb_disassociate_ucontext(struct ib_ucontext *context);
 int lb_alloc_pd(struct ib_pd *pd, struct ib_udata *udata);
 int lb_dealloc_pd(struct ib_pd *pd, struct ib_udata *udata);
+int lb_alloc_xrcd(struct ib_xrcd *xrcd, struct ib_udata *udata);
+int lb_dealloc_xrcd(struct ib_xrcd *xrcd, struct ib_udata *udata);
+
+/* doorbell.c */
+int lb_doorbell_open(struct lb_ucontext *context, struct lb_alloc_context_resp *resp,
+		     struct ib_udata *udata);
+int lb_ring_all_sends(struct lb_qp *qp);
 
 /* sysfs.c */
 extern const struct attribute_group lb_identity_group;
@@ -71,15 +84,23 @@ int lb_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata);
 struct ib_mr *lb_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova,
 			     int access, struct ib_dmah *dmah,
 			     struct ib_udata *udata);
+struct ib_mr *lb_reg_user_mr_dmabuf(struct ib_pd *pd, u64 offset, u64 length, u64 iova, int fd,
+				    int access, struct ib_dmah *dmah,
+				    struct uverbs_attr_bundle *attrs);
+struct ib_mr *lb_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 length, u64 iova,
+			       int access, struct ib_pd *pd, struct ib_udata *udata);
 struct ib_mr *lb_get_dma_mr(struct ib_pd *pd, int access);
 struct ib_mr *lb_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_pages);
 int lb_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int nents,
 		 unsigned int *offset);
 int lb_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata);
+
+/* mw.c */
 int lb_alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata);
 int lb_dealloc_mw(struct ib_mw *ibmw);
 
 /* post.c */
+int lb_refuse_early(struct lb_qp *qp, const char *what);
 int lb_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 		 const struct ib_send_wr **bad_wr);
 int lb_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,

@@ -144,11 +144,11 @@ static void invalidation_waits_for_a_copy(struct kunit *test)
 	KUNIT_ASSERT_EQ(test, use, LB_CAUSE_NONE);
 
 	local_irq_disable();
-	first = lb_key_invalidate(&f->qp, key->value);
+	first = lb_key_invalidate(&f->qp, f->qp.pd, key->value);
 	use = lb_key_check(&access, key->value, 0, 0);
 	bind = lb_mr_register(&f->qp, &binding);
 	lb_key_put(held);
-	second = lb_key_invalidate(&f->qp, key->value);
+	second = lb_key_invalidate(&f->qp, f->qp.pd, key->value);
 	local_irq_enable();
 
 	KUNIT_EXPECT_EQ(test, first, LB_CAUSE_BUSY);
