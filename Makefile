@@ -9,12 +9,13 @@ override CASES := $(value CASES)
 override CMD := $(value CMD)
 override FOLDER := $(value FOLDER)
 override KSRC := $(value KSRC)
-export CASES CMD DESTDIR FOLDER KDIR KSRC
+override RDMA_CORE := $(value RDMA_CORE)
+export CASES CMD DESTDIR FOLDER KDIR KSRC RDMA_CORE
 
 GUEST_TARGETS := demo test run shell module coverage bench fuzz fuzz-cm soak \
 		 lint test-headers test-series test-package
 
-.PHONY: all install uninstall core deb series test-all clean help $(GUEST_TARGETS)
+.PHONY: all install uninstall core provider deb series test-all clean help $(GUEST_TARGETS)
 
 all:
 	@scripts/check-kernel.sh "$$KDIR"
@@ -26,6 +27,9 @@ install uninstall:
 
 core:
 	@SOURCES=build/core-sources scripts/core.sh "$$KDIR" "$$KSRC" build/core
+
+provider:
+	@scripts/provider.sh "$$RDMA_CORE" build/provider
 
 deb:
 	@scripts/deb.sh build/deb
@@ -50,7 +54,8 @@ clean:
 
 help:
 	@printf '%s\n' \
-	'In a throwaway guest (KERNEL=6.1, 6.12, 6.12-rt, 7.3 or debug; CORE=patched):' \
+	'In a throwaway guest (KERNEL=6.1, 6.12, 6.12-rt, 7.3 or debug; CORE=patched;' \
+	'PROVIDER=loopback):' \
 	'  demo          show the device, perftest, NFS and 9p' \
 	'  run           run CMD in FOLDER with the device loaded; CHECK=1 checks it' \
 	'  shell         give a prompt there' \
@@ -64,6 +69,7 @@ help:
 	'  all           build rdma_loopback.ko for the kernel in KDIR (the default)' \
 	'  install       install it; uninstall removes it' \
 	'  core          build build/core/rdma_cm.ko, with which lo serves 127.0.0.1' \
+	'  provider      build our provider for libibverbs into build/provider' \
 	'  deb           build the Debian packages into build/deb' \
 	'' \
 	'For contributors:' \

@@ -3,11 +3,13 @@
 #
 # series.sh KSRC OUTPUT: write the patches that add the driver to the kernel
 # tree KSRC, which is only read. They are made in a scratch repository that
-# holds just the files they change.
+# holds just the files they change. If RDMA_CORE names a tree of that project, the
+# provider's patch for it goes to OUTPUT/rdma-core.
 set -euo pipefail
 shopt -s inherit_errexit
 
 DRIVER=drivers/infiniband/sw/loopback
+DRIVER_IDS=include/uapi/rdma/ib_user_ioctl_verbs.h
 MANUAL=Documentation/infiniband/rdma_loopback
 SELFTESTS=tools/testing/selftests/rdma_loopback
 
@@ -63,6 +65,7 @@ start()
 
 	for file in MAINTAINERS drivers/infiniband/{Kconfig,sw/Makefile} \
 		Documentation/infiniband/index.rst tools/testing/selftests/Makefile \
+		$DRIVER_IDS \
 		$(sed -n 's|^--- a/||p' patches/*.patch); do
 		install -D -m 644 "$KSRC/$file" "$TREE/$file"
 	done
@@ -75,7 +78,13 @@ start()
 
 add_driver()
 {
-	add_code device/device.h loopback_helper.[ch]
+	install -m 644 uapi/rdma/loopback-abi.h "$TREE/include/uapi/rdma"
+	sed -i '/^enum rdma_driver_id {/,/^};/s/^};/\tRDMA_DRIVER_LOOPBACK,\n&/' "$TREE/$DRIVER_IDS"
+	commit 'RDMA/loopback: Add the ABI and a driver ID' <<-EOF
+		Describe the rings and the doorbell that the driver shares with its
+		provider in rdma-core.
+	EOF
+	add_code device/{context,device}.h loopback_helper.[ch]
 	commit 'RDMA/loopback: Add the object tables' <<-EOF
 		rdma_loopback is a RoCE device for programs on one host. A send is one
 		copy into the peer's memory, with no packets in between.
@@ -89,7 +98,7 @@ add_driver()
 		request. Let it say why one failed, count and trace what it does, and
 		inject faults so that programs can test their error paths.
 	EOF
-	add_code check uapi
+	add_code check uapi/*.h
 	commit 'RDMA/loopback: Add the reports of strict mode' <<-EOF
 		A program can pass on a forgiving device and fail on an adapter. Add
 		what takes the findings about such a program, and the means to see it
@@ -102,9 +111,9 @@ add_driver()
 	EOF
 	add_code abi
 	commit 'RDMA/loopback: Add the formats of requests' <<-EOF
-		User space's requests follow rxe's ABI, so that the provider in every
-		distribution's rdma-core drives the device unchanged. They and the
-		kernel's are converted to one private form.
+		Requests come from the driver's own provider, from the kernel, or from
+		rxe's provider, which every distribution has today. All are converted
+		to one private form.
 	EOF
 	add_code queue
 	commit 'RDMA/loopback: Add work and completion queues' <<-EOF
@@ -127,7 +136,7 @@ add_driver()
 	EOF
 
 	# shellcheck disable=SC2046 # no name has a space
-	add_code $(driver_sources | grep -vx Kbuild)
+	add_code $(driver_sources | grep -vxE 'Kbuild|uapi/rdma/.*')
 	printf '%s\n' "$(sed '/^# Out of tree/,$d' Kbuild)" >"$TREE/$DRIVER/Makefile"
 	insert_before drivers/infiniband/Kconfig 'source "drivers/infiniband/sw/rxe/Kconfig"' \
 		"source \"$DRIVER/Kconfig\""
@@ -166,11 +175,52 @@ add_the_rest()
 	EOF
 }
 
+write_provider_patch()
+{
+	local TREE=$TREE/rdma-core list=kernel-headers/CMakeLists.txt rxe=providers/rxe/rxe.c
+
+	mkdir -p "$TREE"/kernel-headers/rdma
+	(cd "$RDMA_CORE" && cp --parents CMakeLists.txt $list $rxe "$TREE")
+	in_tree init -q
+	commit 'rdma-core' </dev/null
+
+	add_folder provider providers/loopback
+	rm "$TREE/providers/loopback/Makefile"
+	cp uapi/rdma/loopback-abi.h "$TREE/kernel-headers/rdma"
+	sed -i 's|^add_subdirectory(providers/rxe)$|add_subdirectory(providers/loopback)\n&|' \
+		"$TREE/CMakeLists.txt"
+	sed -i 's|^  rdma/mlx4-abi.h$|  rdma/loopback-abi.h\n&|' "$TREE/$list"
+	insert_before $rxe 'static const struct verbs_device_ops rxe_dev_ops = {' "$(
+		cat <<'EOF'
+/* A device of rdma_loopback can have our driver ID, and has a provider of its own. */
+static bool rxe_match_device(struct verbs_sysfs_dev *sysfs_dev)
+{
+	char abi[16];
+
+	return sysfs_dev->match &&
+	       ibv_read_ibdev_sysfs_file(abi, sizeof(abi), sysfs_dev, "provider_abi") <= 0;
+}
+EOF
+	)"$'\n'
+	sed -i 's|^\t\.match_table = .*|&\n\t.match_device = rxe_match_device,|' "$TREE/$rxe"
+	commit 'loopback: Add a provider for rdma_loopback' <<-EOF
+		The device connects programs on one host, and runs a request within the
+		system call that posts it. The provider knows the device by a file in
+		sysfs, as its driver ID is rxe's on a kernel that serves both providers.
+		rxe's provider leaves such a device alone.
+	EOF
+	in_tree format-patch --zero-commit --no-signature -o "$OUTPUT/rdma-core" -1
+}
+
 [[ -f ${1-}/drivers/infiniband/Kconfig && ${2-} ]] ||
 	die "Name the source tree of Linux 7.3: make series KSRC=<folder>."
 KSRC=$(realpath -- "$1")
 OUTPUT=$(realpath -m -- "$2")
 [[ ! -e $KSRC/$DRIVER ]] || die "KSRC has the driver already; name a clean tree."
+if [[ ${RDMA_CORE-} ]]; then
+	[[ -f $RDMA_CORE/libibverbs/driver.h ]] || die "RDMA_CORE is not the source of rdma-core."
+	RDMA_CORE=$(realpath -- "$RDMA_CORE")
+fi
 hash git unifdef 2>/dev/null || die "Install git and unifdef, which write the series."
 
 cd "$(dirname "$0")/.."
@@ -187,3 +237,4 @@ add_driver
 add_the_rest
 rm -f "$OUTPUT"/[0-9][0-9][0-9][0-9]-*.patch
 in_tree format-patch --zero-commit --no-signature -o "$OUTPUT" base
+[[ -z ${RDMA_CORE-} ]] || write_provider_patch

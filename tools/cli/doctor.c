@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* rdma-loopback doctor: a line for each thing that RDMA needs, and a fix for each fault. */
 #include <errno.h>
+#include <execinfo.h>
 #include <fcntl.h>
 #include <glob.h>
 #include <stdarg.h>
@@ -90,17 +91,41 @@ static bool check_nodes(const glob_t *nodes)
 	return node_opens("rdma_cm") && report(OK, "nodes", "this user can open " NODES "*");
 }
 
+/* Says which file has @device's verbs. */
+static bool report_provider(struct ibv_device *device)
+{
+	struct ibv_context *context = ibv_open_device(device);
+	char **where;
+	void *verb;
+
+	if (!context)
+		return report(FAILED, "provider", "%s cannot be opened: %m" FIX
+			      "see that the rdma cgroup's rdma.max has room", device->name);
+	verb = context->ops.post_send;
+	where = backtrace_symbols(&verb, 1);
+	if (where && strstr(*where, "/libloopback-"))
+		report(OK, "provider", "libibverbs drives the devices by our own provider, %.*s",
+		       (int)strcspn(*where, "("), *where);
+	else
+		report(OK, "provider", "libibverbs drives the devices by rxe's provider");
+	free(where);
+	ibv_close_device(context);
+	return true;
+}
+
 static bool check_provider(void)
 {
 	struct ibv_device **devices = ibv_get_device_list(NULL);
-	bool found = false;
+	bool found = false, works = false;
 
-	for (int i = 0; devices && devices[i]; i++)
-		found |= device_is_ours(ibv_get_device_name(devices[i]));
+	for (int i = 0; devices && devices[i] && !found; i++) {
+		found = device_is_ours(ibv_get_device_name(devices[i]));
+		works = found && report_provider(devices[i]);
+	}
 	if (devices)
 		ibv_free_device_list(devices);
 	if (found)
-		return report(OK, "provider", "libibverbs drives the devices by rxe's provider");
+		return works;
 	return report(FAILED, "provider", "libibverbs has no provider for the devices" FIX
 		      "sudo apt install ibverbs-providers");
 }

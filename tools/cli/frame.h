@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 #define FRAME_MAX_PAYLOAD	4096
-#define FRAME_MAX_HEADERS	40
+#define FRAME_MAX_HEADERS	44
 /* Ethernet, IPv6 and UDP in front, and padding and the ICRC behind. */
 #define FRAME_MAX		(62 + FRAME_MAX_HEADERS + FRAME_MAX_PAYLOAD + 8)
 

@@ -1,11 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <err.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "node.h"
 #include "report.h"
+#include "stack.h"
+
+/* The entries that have been shown, each with its stack or a null. */
+static struct json_object *stacks;
 
 /* An @index of -1 reads on from the last such read. */
 static bool read_entry(int node, off_t index, struct lb_report_entry *entry)
@@ -26,24 +31,44 @@ static const char *prefix(const struct lb_report_entry *entry)
 }
 
 /* One write for each entry, as the command shares the stream. */
+static void show_entry(const struct lb_report_entry *entry, const struct json_object *stack)
+{
+	size_t size;
+	char *text;
+	FILE *out = open_memstream(&text, &size);
+
+	if (!out)
+		err(EXIT_NO_CHECK, "cannot show the report");
+	fprintf(out, "%s%s: %s\n    in %s", prefix(entry), entry->name.text, entry->text,
+		entry->comm);
+	if (entry->flags & LB_ENTRY_HAS_WR_ID)
+		fprintf(out, ", wr_id 0x%llx", entry->wr_id);
+	if (entry->vendor_err)
+		fprintf(out, ", vendor_err %u", entry->vendor_err);
+	for (size_t i = 0; stack && i < json_object_array_length(stack); i++)
+		fprintf(out, "\n    %s %s", i ? "          " : "posted by:",
+			json_object_get_string(json_object_array_get_idx(stack, i)));
+	if (*entry->fix)
+		fprintf(out, "\n    fix: %s", entry->fix);
+	fclose(out);
+	fprintf(stderr, "%s\n", text);
+	free(text);
+}
+
 void report_follow(int node)
 {
 	struct lb_report_entry entry;
+	size_t index;
 
-	while (read_entry(node, -1, &entry)) {
-		char wr_id[32] = "", code[32] = "";
-
-		if (entry.flags & LB_ENTRY_HAS_WR_ID)
-			snprintf(wr_id, sizeof(wr_id), ", wr_id 0x%llx", entry.wr_id);
-		if (entry.vendor_err)
-			snprintf(code, sizeof(code), ", vendor_err %u", entry.vendor_err);
-		fprintf(stderr, "%s%s: %s\n    in %s%s%s%s%s\n", prefix(&entry), entry.name.text,
-			entry.text, entry.comm, wr_id, code, *entry.fix ? "\n    fix: " : "",
-			entry.fix);
+	stacks = stacks ?: json_object_new_array();
+	for (index = json_object_array_length(stacks); read_entry(node, -1, &entry); index++) {
+		json_object_array_add(stacks, stack_of_entry(node, index));
+		show_entry(&entry, json_object_array_get_idx(stacks, index));
 	}
 }
 
-static struct json_object *entry_to_json(const struct lb_report_entry *entry)
+static struct json_object *entry_to_json(const struct lb_report_entry *entry,
+					 struct json_object *stack)
 {
 	struct json_object *object = json_object_new_object();
 
@@ -60,6 +85,8 @@ static struct json_object *entry_to_json(const struct lb_report_entry *entry)
 	json_text(object, "text", entry->text);
 	if (*entry->fix)
 		json_text(object, "fix", entry->fix);
+	if (stack)
+		json_object_object_add(object, "stack", json_object_get(stack));
 	return object;
 }
 
@@ -87,7 +114,7 @@ bool report_finish(int node, int json, int command_status)
 	report_follow(node);
 	for (off_t i = 0; read_entry(node, i, &entry); i++) {
 		json_object_array_add(entry.flags & LB_ENTRY_IS_FINDING ? findings : errors,
-				      entry_to_json(&entry));
+				      entry_to_json(&entry, json_object_array_get_idx(stacks, i)));
 		if (entry.count > 1)
 			warnx("%s%s came %llu times in pid %d", prefix(&entry), entry.name.text,
 			      entry.count, entry.pid);

@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# Builds the provider outside rdma-core. It needs a few of that tree's private headers, and
+# not its build. Both folders are links that scripts/provider.sh makes.
+
+CFLAGS ?= -O2 -g
+# Verbs have the arguments that libibverbs gives them.
+override CFLAGS += -Wall -Wextra -Wno-unused-parameter -fPIC -fvisibility=hidden -fno-plt -pthread
+override CPPFLAGS += -D_GNU_SOURCE -isystem include -isystem tree -isystem tree/kernel-headers
+override LDLIBS += -libverbs
+
+ABI := $(shell sed -n 's/^set(IBVERBS_PABI_VERSION "\(.*\)")/\1/p' tree/CMakeLists.txt)
+SOURCES := $(wildcard source/*.[ch])
+
+ifeq ($(shell grep -c ibv_wr_flush tree/libibverbs/verbs.h),0)
+override CPPFLAGS += -DLB_LACKS_FLUSH
+endif
+ifeq ($(shell sed -n '/^int ibv_cmd_reg_dmabuf_mr/,/;/{/command_buffer/p}' tree/libibverbs/driver.h),)
+override CPPFLAGS += -DLB_LACKS_DMABUF_ATTRS
+endif
+
+all: libloopback-rdmav$(ABI).so
+
+# For the tests.
+sanitized: libloopback-sanitized-rdmav$(ABI).so
+libloopback-sanitized-%: override CFLAGS += -fsanitize=address,undefined -fno-sanitize-recover=all
+
+lib%.so: $(SOURCES) include/config.h
+	$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -shared -Wl,-z,defs -o $@ $(filter %.c,$^) $(LDLIBS)
+
+include/config.h: source/Makefile source/../uapi/rdma/loopback-abi.h tree/CMakeLists.txt
+	$(RM) -r include
+	mkdir -p include/kernel-abi include/rdma
+	ln -s ../tree/libibverbs include/infiniband
+	cp source/../uapi/rdma/loopback-abi.h include/rdma
+	for header in include/rdma/loopback-abi.h tree/kernel-headers/rdma/ib_user_verbs.h; do \
+		python3 tree/buildlib/make_abi_structs.py $$header include/kernel-abi/$${header##*/} || exit; \
+	done
+	{ grep '^#define HAVE_' tree/buildlib/config.h.in; \
+	  echo '#define IBVERBS_PABI_VERSION $(ABI)'; } >$@
+
+.PHONY: all sanitized

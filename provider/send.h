@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * What both ways to post a request share. They refuse only what does not fit a slot. All
+ * else is for the driver to judge, and ends in a completion as it would on an adapter.
+ */
+#ifndef LB_PROVIDER_SEND_H
+#define LB_PROVIDER_SEND_H
+
+#include "loopback.h"
+
+/* Older releases of libibverbs have no name for it. */
+#define LB_WR_FLUSH 14
+
+static inline int lb_put_sges(const struct lb_qp *qp, struct lb_send_slot *slot,
+			      const struct ibv_sge *sge, size_t count)
+{
+	if (count > qp->max_sge)
+		return EINVAL;
+	slot->count = count;
+	for (size_t i = 0; i < count; i++)
+		memcpy(slot->data + i * sizeof(*sge), sge + i, sizeof(*sge));
+	return 0;
+}
+
+/* The slot's count is of the bytes so far. */
+static inline int lb_add_inline(const struct lb_qp *qp, struct lb_send_slot *slot,
+				const void *bytes, size_t length)
+{
+	if (length > qp->max_inline - slot->count)
+		return EINVAL;
+	if (length)
+		memcpy(slot->data + slot->count, bytes, length);
+	slot->count += length;
+	return 0;
+}
+
+static inline int lb_put_address(struct lb_send_slot *slot, struct ibv_ah *ah, uint32_t qp_num,
+				 uint32_t qkey)
+{
+	if (!ah)
+		return EINVAL;
+	slot->ud.ah_num = container_of(ah, struct lb_ah, ibv)->number;
+	slot->ud.qp_num = qp_num;
+	slot->ud.qkey = qkey;
+	return 0;
+}
+
+/* With no MR, a window of type 1 is unbound. */
+static inline void lb_put_bind(struct lb_send_slot *slot, const struct ibv_mw *mw, uint32_t rkey,
+			       const struct ibv_mw_bind_info *info)
+{
+	slot->rkey = mw->rkey;
+	slot->new_rkey = rkey;
+	slot->remote_addr = info->addr;
+	slot->bind.length = info->length;
+	slot->bind.mr_lkey = info->mr ? info->mr->lkey : 0;
+	slot->bind.access = info->mw_access_flags;
+}
+
+/*
+ * Publish the slots before @end, ring with @command, and unlock the ring. Returns what the
+ * doorbell does. The driver runs the requests within that call, so other threads are let
+ * in first, unless a strict QP may yet give some of these requests back.
+ */
+static inline int lb_ring_sends(struct lb_qp *qp, uint32_t end, unsigned long command)
+{
+	bool strict = qp->context->flags & LB_CONTEXT_IS_STRICT;
+	int refused;
+
+	lb_ring_produce(&qp->sq, end);
+	if (!strict)
+		lb_ring_unlock(&qp->sq);
+	refused = ioctl(qp->context->doorbell, command, (unsigned long)qp->verbs.qp.qp_num);
+	if (strict) {
+		if (refused > 0)
+			lb_ring_produce(&qp->sq, end - refused);
+		lb_ring_unlock(&qp->sq);
+	}
+	return refused;
+}
+
+#endif
