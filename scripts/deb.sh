@@ -9,6 +9,13 @@ OUTPUT=$(realpath -m -- "$1")
 cd "$(dirname "$0")/.."
 . scripts/sources.sh
 
+# The provider needs rdma-core's source, and so is built only where that is at hand.
+[[ ${RDMA_CORE-} || ! -d build/provider/tree ]] || RDMA_CORE=build/provider/tree
+if [[ ${RDMA_CORE-} ]]; then
+	RDMA_CORE=$(realpath -e -- "$RDMA_CORE")
+	export RDMA_CORE DEB_BUILD_PROFILES="${DEB_BUILD_PROFILES-} pkg.rdma-loopback.provider"
+fi
+
 # -I: of build-essential, the C++ compiler is not needed.
 if ! dpkg-checkbuilddeps -I; then
 	echo "Install what the packages are built with: sudo apt build-dep ./" >&2
@@ -18,12 +25,13 @@ fi
 TREE=$(mktemp -d)
 trap 'rm -rf "$TREE"' EXIT
 mkdir "$TREE/source"
-{ dkms_sources && core_sources && sources debian tools scripts/sources.sh; } | sort -u |
+{ dkms_sources && core_sources && sources debian provider tools scripts/{provider,sources}.sh; } | sort -u |
 	xargs cp --parents -t "$TREE/source"
 # Variables given to "make deb" are not meant for debian/rules.
 (cd "$TREE/source" && env -u MAKEFLAGS -u DESTDIR dpkg-buildpackage --build=binary --no-sign -d)
-mkdir -p "$OUTPUT/optional"
-rm -f "$OUTPUT"/{,optional/}rdma-*.deb
-# It takes lo_cm away, so installing OUTPUT/*.deb must not bring it.
+mkdir -p "$OUTPUT"/{optional,provider}
+rm -f "$OUTPUT"/{,optional/,provider/}rdma-*.deb
+# These two change what programs see, so installing OUTPUT/*.deb must not bring them.
+[[ -z ${RDMA_CORE-} ]] || mv -v "$TREE"/rdma-loopback-provider_*.deb "$OUTPUT/provider"
 mv -v "$TREE"/rdma-loopback-core-dkms_*.deb "$OUTPUT/optional"
 cp -v "$TREE"/*.deb "$OUTPUT"

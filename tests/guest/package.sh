@@ -66,7 +66,7 @@ make_repository()
 
 target_test_package()
 {
-	local given
+	local given tree
 
 	read_settings 6.12 4G 3600
 	[[ $KERNEL != debug ]] || die "The packages are for stock kernels: set KERNEL to 6.1, 6.12 or 7.3."
@@ -76,8 +76,9 @@ target_test_package()
 	mkdir -p "$given/tests" "$OVERLAY/var/cache"
 
 	say "Building the packages"
-	logged "$RESULTS/deb.log" inside "$ROOT" make deb
-	cp -r "$BUILD"/deb/{*.deb,optional} "$given"
+	tree=$(rdma_core_source "$(suite_of_guest)")
+	logged "$RESULTS/deb.log" inside "$ROOT" --ro-bind "$tree" "$tree" make deb RDMA_CORE="$tree"
+	cp -r "$BUILD"/deb/{*.deb,optional,provider} "$given"
 	make_archive "$given/archive"
 	make_repository "$given/repository.git"
 	cp -r tests/{package,integration} "$given/tests"

@@ -153,6 +153,23 @@ with_the_core() {
 	refute test -e /var/cache/rdma-loopback-core-dkms
 }
 
+with_our_provider() {
+	local before
+
+	before=$(ls -l /etc/libibverbs.d && cat /etc/libibverbs.d/*)
+	apt-get -y install ./provider/*.deb
+	use_device our_provider_works
+	apt-get -y purge rdma-loopback-provider
+	expect_eq "$(ls -l /etc/libibverbs.d && cat /etc/libibverbs.d/*)" "$before"
+	expect_eq "$(dpkg-divert --list '*rxe*')" ''
+}
+
+our_provider_works() {
+	device_works
+	prints '^ok +provider .* our own provider' as_user rdma-loopback doctor
+	mirrored tcp_listening 18515 127.0.0.1 as_user ib_send_bw -F -d lo -c XRC -n 100
+}
+
 from_packages() {
 	add_kernel_without_rdma
 	# apt would hide ccache from DKMS.
@@ -164,6 +181,7 @@ from_packages() {
 	test -s /usr/share/bash-completion/completions/rdma-loopback
 	ccache --show-stats
 	use_device
+	with_our_provider
 	with_the_core
 	apt-get -y purge rdma-loopback-dkms rdma-loopback rdma-9p-relay
 	nothing_is_left
