@@ -12,8 +12,8 @@ PERFTEST_PORT=18600
 QPERF_PORT=18599
 # The driver without its debug facilities, from bare.sh.
 BARE_MODULE=/usr/local/lib/guest/bare.ko
-declare -A DEVICE=([loopback]=lo [rxe]=bench_rxe [siw]=bench_siw)
-declare -A ADDRESS=([loopback]=127.0.0.1 [tcp]=127.0.0.1
+declare -A DEVICE=([loopback]=lo [provider]=lo [rxe]=bench_rxe [siw]=bench_siw)
+declare -A ADDRESS=([loopback]=127.0.0.1 [provider]=127.0.0.1 [tcp]=127.0.0.1
 		    [rxe]=198.18.1.1 [siw]=198.18.2.1)
 declare -A write_taken_in
 
@@ -37,6 +37,7 @@ perftest() {
 	local port=$((PERFTEST_PORT + $3)) listening=tcp_listening
 	local run=("$1" -d "${DEVICE[$2]}" -p "$port" -F "${@:4}")
 
+	[[ $2 != provider ]] || local -x RDMAV_DRIVERS=$OUR_PROVIDER
 	# iWARP connects only through rdma_cm.
 	[[ $2 != siw ]] || listening=cm_listening run+=(-R)
 	converse $listening $port \

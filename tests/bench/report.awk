@@ -6,7 +6,7 @@
 BEGIN {
 	FS = ","
 	KIB = 1024; MIB = 1024 * KIB; GIB = 1024 * MIB
-	split("loopback rxe siw tcp memcpy", peers, " ")
+	split("loopback rxe siw tcp memcpy provider", peers, " ")
 }
 
 NR > 1 {
@@ -59,9 +59,9 @@ function rows(measure, label, rate,    order, n, i, p, key, line, scale) {
 
 # How many times better the driver is than the best of the rivals, which ran the
 # measure "base".  Each round gives one ratio, so drift between rounds cancels.
-function ratio(label, measure, bytes, base, rivals,
+function ratio(label, measure, bytes, base, rivals, who,
 	       ours, names, round, i, key, gain, gains) {
-	ours = measure SUBSEP bytes SUBSEP "loopback"
+	ours = measure SUBSEP bytes SUBSEP (who ? who : "loopback")
 	if (!(ours in sample))
 		return
 	split(rivals, names, " ")
@@ -100,7 +100,7 @@ function write_medians(    key, field) {
 }
 
 function write_figures(    measure) {
-	print "Measure,rdma_loopback,rxe,siw,TCP,memcpy" > FIGURES
+	print "Measure,rdma_loopback,rxe,siw,TCP,memcpy,Our provider" > FIGURES
 	rows("write", "WRITE %s (MiB/s)")
 	rows("read", "READ %s (MiB/s)")
 	rows("paging", "WRITE %s, on demand (MiB/s)")
@@ -139,6 +139,10 @@ function write_ratios() {
 	ratio("WRITE 64 B, against the better of rxe and siw", "write", 64, "write", "rxe siw")
 	ratio("SEND latency 64 B, against the better of rxe and siw",
 	      "latency", 64, "latency", "rxe siw")
+	ratio("With our provider: WRITE 64 B, against the better of rxe and siw",
+	      "write", 64, "write", "rxe siw", "provider")
+	ratio("With our provider: SEND latency 64 B, against the better of rxe and siw",
+	      "latency", 64, "latency", "rxe siw", "provider")
 	ratio("READ 1 MiB, against WRITE", "read", MIB, "write", "loopback")
 	ratio("SEND 1 MiB, against WRITE", "send", MIB, "write", "loopback")
 	ratio("On demand, against pinned", "paging", MIB, "write", "loopback")

@@ -22,7 +22,9 @@ PATH=$PATH:$BENCH
 
 USUAL_MEASURES="latency write verbs paging split pairs crowd nfs nvme 9p registration"
 OTHER_MEASURES="debug strict"
-ALL_PEERS="rxe siw tcp"
+# The first is the driver itself, under our provider in the place of rxe's.
+ALL_PEERS="provider rxe siw tcp"
+: "${OUR_PROVIDER:=/usr/local/lib/libloopback}"
 
 refuse() {
 	echo "$*" >&2
@@ -86,6 +88,10 @@ MEASURES=$(choice MEASURES "$USUAL_MEASURES" "$OTHER_MEASURES") || exit
 	refuse "MEASURES: debug swaps the module, and runs only under make bench."
 PEERS=$(choice PEERS "$ALL_PEERS" none) || exit
 PEERS=${PEERS//none/}
+if [[ $PEERS == *provider* ]] && ! compgen -G "$OUR_PROVIDER-rdmav*.so" >/dev/null; then
+	echo "There is no $OUR_PROVIDER-rdmav*.so, so that column stays empty." >&2
+	PEERS=${PEERS//provider/}
+fi
 CONTENDERS="loopback $PEERS"
 
 mkdir -p -- "$1"

@@ -34,6 +34,7 @@ over_each() {
 	local peer transport
 
 	for peer in ${CONTENDERS/siw/}; do
+		[[ $peer != provider ]] || continue
 		transport=rdma
 		[[ $peer != tcp ]] || transport=tcp
 		(

@@ -12,7 +12,7 @@
 ON_RDMA_CM='9p attach cm doctor module namespaces nfs nvme roce'
 
 # Whatever was set for one target would narrow each step.
-unset CASES CORE EXCEPT KERNEL MAKEFLAGS OUT_OF_TREE TESTS
+unset CASES CORE EXCEPT KERNEL MAKEFLAGS OUT_OF_TREE PROVIDER RXE_ABI TESTS
 
 begin_steps test-all
 # The longest comes first, and the others run beside it.
@@ -28,6 +28,12 @@ step 6.12-patched test KERNEL=6.12 W=1 CORE=patched \
 # A finding in other people's programs is a false alarm until it is shown to be true.
 step strict test KERNEL=6.12 W=1 CORE=patched CHECK=1 \
 	TESTS='cm_tools examples load_tools middleware perftest_modes valkey'
+selftests=$(cd "$TOP/tests/selftests" && basename -s _test.c -- *_test.c | xargs)
+step 6.12-ours test KERNEL=6.12 W=1 PROVIDER=loopback TESTS="$selftests providers rdma_core stress"
+step debug-ours test KERNEL=debug PROVIDER=loopback \
+	TESTS='dmabuf fail_nth isolation provider race rereg stress xrc'
+step debug-own-id test KERNEL=debug PROVIDER=loopback RXE_ABI=0 CASES='driver ID' \
+	TESTS='providers transfer'
 step debug-lo_cm test KERNEL=debug OUT_OF_TREE=1 TESTS='cm cm_fuzz'
 step package test-package
 step headers test-headers

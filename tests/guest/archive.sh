@@ -84,3 +84,21 @@ core_source()
 	cached "$CACHE/core-source-$1" unpack_source "$(cut -d . -f 1,2 <<<"$1")" \
 		Makefile drivers/infiniband
 }
+
+# unpack_rdma_core DIR SUITE
+unpack_rdma_core()
+{
+	say "Fetching the source of rdma-core"
+	(cd "$1" && suite_apt "$2" get -qq --download-only --tar-only source rdma-core)
+	tar -x -f "$1"/rdma-core_*.orig.tar.* -C "$1" --strip-components=1 --no-same-owner
+}
+
+# rdma_core_source SUITE: print the folder of that release's source, or RDMA_CORE.
+rdma_core_source()
+{
+	if [[ ${RDMA_CORE-} ]]; then
+		realpath -e -- "$RDMA_CORE"
+	else
+		cached "$CACHE/rdma-core-$1" unpack_rdma_core "$1"
+	fi
+}

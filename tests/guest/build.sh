@@ -137,6 +137,25 @@ add_valkey()
 	cp "$built"/valkey-* "$OVERLAY/usr/local/bin"
 }
 
+suite_of_guest()
+{
+	[[ $KERNEL == 6.1 ]] && echo bookworm || echo trixie
+}
+
+# Build our provider. With PROVIDER=loopback, the guest's programs use it.
+add_provider()
+{
+	local output=$BUILD/programs/${ROOT##*/}/provider tree
+
+	tree=$(rdma_core_source "$(suite_of_guest)")
+	say "Building the provider"
+	mkdir -p "$output" "$OVERLAY/usr/local/lib"
+	locked "$output" inside "$ROOT" --ro-bind "$tree" "$tree" --setenv CFLAGS '-O2 -g -Werror' \
+		scripts/provider.sh "$tree" "$output" -j "$(nproc)" all sanitized >&2
+	cp "$output"/*.so "$OVERLAY/usr/local/lib"
+	[[ $PROVIDER == rxe ]] || RDMAV_DRIVERS=/usr/local/lib/libloopback pass RDMAV_DRIVERS
+}
+
 # build_retranslate DIR
 build_retranslate()
 {

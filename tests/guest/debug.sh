@@ -73,6 +73,7 @@ debug_options()
 {
 	cat "$GUEST/debug.config"
 	printf '%s\n' CONFIG_RDMA_LOOPBACK=m CONFIG_RDMA_LOOPBACK_KUNIT_TEST=y
+	[[ $RXE_ABI ]] || echo '# CONFIG_RDMA_LOOPBACK_RXE_ABI is not set'
 }
 
 compile_debug_kernel()
@@ -105,7 +106,7 @@ debug_kernel()
 	key=$({ driver_sources && sources patches scripts/series.sh "$GUEST"/debug.*; } |
 		xargs -d '\n' sha256sum | digest)
 	find "$BUILD/debug" -maxdepth 1 -name 'kernel-*' ! -name "kernel-$key*" -exec rm -r {} +
-	cached "$BUILD/debug/kernel-$key" locked_debug_install
+	cached "$BUILD/debug/kernel-$key${RXE_ABI:+-rxe}" locked_debug_install
 }
 
 locked_debug_install()

@@ -23,12 +23,16 @@ checkpatch()
 
 lint_c()
 {
-	checkout_files -name '*.[ch]' ! -name '*.mod.c' | checkpatch --file
+	checkout_files -name '*.[ch]' ! -name '*.mod.c' ! -path './provider/*' | checkpatch --file
+	# libibverbs and the C library choose a provider's types and the sign of its errors.
+	sources provider/*.[ch] |
+		checkpatch --file --ignore CAMELCASE,PREFER_KERNEL_TYPES,USE_NEGATIVE_ERRNO
 }
 
 lint_shell()
 {
-	checkout_files -name '*.sh' -o -name '*.bash' -o -name '*.postrm' -o -path ./.ci/run |
+	checkout_files -name '*.sh' -o -name '*.bash' -o -name '*.p*rm' -o -name '*.postinst' \
+		-o -path ./.ci/run |
 		inside "$(root builder)" xargs shellcheck -f gcc
 }
 

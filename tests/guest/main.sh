@@ -56,6 +56,12 @@ read_settings()
 	setting PACKAGES '' "($name( +$name)*)?" 'names of Debian packages'
 	CORE=${CORE:+${CORE,,}}
 	setting CORE stock 'stock|patched' 'stock or patched'
+	PROVIDER=${PROVIDER:+${PROVIDER,,}}
+	setting PROVIDER rxe 'rxe|loopback' 'rxe or loopback'
+	RXE_ABI=${RXE_ABI:-1}
+	switch RXE_ABI
+	[[ $RXE_ABI || $KERNEL$PROVIDER == debugloopback ]] ||
+		die "RXE_ABI=0 needs KERNEL=debug and PROVIDER=loopback."
 	switch VERBOSE
 	switch ICOUNT
 	switch OUT_OF_TREE
@@ -68,6 +74,8 @@ prepare()
 	new_job
 	RESULTS=$BUILD/$KERNEL/$1${OUT_OF_TREE:+-out-of-tree}
 	[[ $CORE == stock ]] || RESULTS+=-patched
+	[[ $PROVIDER == rxe ]] || RESULTS+=-$PROVIDER
+	[[ $RXE_ABI ]] || RESULTS+=-only
 	rm -rf "$RESULTS"
 	mkdir "$RESULTS"
 	share "$TOP"
@@ -79,6 +87,7 @@ prepare_all()
 	prepare "$1"
 	locked "$BUILD/$KERNEL/module" add_driver
 	add_programs "${PROGRAM_FOLDERS[@]}"
+	[[ $PROVIDER == rxe ]] || add_provider
 	[[ " ${SUITES[*]}" != *' valkey='* ]] || add_valkey
 }
 
@@ -151,6 +160,7 @@ target_demo()
 	prepare demo demo
 	locked "$BUILD/$KERNEL/module" add_driver
 	add_programs tools
+	[[ $PROVIDER == rxe ]] || add_provider
 	run_command /usr/local/lib/guest/demo.sh
 }
 
@@ -209,6 +219,7 @@ target_bench()
 	locked "$BUILD/$KERNEL/module" add_driver
 	add_programs tools tests/bench
 	add_siw
+	[[ ${PEERS:-provider} != *[Pp][Rr][Oo][Vv]* ]] || PROVIDER=rxe add_provider
 	[[ ${MEASURES-} != *[Dd][Ee][Bb][Uu][Gg]* ]] || add_bare_driver
 	pass MEASURES ROUNDS PEERS
 	pin_cpus &

@@ -45,14 +45,14 @@ root()
 	local suite=trixie lists packages
 
 	case $1 in
-	builder) lists=(builder) ;;
+	builder | rdma-core) lists=("$1") ;;
 	demo) lists=(guest) ;;
 	debian12) lists=(guest tests) suite=bookworm ;;
 	debian13) lists=(guest tests backports) ;;
 	debian13-rt) lists=(guest tests rt) ;;
 	esac
 	packages=$(cd "$GUEST/roots" && grep -hv '^#' "${lists[@]/%/.list}" | xargs)
-	[[ $1 == builder ]] || packages+=${PACKAGES:+ $PACKAGES}
+	[[ $1 == @(builder|rdma-core) ]] || packages+=${PACKAGES:+ $PACKAGES}
 	cached "$CACHE/$1-$(digest <<<"$suite $packages")" make_root "$suite" "$packages"
 }
 

@@ -49,6 +49,25 @@ series_selftests()
 		-C "$SERIES/src/tools/testing/selftests/rdma_loopback" "$output/transfer_test"
 }
 
+# With rdma-core's own warnings, and as one of its providers.
+series_provider()
+{
+	local tree output=$SERIES/rdma-core builder
+
+	tree=$(rdma_core_source trixie)
+	builder=$(root rdma-core)
+	rm -rf "$output"
+	cp -r "$tree" "$output"
+	inside "$COMPILER" --setenv RDMA_CORE "$output" \
+		scripts/series.sh "$(linux_source 7.3)" "$output/series" >/dev/null
+	cat "$output"/series/rdma-core/*.patch | inside "$builder" patch -s -p 1 -F 0 -d "$output"
+	inside "$builder" cmake -S "$output" -B "$output/build" -DENABLE_RESOLVE_NEIGH=0 \
+		-DENABLE_WERROR=1 -DNO_MAN_PAGES=1 -DNO_PYVERBS=1
+	inside "$builder" make -s -j "$(nproc)" -C "$output/build/providers/loopback"
+	inside "$builder" make -s -C "$output/build/providers/rxe"
+	compgen -G "$output/build/lib/libloopback-rdmav*.so"
+}
+
 series_sphinx()
 {
 	local output=$SERIES/docs/Documentation/output
@@ -70,6 +89,7 @@ check_series()
 	check arm64-64k-built-in series_compile arm64 aarch64-linux-gnu y ARM64_64K_PAGES=y
 	check s390x-module series_compile s390 s390x-linux-gnu m PCI=y
 	check selftests series_selftests
+	check provider series_provider
 	check sphinx series_sphinx
 	run_checks
 }

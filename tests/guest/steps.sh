@@ -8,11 +8,12 @@ STEPS_AT_ONCE=2
 # shellcheck disable=SC2034 # for the lists of steps
 LONG='large limits load_tools middleware perftest_modes podman rdma_core valkey'
 
-# begin_steps NAME: their logs go to that folder of the build folder.
+# begin_steps NAME: their logs go to that folder of the build folder. STEPS picks some.
 begin_steps()
 {
 	LOGS=$BUILD/$1
-	STEP_NAMES=()
+	STEP_NAMES=() KNOWN_STEPS=
+	WANTED_STEPS=$(tr ',A-Z' ' a-z' <<<"${STEPS-}" | xargs)
 	rm -rf "$LOGS"
 	mkdir "$LOGS"
 	install_host_packages
@@ -36,6 +37,8 @@ run_step()
 # step NAME MAKE-ARGUMENT...: start it once there is room. Its output shows when it ends.
 step()
 {
+	KNOWN_STEPS+=" $1"
+	[[ -z $WANTED_STEPS || " $WANTED_STEPS " == *" $1 "* ]] || return 0
 	while (($(jobs -rp | wc -l) >= STEPS_AT_ONCE)); do
 		wait -n || true
 	done
@@ -49,6 +52,10 @@ end_steps()
 	local name
 
 	wait
+	for name in $WANTED_STEPS; do
+		[[ "$KNOWN_STEPS " == *" $name "* ]] ||
+			die "STEPS names '$name', which is not one of:$KNOWN_STEPS."
+	done
 	# The failures once more, for a reader who is shown only the end.
 	grep -A 8 -E '^FAIL |reported a fault|The guest (died|was stopped)' "$LOGS"/*.log |
 		sed "s|^$LOGS/||" | grep -vE '^[^ ]+-ok ' || true

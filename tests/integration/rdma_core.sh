@@ -11,6 +11,7 @@ CASE_SECONDS=550
 
 # The suite skips whatever a device refuses, so a lost feature shows only in these.
 declare -A PASSES=([44]=87 [56]=111)
+[[ ! ${RDMAV_DRIVERS-} ]] || PASSES[56]=134
 LINK=pyverbs0
 LINK_ADDRESS=198.51.100.1
 # A test that skips halfway leaves its objects to the cycle collector, which

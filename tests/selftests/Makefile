@@ -10,7 +10,7 @@ EXTRA_CLEAN = $(LIB_OBJS)
 ifneq ($(wildcard ../lib.mk),)
 OVERRIDE_TARGETS := 1
 include ../lib.mk
-CFLAGS += -I$(top_srcdir)/drivers/infiniband/sw/loopback/uapi
+CFLAGS += -I$(top_srcdir)/drivers/infiniband/sw/loopback/uapi -idirafter $(top_srcdir)/include/uapi
 else
 OUTPUT ?= $(CURDIR)
 CFLAGS += -D_GNU_SOURCE= -Werror -I../../uapi

@@ -281,15 +281,14 @@ TEST_F(why, bad_opcode)
 static void post_raw_atomic(struct endpoint *ep, size_t off, __u32 len, __u32 num_sge)
 {
 	struct ring sq = ep_rings().sq;
-	struct rxe_send_wqe *wqe = ring_next(&sq);
+	struct rxe_send_wqe *wqe = wqe_draft();
 	struct request req;
 
 	request_init(&req, ep, IBV_WR_ATOMIC_FETCH_AND_ADD, 1, off, len);
 	wqe_init(wqe, &req);
 	wqe->wr.wr.atomic.rkey = ep->peer.rkey;
 	wqe->dma.num_sge = num_sge;
-	ring_push(&sq);
-	must(!doorbell(ep->ctx, ep->qp->handle));
+	must(!ring_post(&sq, wqe, ep->qp));
 }
 
 TEST_F(why, malformed)

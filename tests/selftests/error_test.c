@@ -297,11 +297,10 @@ TEST(one_byte_too_many_inline)
 	sq = ep_rings().sq;
 	request_init(&req, &b, IBV_WR_RDMA_WRITE, 1, 0, 0);
 	req.wr.send_flags |= IBV_SEND_INLINE;
-	wqe = ring_next(&sq);
+	wqe = wqe_draft();
 	wqe_init(wqe, &req);
 	wqe->dma.length = b.attr.cap.max_inline_data + 1;
-	ring_push(&sq);
-	ASSERT_EQ(0, doorbell(b.ctx, b.qp->handle));
+	ASSERT_EQ(0, ring_post(&sq, wqe, b.qp));
 	ASSERT_TRUE(fails_with(&b, IBV_WC_LOC_QP_OP_ERR));
 	ASSERT_TRUE(ep_untouched(&a));
 }
@@ -317,9 +316,10 @@ TEST(receive_with_too_many_sges)
 
 		pair_open(&a, &b, OPTS(.type = types[i]));
 		rq = ep_rings().rq;
-		wqe = ring_next(&rq);
+		wqe = wqe_draft();
 		wqe->wr_id = 2;
 		wqe->dma.num_sge = b.attr.cap.max_recv_sge + 1;
+		ring_put_recv(&rq, wqe);
 		ring_push(&rq);
 		post_op(&a, IBV_WR_SEND, 1, 0, LEN);
 		ASSERT_TRUE(send_ends(&a, 1, i ? IBV_WC_SUCCESS : IBV_WC_REM_OP_ERR));

@@ -282,6 +282,7 @@ TEST_F(one_cpu, killed_within_a_2_gib_message)
 /* Each request writes the ring's own producer index, to make the ring full again. */
 static bool run_endless_ring(int socket)
 {
+	struct rxe_send_wqe *wqe = wqe_draft();
 	struct endpoint ep;
 	struct request req;
 	struct ibv_mr *mr;
@@ -298,7 +299,9 @@ static bool run_endless_ring(int socket)
 		request_init(&req, &ep, IBV_WR_RDMA_WRITE, 1, i * sizeof(i), sizeof(i));
 		request_target(&req, (uintptr_t)&sq.buf->producer_index, mr->rkey);
 		req.wr.send_flags = 0;
-		wqe_init(ring_slot(&sq, i), &req);
+		wqe_init(wqe, &req);
+		ring_put_send(&sq, wqe);
+		ring_push(&sq);
 	}
 	ring_set_producer(&sq, sq.mask);
 	rendezvous(socket);

@@ -197,6 +197,29 @@ static bool try_post_send(void)
 	return !err;
 }
 
+static bool try_rereg_mr(void)
+{
+	int err = faulty(ibv_rereg_mr(b.mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, ACCESS_ALL));
+
+	return !err;
+}
+
+static bool try_create_target(void)
+{
+	struct ibv_xrcd_init_attr domain = {
+		IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS, -1, O_CREAT
+	};
+	struct ibv_qp_init_attr_ex init = {
+		.qp_type = IBV_QPT_XRC_RECV,
+		.comp_mask = IBV_QP_INIT_ATTR_XRCD,
+		.xrcd = ibv_open_xrcd(a.ctx, &domain),
+	};
+	struct ibv_qp *qp = faulty(ibv_create_qp_ex(a.ctx, &init));
+
+	must((!qp || !ibv_destroy_qp(qp)) && !ibv_close_xrcd(init.xrcd));
+	return qp;
+}
+
 static long pinned_kib(void)
 {
 	return atol(strstr(read_file("/proc/self/status"), "VmPin:") + strlen("VmPin:"));
@@ -215,29 +238,34 @@ FIXTURE(verb) {
 
 FIXTURE_VARIANT(verb) {
 	bool (*try)(void);
+	bool needs_ours;
 };
 
-FIXTURE_VARIANT_ADD(verb, open_device) { try_open_device };
-FIXTURE_VARIANT_ADD(verb, alloc_pd) { try_alloc_pd };
-FIXTURE_VARIANT_ADD(verb, reg_mr) { try_reg_mr };
-FIXTURE_VARIANT_ADD(verb, reg_large_mr) { try_reg_large_mr };
-FIXTURE_VARIANT_ADD(verb, alloc_mw) { try_alloc_mw };
-FIXTURE_VARIANT_ADD(verb, create_ah) { try_create_ah };
-FIXTURE_VARIANT_ADD(verb, create_cq) { try_create_cq };
-FIXTURE_VARIANT_ADD(verb, resize_cq) { try_resize_cq };
-FIXTURE_VARIANT_ADD(verb, create_srq) { try_create_srq };
-FIXTURE_VARIANT_ADD(verb, modify_srq) { try_modify_srq };
-FIXTURE_VARIANT_ADD(verb, create_qp) { try_create_qp };
-FIXTURE_VARIANT_ADD(verb, modify_qp) { try_modify_qp };
-FIXTURE_VARIANT_ADD(verb, query_qp) { try_query_qp };
-FIXTURE_VARIANT_ADD(verb, attach_mcast) { try_attach_mcast };
-FIXTURE_VARIANT_ADD(verb, post_send) { try_post_send };
+FIXTURE_VARIANT_ADD(verb, open_device) { .try = try_open_device };
+FIXTURE_VARIANT_ADD(verb, alloc_pd) { .try = try_alloc_pd };
+FIXTURE_VARIANT_ADD(verb, reg_mr) { .try = try_reg_mr };
+FIXTURE_VARIANT_ADD(verb, reg_large_mr) { .try = try_reg_large_mr };
+FIXTURE_VARIANT_ADD(verb, alloc_mw) { .try = try_alloc_mw };
+FIXTURE_VARIANT_ADD(verb, create_ah) { .try = try_create_ah };
+FIXTURE_VARIANT_ADD(verb, create_cq) { .try = try_create_cq };
+FIXTURE_VARIANT_ADD(verb, resize_cq) { .try = try_resize_cq };
+FIXTURE_VARIANT_ADD(verb, create_srq) { .try = try_create_srq };
+FIXTURE_VARIANT_ADD(verb, modify_srq) { .try = try_modify_srq };
+FIXTURE_VARIANT_ADD(verb, create_qp) { .try = try_create_qp };
+FIXTURE_VARIANT_ADD(verb, modify_qp) { .try = try_modify_qp };
+FIXTURE_VARIANT_ADD(verb, query_qp) { .try = try_query_qp };
+FIXTURE_VARIANT_ADD(verb, attach_mcast) { .try = try_attach_mcast };
+FIXTURE_VARIANT_ADD(verb, post_send) { .try = try_post_send };
+FIXTURE_VARIANT_ADD(verb, rereg_mr) { try_rereg_mr, true };
+FIXTURE_VARIANT_ADD(verb, create_target) { try_create_target, true };
 
 FIXTURE_SETUP(verb)
 {
 	control = open(FAIL_NTH, O_RDWR);
 	if (control < 0)
 		SKIP(return, "the kernel lacks CONFIG_FAULT_INJECTION");
+	if (variant->needs_ours && !provider_is_ours())
+		SKIP(return, "rxe's provider lacks this verb");
 	spare_sleepers(false);
 	ASSERT_EQ(0, write_file(DEBUGFS "failslab/verbose", "0"));
 	ASSERT_EQ(0, write_file(DEBUGFS "fail_page_alloc/verbose", "0"));
@@ -267,7 +295,8 @@ TEST_F(verb, fails_cleanly_at_each_step)
 			TH_LOG("at step %d", step);
 	} while (injected);
 	TH_LOG("%d steps, of which %d made the verb fail", step - 1, failures);
-	ASSERT_GT(failures, 0);
+	/* Our provider's doorbell allocates and copies nothing. */
+	ASSERT_EQ(variant->try == try_post_send && provider_is_ours(), !failures);
 	ASSERT_TRUE(can_send(&a, &b));
 
 	ASSERT_EQ(0, ibv_destroy_qp(a.qp) ?: ibv_dereg_mr(a.mr));

@@ -171,13 +171,12 @@ TEST_F(users, ah_number)
 	/* The same request works with the test's own AH. */
 	for (int foreign = 0; foreign < 2; foreign++) {
 		post_recv(&ep, 2, KIB, KIB);
-		wqe = ring_next(&sq);
+		wqe = wqe_draft();
 		wqe_init(wqe, &req);
 		wqe->wr.wr.ud.remote_qpn = ep.self.qpn;
 		wqe->wr.wr.ud.remote_qkey = QKEY;
 		wqe->wr.wr.ud.ah_num = foreign ? self->its.ah : ah_number(ep.ah);
-		ring_push(&sq);
-		ASSERT_EQ(0, doorbell(ep.ctx, ep.qp->handle));
+		ASSERT_EQ(0, ring_post(&sq, wqe, ep.qp));
 		ASSERT_TRUE(foreign ? fails_with(&ep, IBV_WC_LOC_QP_OP_ERR) :
 				      send_ok(&ep, 1) && recv_ok(&ep, 2));
 	}
@@ -212,11 +211,10 @@ TEST(requests_that_only_the_kernel_may_make)
 	ASSERT_NE(0, post_in_command(a.qp, &req));
 	ASSERT_TRUE(cq_stays_empty(a.scq));
 
-	wqe = ring_next(&sq);
+	wqe = wqe_draft();
 	wqe_init(wqe, &req);
 	wqe->wr.opcode = KERNEL_WR_REG_MR;
-	ring_push(&sq);
-	ASSERT_EQ(0, doorbell(a.ctx, a.qp->handle));
+	ASSERT_EQ(0, ring_post(&sq, wqe, a.qp));
 	ASSERT_TRUE(fails_with(&a, IBV_WC_LOC_QP_OP_ERR));
 	ASSERT_TRUE(ep_untouched(&b));
 }

@@ -198,7 +198,7 @@ TEST_F(limit, queue_depths)
 	ASSERT_GE(receives_accepted(&ep), self->max.max_srq_wr);
 }
 
-/* Flushing makes many completions with few system calls. */
+/* Flushing makes many completions with few system calls. A reset would drop them. */
 TEST_F(limit, cq_entries)
 {
 	int entries = self->max.max_cqe, depth = self->max.max_qp_wr;
@@ -210,15 +210,21 @@ TEST_F(limit, cq_entries)
 	open_looped(&ep, self->pd, OPTS(.depth = depth));
 	cq = ring_mapped(2);
 	for (int i = 0; i < entries; i++) {
+		if (i && !(i % depth)) {
+			struct ep_opts same = ep.opts;
+
+			ep_open(&ep, &same);
+			ep_bring_up(&ep, IBV_QPS_INIT);
+		}
 		post_recv(&ep, i, 0, 0);
 		if ((i + 1) % depth && i + 1 < entries)
 			continue;
 		ASSERT_EQ(0, ep_move(&ep, IBV_QPS_ERR));
 		ASSERT_TRUE(eventually(ring_producer(&cq) == i + 1U));
-		ep_bring_up(&ep, IBV_QPS_INIT);
 	}
-	for (int i = 0; i < entries; i++)
-		must(recv_ends(&ep, i, IBV_WC_WR_FLUSH_ERR));
+	for (__u64 i = 0; i < (__u64)entries; i++)
+		must(poll_one(ep.rcq) && last_wc.wr_id == i &&
+		     last_wc.status == IBV_WC_WR_FLUSH_ERR);
 	ASSERT_TRUE(no_event(self->ctx));
 }
 

@@ -277,14 +277,13 @@ TEST_F(ud, ah_of_another_pd_is_refused)
 static void post_with_address(struct endpoint *ep, const struct rxe_av *av)
 {
 	struct ring sq = ep_rings().sq;
-	struct rxe_send_wqe *wqe = ring_next(&sq);
+	struct rxe_send_wqe *wqe = wqe_draft();
 	struct request req;
 
 	request_init(&req, ep, IBV_WR_SEND, 1, 0, 8);
 	wqe_init(wqe, &req);
 	wqe->wr.wr.ud = (typeof(wqe->wr.wr.ud)){ ep->peer.qpn, QKEY, .av = *av };
-	ring_push(&sq);
-	must(!doorbell(ep->ctx, ep->qp->handle));
+	must(!ring_post(&sq, wqe, ep->qp));
 }
 
 TEST_F(ud, address_in_place_of_an_ah)
@@ -293,6 +292,8 @@ TEST_F(ud, address_in_place_of_an_ah)
 	struct rxe_av av = { .port_num = PORT, .grh.hop_limit = HOP_LIMIT };
 	const struct ibv_grh *grh = (void *)to->buf;
 
+	if (provider_is_ours())
+		SKIP(return, "only rxe's provider has ever posted an address");
 	memcpy(&av.grh.dgid, &to->self.gid, sizeof(av.grh.dgid));
 	/* The source is the table's, whatever the request claims. */
 	memset(&av.sgid_addr, 0x77, sizeof(av.sgid_addr));

@@ -9,6 +9,7 @@
 #define STRESS_FUZZ_H
 
 #include "lib/paged.h"
+#include "lib/provider.h"
 #include "lib/ring.h"
 #include "random.h"
 

@@ -265,9 +265,27 @@ static void post_receive(struct queue_pair *qp)
 
 	if (is_full(ring))
 		return;
-	wqe = ring_next(ring);
+	wqe = wqe_draft();
 	put_sges(&wqe->dma, max_sge, one_in(20) ? random_size(KIB) : 64 * KIB, true);
-	publish(qp, ring, wqe, sizeof(*wqe) + sizeof(struct rxe_sge));
+	publish(qp, ring, ring_put_recv(ring, wqe),
+		(provider_is_ours() ? sizeof(struct lb_recv_slot) : sizeof(*wqe)) +
+		sizeof(struct ibv_sge));
+}
+
+static void publish_request(struct queue_pair *qp, const struct rxe_send_wqe *draft)
+{
+	struct rxe_send_wqe *wqe = ring_put_send(&qp->sq, draft);
+
+	if (provider_is_ours())
+		return publish(qp, &qp->sq, wqe,
+			       sizeof(struct lb_send_slot) + sizeof(struct ibv_sge));
+
+	/* Fields lie at both ends, with an address vector between them. */
+	if (one_in(60))
+		spoil(&wqe->dma, sizeof(wqe->dma) + sizeof(struct rxe_sge));
+	if (one_in(50))
+		scribble_on(&wqe->dma, sizeof(wqe->dma) + sizeof(struct rxe_sge), qp->qp->handle);
+	publish(qp, &qp->sq, wqe, offsetof(struct rxe_send_wr, wr.ud.av));
 }
 
 void post_receives(void)
@@ -294,15 +312,9 @@ void post_requests(void)
 		}
 		if (!one_in(4))
 			post_receive(qp->peer);
-		wqe = ring_next(&qp->sq);
+		wqe = wqe_draft();
 		put_request(qp, wqe);
-		/* Fields lie at both ends, with an address vector between them. */
-		if (one_in(60))
-			spoil(&wqe->dma, sizeof(wqe->dma) + sizeof(struct rxe_sge));
-		if (one_in(50))
-			scribble_on(&wqe->dma, sizeof(wqe->dma) + sizeof(struct rxe_sge),
-				    qp->qp->handle);
-		publish(qp, &qp->sq, wqe, offsetof(struct rxe_send_wr, wr.ud.av));
+		publish_request(qp, wqe);
 	}
 	doorbell(world.ctx, qp->qp->handle);
 	if (one_in(2))

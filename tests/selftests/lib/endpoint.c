@@ -81,8 +81,9 @@ static void create_qp(struct endpoint *ep)
 		},
 		.qp_type = opts->type,
 		.sq_sig_all = opts->signal_all,
-		.comp_mask = IBV_QP_INIT_ATTR_PD,
+		.comp_mask = opts->xrcd ? IBV_QP_INIT_ATTR_XRCD : IBV_QP_INIT_ATTR_PD,
 		.pd = ep->pd,
+		.xrcd = opts->xrcd,
 		.send_ops_flags = opts->send_ops,
 	};
 
@@ -167,7 +168,7 @@ struct ibv_srq *srq_open(struct ibv_pd *pd, __u32 depth)
 
 int required_attrs(enum ibv_qp_type type, enum ibv_qp_state to)
 {
-	bool ud = type == IBV_QPT_UD, rc = type == IBV_QPT_RC;
+	bool ud = type == IBV_QPT_UD, rc = type == IBV_QPT_RC, target = type == IBV_QPT_XRC_RECV;
 
 	switch (to) {
 	case IBV_QPS_INIT:
@@ -177,10 +178,10 @@ int required_attrs(enum ibv_qp_type type, enum ibv_qp_state to)
 		if (ud)
 			return 0;
 		return IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-		       (rc ? IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER : 0);
+		       (rc || target ? IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER : 0);
 	case IBV_QPS_RTS:
-		if (!rc)
-			return IBV_QP_SQ_PSN;
+		if (!rc && type != IBV_QPT_XRC_SEND)
+			return IBV_QP_SQ_PSN | (target ? IBV_QP_TIMEOUT : 0);
 		return IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
 		       IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC;
 	default:

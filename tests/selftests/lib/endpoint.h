@@ -30,6 +30,7 @@ struct ep_opts {
 	struct ibv_pd *pd;		/* a new one, in a new context */
 	struct ibv_cq *cq;		/* a new one for each queue */
 	struct ibv_srq *srq;		/* none */
+	struct ibv_xrcd *xrcd;		/* none; for XRC_RECV */
 	enum ibv_qp_type type;		/* RC */
 	size_t size;			/* 16 KiB */
 	__u32 depth;			/* 16 */

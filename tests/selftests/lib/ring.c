@@ -5,9 +5,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "provider.h"
 #include "ring.h"
 
 #define HISTORY 4
+#define WR_FLUSH 14
 
 static __thread struct ring history[HISTORY];
 static __thread unsigned int mapped;
@@ -80,14 +82,90 @@ void *ring_slot(const struct ring *ring, __u32 index)
 	return ring->buf->data + ((size_t)(index & ring->mask) << ring->shift);
 }
 
-void *ring_next(const struct ring *ring)
-{
-	return memset(ring_slot(ring, ring_producer(ring)), 0, 1UL << ring->shift);
-}
-
 void ring_push(const struct ring *ring)
 {
 	ring_set_producer(ring, (ring_producer(ring) + 1) & ring->mask);
+}
+
+/* It has room for the largest slot, whichever part of the draft that is filled from. */
+void *wqe_draft(void)
+{
+	static __thread __u64 draft[2 * KIB / sizeof(__u64)];
+
+	return memset(draft, 0, sizeof(draft));
+}
+
+static void translate_operands(struct lb_send_slot *slot, const struct rxe_send_wqe *wqe)
+{
+	const typeof(wqe->wr.wr) *from = &wqe->wr.wr;
+
+	slot->remote_addr = from->rdma.remote_addr;
+	slot->rkey = from->rdma.rkey;
+	switch (wqe->wr.opcode) {
+	case IBV_WR_SEND:
+	case IBV_WR_SEND_WITH_IMM:
+		slot->ud = (typeof(slot->ud)){ from->ud.ah_num, from->ud.remote_qpn,
+					       from->ud.remote_qkey };
+		break;
+	case IBV_WR_ATOMIC_CMP_AND_SWP:
+	case IBV_WR_ATOMIC_FETCH_AND_ADD:
+		slot->rkey = from->atomic.rkey;
+		slot->atomic = (typeof(slot->atomic)){ from->atomic.compare_add,
+						       from->atomic.swap };
+		break;
+	case IBV_WR_ATOMIC_WRITE:
+		memcpy(&slot->atomic.swap, wqe->dma.inline_data, sizeof(__u64));
+		break;
+	case IBV_WR_BIND_MW:
+		slot->rkey = from->mw.mw_rkey;
+		slot->new_rkey = from->mw.rkey;
+		slot->bind = (typeof(slot->bind)){ from->mw.length, from->mw.mr_lkey,
+						   from->mw.access };
+		break;
+	case WR_FLUSH:
+		/* Older headers have no names for its length, key, type and level. */
+		slot->rkey = ((const __u32 *)from)[3];
+		slot->flush = (typeof(slot->flush)){ wqe->dma.length, ((const __u8 *)from)[16],
+						     ((const __u8 *)from)[17] };
+	}
+}
+
+void *ring_put_send(const struct ring *ring, const struct rxe_send_wqe *wqe)
+{
+	struct lb_send_slot *slot = ring_slot(ring, ring_producer(ring));
+	size_t size = 1UL << ring->shift;
+
+	if (!provider_is_ours())
+		return memcpy(slot, wqe, size);
+	*slot = (struct lb_send_slot){
+		.wr_id = wqe->wr.wr_id,
+		.opcode = wqe->wr.opcode,
+		.flags = wqe->wr.send_flags,
+		.count = wqe->wr.send_flags & IBV_SEND_INLINE ? wqe->dma.length : wqe->dma.num_sge,
+		.invalidate_rkey = wqe->wr.ex.invalidate_rkey,
+	};
+	translate_operands(slot, wqe);
+	memcpy(slot->data, wqe->dma.inline_data, size - sizeof(*slot));
+	return slot;
+}
+
+void *ring_put_recv(const struct ring *ring, const struct rxe_recv_wqe *wqe)
+{
+	struct lb_recv_slot *slot = ring_slot(ring, ring_producer(ring));
+	size_t size = 1UL << ring->shift;
+
+	if (!provider_is_ours())
+		return memcpy(slot, wqe, size);
+	*slot = (struct lb_recv_slot){ .wr_id = wqe->wr_id, .num_sge = wqe->dma.num_sge };
+	memcpy(slot->sge, wqe->dma.sge, size - sizeof(*slot));
+	return slot;
+}
+
+int ring_post(const struct ring *ring, const struct rxe_send_wqe *wqe, struct ibv_qp *qp)
+{
+	ring_put_send(ring, wqe);
+	ring_push(ring);
+	return doorbell(qp->context, qp->handle);
 }
 
 void wqe_set_sges(struct rxe_dma_info *dma, const struct ibv_sge *sge, int n)
@@ -167,7 +245,7 @@ __u32 ah_number(const struct ibv_ah *ah)
 		struct ibv_ah ah;
 		struct rxe_av av;
 		int number;
-	} *whole = (const void *)ah;
+	} *rxes = (const void *)ah;
 
-	return whole->number;
+	return provider_is_ours() ? *(const __u32 *)(ah + 1) : (__u32)rxes->number;
 }

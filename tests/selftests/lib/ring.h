@@ -4,6 +4,7 @@
 #define SELFTESTS_RING_H
 
 #include <netinet/in.h>
+#include <rdma/loopback-abi.h>
 #include <rdma/rdma_user_rxe.h>
 
 #include "work.h"
@@ -38,9 +39,17 @@ __u32 ring_consumer(const struct ring *ring);
 void ring_set_producer(const struct ring *ring, __u32 index);
 void ring_set_consumer(const struct ring *ring, __u32 index);
 void *ring_slot(const struct ring *ring, __u32 index);
-/* Clear the next free slot and return it; ring_push() then publishes it. */
-void *ring_next(const struct ring *ring);
 void ring_push(const struct ring *ring);
+
+/*
+ * A test drafts a request in rxe's layout, in this thread's one draft, which starts out zeroed.
+ * These put it in the next free slot, in the ring's own layout, and return that slot.
+ */
+void *wqe_draft(void);
+void *ring_put_send(const struct ring *ring, const struct rxe_send_wqe *wqe);
+void *ring_put_recv(const struct ring *ring, const struct rxe_recv_wqe *wqe);
+/* Put a send, publish it, and ring the doorbell. Returns an errno. */
+int ring_post(const struct ring *ring, const struct rxe_send_wqe *wqe, struct ibv_qp *qp);
 
 /* Write an SGE list, or a SEND or RDMA request, as the provider would. */
 void wqe_set_sges(struct rxe_dma_info *dma, const struct ibv_sge *sge, int n);

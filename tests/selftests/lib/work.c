@@ -227,7 +227,8 @@ bool completes_exactly(struct endpoint *a, struct endpoint *b,
 
 bool fails_with(struct endpoint *ep, enum ibv_wc_status status)
 {
-	enum ibv_qp_state state = ep->qp->qp_type == IBV_QPT_RC ? IBV_QPS_ERR : IBV_QPS_SQE;
+	bool reliable = ep->qp->qp_type == IBV_QPT_RC || ep->qp->qp_type == IBV_QPT_XRC_SEND;
+	enum ibv_qp_state state = reliable ? IBV_QPS_ERR : IBV_QPS_SQE;
 
 	return send_ends(ep, 1, status) &&
 	       (ep_state(ep) == state || complain("the QP is in state %d", ep_state(ep)));

@@ -1,0 +1,115 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# Our provider: when libibverbs picks it, and programs that need it.
+
+# shellcheck source=tests/integration/lib.sh
+. "$(dirname "$0")/lib.sh"
+# shellcheck source=tests/integration/lib/pair.sh
+. "$LIB/pair.sh"
+# shellcheck source=tests/integration/lib/rping.sh
+. "$LIB/rping.sh"
+
+readonly TOOL=rdma-loopback-sanitized
+readonly ON_RXE=(env -u RDMAV_DRIVERS)
+
+serves_rxes_provider() {
+	grep -qx 2 /sys/class/infiniband_verbs/uverbs*/abi_version
+}
+
+only_ours_drives_it() {
+	prints '^ +lo\s' ibv_devices
+	omits '^ +lo\s' "${ON_RXE[@]}" ibv_devices
+	modprobe rdma_rxe
+	counted lo read_bytes 10000 rping_pair 127.0.0.1
+	# rxe takes its own devices with it, and a new lo would count from zero.
+	rmmod rdma_rxe
+	counter_reached lo read_bytes 10000
+}
+
+# is_driven_by REGEX [PREFIX...]
+is_driven_by() {
+	expect_match "$("${@:2}" $TOOL doctor || true)" "ok +provider +[^:]*by $1"
+}
+
+doctor_names_it() {
+	is_driven_by "our own provider, $RDMAV_DRIVERS-rdmav"
+	is_driven_by "rxe's provider" "${ON_RXE[@]}"
+}
+
+# An older module's devices lack this file.
+falls_back() {
+	local file=/sys/class/infiniband/lo/provider_abi
+
+	mount --bind /dev/null $file
+	defer umount $file
+	refute prints XRC ibv_devinfo -v -d lo
+	counted lo recv_bytes 4096 mirrored tcp_listening 18515 127.0.0.1 \
+		ibv_rc_pingpong -d lo -g 0 -n 5
+}
+
+leaves_rxe_alone() {
+	dummy_link rxe0 198.51.100.1 rxe
+	counted rxe0 sent_pkts 20 rping_pair 198.51.100.1
+}
+
+talks_to_the_other_provider() {
+	local run=("ibv_$1_pingpong" -d lo -g 0 -c -n 50 -s 1024)
+
+	counted lo recv_bytes $((2 * 50 * 1024)) converse tcp_listening 18515 \
+		"${run[@]}" -- "${ON_RXE[@]}" "${run[@]}" 127.0.0.1 >"$SCRATCH/output"
+	refute grep "invalid data" "$SCRATCH/output"
+}
+
+xsrq_pingpong() {
+	counted lo recv_bytes $((2 * 50 * 4096)) mirrored tcp_listening 18515 127.0.0.1 \
+		ibv_xsrq_pingpong -d lo -g 0 -n 50
+}
+
+# perftest_on_xrc PROGRAM COUNTER
+perftest_on_xrc() {
+	counted lo "$2" 100 mirrored tcp_listening 18515 127.0.0.1 "$1" -d lo -c XRC -n 100 -F
+}
+
+finding_shows_its_post() {
+	local line output
+
+	line=$(grep -n -m 1 ibv_post_send tests/integration/reuse_buffer.c | cut -d : -f 1)
+	output=$(refute $TOOL check --json "$SCRATCH/json" reuse_buffer 2>&1)
+	echo "$output"
+	expect_match "$output" "buffer-changed:.* at [^ ]*/reuse_buffer.c:$line"
+	expect_match "$(jq -r '.findings[0].stack[]' "$SCRATCH/json")" "/reuse_buffer.c:$line"
+
+	strip -o "$SCRATCH/bare" "$(command -v reuse_buffer)"
+	expect_error "$SCRATCH/bare\+0x[0-9a-f]+" $TOOL check "$SCRATCH/bare"
+}
+
+# The harness ends each test with _exit(), so leaks are not looked for.
+under_the_sanitizers() {
+	RDMAV_DRIVERS+=-sanitized ASAN_OPTIONS=detect_leaks=0 \
+		LD_PRELOAD=$(gcc -print-file-name=libasan.so) "$1_test"
+}
+
+if [[ ! ${RDMAV_DRIVERS-} ]]; then
+	echo "1..0 # SKIP it needs PROVIDER=loopback"
+	exit 0
+fi
+if serves_rxes_provider; then
+	run_case "doctor says which provider is in use" doctor_names_it
+	run_case "an older module gets rxe's provider" falls_back
+	for type in rc ud; do
+		run_case "the two providers talk over ${type^^}" talks_to_the_other_provider $type
+	done
+else
+	run_case "with its own driver ID, the device is no concern of rxe's" only_ours_drives_it
+fi
+run_case "an rxe device gets rxe's provider" leaves_rxe_alone
+run_case "ibv_xsrq_pingpong" xsrq_pingpong
+run_case "ib_send_bw -c XRC" perftest_on_xrc ib_send_bw recv_requests
+run_case "ib_write_lat -c XRC" perftest_on_xrc ib_write_lat write_requests
+run_case "ib_read_bw -c XRC" perftest_on_xrc ib_read_bw read_requests
+run_case "a finding shows the line of its post" finding_shows_its_post
+for suite in provider extended rereg xrc; do
+	run_case "$suite under ASan and UBSan" under_the_sanitizers $suite
+done
+finish
