@@ -6,7 +6,7 @@
 CFLAGS ?= -O2 -g
 # Verbs have the arguments that libibverbs gives them.
 override CFLAGS += -Wall -Wextra -Wno-unused-parameter -fPIC -fvisibility=hidden -fno-plt -pthread
-override CPPFLAGS += -D_GNU_SOURCE -isystem include -isystem tree -isystem tree/kernel-headers
+override CPPFLAGS += -isystem include -isystem tree -isystem tree/kernel-headers
 override LDLIBS += -libverbs
 
 ABI := $(shell sed -n 's/^set(IBVERBS_PABI_VERSION "\(.*\)")/\1/p' tree/CMakeLists.txt)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Under "rdma-loopback check": where each request was posted. The driver gets a stack once. */
 
+#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <limits.h>
