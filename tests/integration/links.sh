@@ -109,8 +109,8 @@ port_follows_netdev() {
 address_on_lo() {
 	# The second GID marks a kernel that finds lo_cm by the MAC; the manual has this step.
 	if [[ -e /sys/class/infiniband/lo_cm/ports/1/gids/1 ]]; then
+		# It stays, as the kernel refuses an address of zeros.
 		ip link set lo address 02:00:00:00:00:01
-		defer ip link set lo address 00:00:00:00:00:00
 		wait_for grep -q '^0200' /sys/class/infiniband/lo_cm/ports/1/gids/0
 	fi
 	ip address add 192.0.2.1/32 dev lo
