@@ -5,6 +5,8 @@
 
 # shellcheck source=tests/integration/lib.sh
 . "$(dirname "$0")/lib.sh"
+# shellcheck source=tests/integration/lib/capture.sh
+. "$LIB/capture.sh"
 # shellcheck source=tests/integration/lib/pair.sh
 . "$LIB/pair.sh"
 # shellcheck source=tests/integration/lib/rping.sh
@@ -66,6 +68,16 @@ xsrq_pingpong() {
 		ibv_xsrq_pingpong -d lo -g 0 -n 50
 }
 
+# tshark has no names for XRC's opcodes. A request has an XRCETH, of 4 bytes, where
+# RC's would take 178.
+xrc_is_captured() {
+	start_capture -s 100
+	mirrored tcp_listening 18515 127.0.0.1 ibv_xsrq_pingpong -d lo -g 0 -n 5 -s 100
+	dissect infiniband.bth.opcode frame.len
+	shown 10 "\t$((0xa4))\t182$"
+	shown 10 "\t$((0xb1))\t82$"
+}
+
 # perftest_on_xrc PROGRAM COUNTER
 perftest_on_xrc() {
 	counted lo "$2" 100 mirrored tcp_listening 18515 127.0.0.1 "$1" -d lo -c XRC -n 100 -F
@@ -105,6 +117,7 @@ else
 fi
 run_case "an rxe device gets rxe's provider" leaves_rxe_alone
 run_case "ibv_xsrq_pingpong" xsrq_pingpong
+run_case "a capture of XRC" xrc_is_captured
 run_case "ib_send_bw -c XRC" perftest_on_xrc ib_send_bw recv_requests
 run_case "ib_write_lat -c XRC" perftest_on_xrc ib_write_lat write_requests
 run_case "ib_read_bw -c XRC" perftest_on_xrc ib_read_bw read_requests
