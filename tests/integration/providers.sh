@@ -73,7 +73,9 @@ xsrq_pingpong() {
 xrc_is_captured() {
 	start_capture -s 100
 	mirrored tcp_listening 18515 127.0.0.1 ibv_xsrq_pingpong -d lo -g 0 -n 5 -s 100
-	dissect infiniband.bth.opcode frame.len
+	dissect infiniband.bth.psn infiniband.bth.opcode frame.len
+	# The client can send before the server's QP is ready, and then repeats that PSN.
+	sort -u -o "$SCRATCH/packets" "$SCRATCH/packets"
 	shown 10 "\t$((0xa4))\t182$"
 	shown 10 "\t$((0xb1))\t82$"
 }
