@@ -60,8 +60,8 @@ static enum lb_cause lb_slot_read_data(const struct lb_send_rules *rules, struct
 /*
  * Before release 39, rxe's provider puts the address itself into each request.
  * It gets the checks that the core gives an AH, but for the route's, which sleeps
- * and guards nothing here: lb_route_check() decides who is reached. @from is a
- * private copy, and names the source only by its index.
+ * and guards nothing here: lb_route_check_datagram() decides who is reached. @from
+ * is a private copy, and names the source only by its index.
  */
 static enum lb_cause lb_av_import(struct lb_av *av, const struct ib_qp *qp,
 				  const struct rxe_av *from)

@@ -104,7 +104,7 @@ static struct lb_result lb_receive_datagram(struct lb_qp *peer,
 	};
 	enum lb_cause cause;
 
-	cause = lb_route_check(qp, av, peer);
+	cause = lb_route_check_datagram(qp, av, peer);
 	if (cause)
 		return lb_silence(lb_route_explain(qp, av, peer->ibqp.qp_num,
 						   peer, cause));

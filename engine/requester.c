@@ -336,7 +336,7 @@ static __always_inline bool lb_step(struct lb_qp *qp, struct lb_runner *runner)
 		return false;
 	result = lb_execute(qp, wqe, runner);
 	return likely(lb_is_done(result)) ? lb_succeed(qp, wqe) :
-						   lb_conclude(qp, wqe, runner, result);
+					    lb_conclude(qp, wqe, runner, result);
 }
 
 static noinline bool lb_step_flush(struct lb_qp *qp)

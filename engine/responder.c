@@ -457,7 +457,7 @@ static struct lb_result lb_respond_injected(struct lb_qp *peer,
 			   LB_CAUSE_INJECTED);
 }
 
-/* @peer is a connected QP that lb_route_check() has passed. */
+/* @peer has passed lb_route_check_connected(). */
 struct lb_result lb_respond(struct lb_qp *peer, struct lb_transfer *xfer)
 {
 	lockdep_assert_held(&peer->lock);

@@ -145,22 +145,21 @@ static __always_inline enum lb_cause lb_check_route(const struct lb_qp *qp, cons
 					      LB_CAUSE_PEER_WRONG_GID;
 }
 
-/* Why @peer does not hear what @qp sends to @av, if it does not. */
-enum lb_cause lb_route_check(const struct lb_qp *qp, const struct lb_av *av,
-			     const struct lb_qp *peer)
+/* Why @peer does not hear a datagram that @qp sends to @av, if it does not. */
+enum lb_cause lb_route_check_datagram(const struct lb_qp *qp, const struct lb_av *av,
+				      const struct lb_qp *peer)
 {
-	return lb_qp_is_datagram(qp) ? lb_check_route(qp, av, peer, true) :
-				       lb_route_check_connected(qp, peer);
+	return lb_check_route(qp, av, peer, true);
 }
 
-/* The same for a connected @qp. */
+/* The same for what a connected @qp sends. */
 enum lb_cause lb_route_check_connected(const struct lb_qp *qp, const struct lb_qp *peer)
 {
 	return lb_check_route(qp, &qp->attr.av, peer, false);
 }
 
 /*
- * Say what lb_route_check() found, once for each wait and not for each try.
+ * Say what a check of the route found, once for each wait and not for each try.
  * @peer is locked, or is NULL if there is no QP @qp_num.
  */
 enum lb_cause lb_route_explain(const struct lb_qp *qp, const struct lb_av *av,

@@ -10,8 +10,8 @@ u64 lb_route_newest(void);
 
 struct lb_qp *lb_route_find_gsi(const struct lb_qp *qp, const struct lb_av *av);
 bool lb_route_leads_to(const struct lb_qp *qp, const struct lb_qp *peer);
-enum lb_cause lb_route_check(const struct lb_qp *qp, const struct lb_av *av,
-			     const struct lb_qp *peer);
+enum lb_cause lb_route_check_datagram(const struct lb_qp *qp, const struct lb_av *av,
+				      const struct lb_qp *peer);
 enum lb_cause lb_route_check_connected(const struct lb_qp *qp, const struct lb_qp *peer);
 enum lb_cause lb_route_explain(const struct lb_qp *qp, const struct lb_av *av,
 			       u32 qp_num, const struct lb_qp *peer,

@@ -15,8 +15,9 @@ static bool lb_needs_receive(const struct lb_qp *qp, const struct lb_wqe *wqe, u
 static bool lb_reaches(const struct lb_qp *qp, const struct lb_wqe *wqe, const struct lb_qp *peer)
 {
 	if (!lb_qp_is_datagram(qp))
-		return !lb_route_check(qp, &qp->attr.av, peer);
-	return !lb_route_check(qp, &wqe->ud.av, peer) && lb_qkey(qp, wqe) == peer->attr.qkey;
+		return !lb_route_check_connected(qp, peer);
+	return !lb_route_check_datagram(qp, &wqe->ud.av, peer) &&
+	       lb_qkey(qp, wqe) == peer->attr.qkey;
 }
 
 /* Whether the request, run now, would be lost or fail for want of a receive. */
@@ -160,7 +161,7 @@ struct lb_result lb_peer_vet(struct lb_qp *qp, u64 serial)
 	if (!peer)
 		return result;
 	spin_lock(&peer->lock);
-	if (!lb_route_check(qp, &qp->attr.av, peer))
+	if (!lb_route_check_connected(qp, peer))
 		result = lb_vet_connection(qp, serial, peer);
 	spin_unlock(&peer->lock);
 	lb_qp_put(peer);

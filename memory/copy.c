@@ -97,12 +97,6 @@ u64 *lb_cursor_word(struct lb_cursor *cursor)
 	return cursor->addr;
 }
 
-static __always_inline void lb_cursor_advance(struct lb_cursor *cursor, u32 length)
-{
-	cursor->addr += length;
-	cursor->span -= length;
-}
-
 /* Pass over the next piece, of 1 to @wanted bytes. Returns NULL on failure. */
 const void *lb_cursor_take(struct lb_cursor *cursor, u32 wanted, u32 *length)
 {

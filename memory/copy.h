@@ -56,13 +56,19 @@ static inline void lb_cursor_close(struct lb_cursor *cursor)
 	cursor->key = NULL;
 }
 
+/* Pass over @length bytes of the current span. */
+static __always_inline void lb_cursor_advance(struct lb_cursor *cursor, u32 length)
+{
+	cursor->addr += length;
+	cursor->span -= length;
+}
+
 /* Pass over @length bytes of the current SGE. */
 static inline void lb_cursor_skip(struct lb_cursor *cursor, u32 length)
 {
 	u32 in_span = min(length, cursor->span);
 
-	cursor->addr += in_span;
-	cursor->span -= in_span;
+	lb_cursor_advance(cursor, in_span);
 	cursor->offset += length - in_span;
 	cursor->in_sge -= length - in_span;
 }
