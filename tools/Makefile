@@ -14,7 +14,7 @@ BIN := $(DESTDIR)$(PREFIX)/bin
 MAN := $(DESTDIR)$(PREFIX)/share/man/man1
 COMPLETION := $(DESTDIR)$(PREFIX)/share/bash-completion/completions/rdma-loopback
 BUNDLE := $(DESTDIR)$(PREFIX)/lib/rdma-loopback/bundle
-CLI := $(wildcard cli/*.[ch] guest/channel.[ch] ../uapi/*.h)
+CLI := $(wildcard cli/*.[ch] guest/channel.[ch] guest/words.[ch] ../uapi/*.h)
 STATIC := $(OUTPUT)/static/rdma-loopback $(OUTPUT)/static/init
 
 all: $(PROGRAMS)

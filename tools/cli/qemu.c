@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,18 +36,6 @@ static const struct architecture {
  * emulator would translate a library anew at each address that it is loaded at.
  */
 #define KERNEL_OPTIONS "quiet mitigations=off panic=-1 oops=panic norandmaps"
-
-void words_add(struct words *words, const char *format, ...)
-{
-	va_list args;
-
-	words->items = reallocarray(words->items, words->count + 2, sizeof(*words->items));
-	va_start(args, format);
-	if (!words->items || vasprintf(&words->items[words->count], format, args) < 0)
-		err(EXIT_NO_GUEST, NULL);
-	va_end(args);
-	words->items[++words->count] = NULL;
-}
 
 #define add_option(list, name, ...) ({			\
 	struct words *__words = (list);			\
@@ -138,7 +125,7 @@ static void add_files(struct words *command, const struct guest *guest)
 		add_share(command, "root", guest->root, false);
 	add_share(command, "bundle", guest->bundle, false);
 	for (size_t i = 0; i < guest->shares.count; i++) {
-		snprintf(tag, sizeof(tag), "share%zu", i);
+		snprintf(tag, sizeof(tag), SHARE_TAG, i);
 		add_share(command, tag, guest->shares.items[i], true);
 	}
 }

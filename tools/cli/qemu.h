@@ -6,17 +6,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* The status when the guest fails, not the command, as env(1) and timeout(1) have it. */
-#define EXIT_NO_GUEST 125
-
-/* It ends with NULL, unless it is empty. */
-struct words {
-	char **items;
-	size_t count;
-};
-
-[[gnu::format(printf, 2, 3)]]
-void words_add(struct words *words, const char *format, ...);
+#include "../guest/words.h"
 
 struct guest {
 	const char *bundle;

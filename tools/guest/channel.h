@@ -17,6 +17,10 @@
 #define BUNDLE_FORMAT	1
 /* Where the guest has the bundle. */
 #define BUNDLE		"/run/rdma-loopback"
+/* The mount tag of a writable folder, by its place among them. */
+#define SHARE_TAG	"share%zu"
+/* The status when the guest fails, not the command, as env(1) and timeout(1) have it. */
+#define EXIT_NO_GUEST	125
 /* The kernel's limit on one argument, with 64 KiB pages. */
 #define MESSAGE_MAX	(2 << 20)
 #define CHUNK_SIZE	(64 << 10)
@@ -25,7 +29,7 @@ enum message_type {
 	/* From the host. A text includes its zero. */
 	MSG_ARGUMENT,
 	MSG_VARIABLE,
-	MSG_SHARE,	/* a writable folder, tagged "shareN"; the first is the current one */
+	MSG_SHARE,	/* a writable folder; the first is the current one */
 	MSG_GROUP,	/* value: a supplementary group */
 	MSG_START,	/* struct job */
 	MSG_INPUT,	/* one chunk for each MSG_HUNGRY; an empty one ends the input */

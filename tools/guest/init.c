@@ -23,28 +23,14 @@
 #include "channel.h"
 #include "machine.h"
 #include "streams.h"
+#include "words.h"
 
-/* It always ends with NULL. */
-struct texts {
-	char **items;
-	size_t count;
-};
-
-static struct texts arguments, variables, shares;
+static struct words arguments, variables, shares;
 static gid_t groups[NGROUPS_MAX];
 static size_t group_count;
 static struct job job;
 static pid_t command;
 static int channel;
-
-static void add_text(struct texts *texts, char *text)
-{
-	texts->items = reallocarray(texts->items, texts->count + 2, sizeof(*texts->items));
-	if (!texts->items)
-		err(EXIT_FAILURE, "cannot keep the job");
-	texts->items[texts->count++] = text;
-	texts->items[texts->count] = NULL;
-}
 
 /* An orderly shutdown could wait for a server that the command has taken with it. */
 static void stop_machine(void)
@@ -69,7 +55,6 @@ static void open_channel(void)
 	globfree(&port);
 }
 
-/* The texts stay in their messages. */
 static void receive_job(void)
 {
 	struct message *message;
@@ -77,13 +62,13 @@ static void receive_job(void)
 	while ((message = channel_receive(channel))) {
 		switch (message->type) {
 		case MSG_ARGUMENT:
-			add_text(&arguments, message->data);
+			words_add(&arguments, "%s", message->data);
 			break;
 		case MSG_VARIABLE:
-			add_text(&variables, message->data);
+			words_add(&variables, "%s", message->data);
 			break;
 		case MSG_SHARE:
-			add_text(&shares, message->data);
+			words_add(&shares, "%s", message->data);
 			break;
 		case MSG_GROUP:
 			groups[group_count++] = message->value;
@@ -92,6 +77,7 @@ static void receive_job(void)
 			memcpy(&job, message->data, sizeof(job));
 			return;
 		}
+		free(message);
 	}
 	errx(EXIT_FAILURE, "the host sent no job");
 }
@@ -105,7 +91,7 @@ static void take_limits(void)
 		if (job.limits[i].resource == RLIMIT_NOFILE && limit.rlim_max > 1 << 20)
 			write_file("/proc/sys/fs/nr_open", "2147483584");
 		if (setrlimit(job.limits[i].resource, &limit))
-			err(125, "cannot set a resource limit");
+			err(EXIT_NO_GUEST, "cannot set a resource limit");
 		/* In a container the caller is often root, whom the limit would not bind. */
 		if (job.limits[i].resource == RLIMIT_MEMLOCK && limit.rlim_cur != RLIM_INFINITY)
 			prctl(PR_CAPBSET_DROP, CAP_IPC_LOCK);
@@ -119,9 +105,9 @@ static void become_command(void)
 	take_limits();
 	umask(job.umask);
 	if (chdir(shares.items[0]))
-		err(125, "%s", shares.items[0]);
+		err(EXIT_NO_GUEST, "%s", shares.items[0]);
 	if (setgroups(group_count, groups) || setgid(job.gid) || setuid(job.uid))
-		err(125, "cannot become user %u", job.uid);
+		err(EXIT_NO_GUEST, "cannot become user %u", job.uid);
 
 	environ = variables.items;
 	execvp(arguments.items[0], arguments.items);

@@ -148,8 +148,8 @@ void machine_mount(bool image, char **shares)
 	mount_kernel_files();
 
 	/* Nothing of these is cached but mapped pages, as the host may use them meanwhile. */
-	for (int i = 0; shares[i]; i++) {
-		snprintf(tag, sizeof(tag), "share%d", i);
+	for (size_t i = 0; shares[i]; i++) {
+		snprintf(tag, sizeof(tag), SHARE_TAG, i);
 		mount_at(shares[i], tag, "9p", 0, NINE_P "cache=mmap");
 	}
 

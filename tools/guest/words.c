@@ -1,0 +1,20 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <err.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "channel.h"
+#include "words.h"
+
+void words_add(struct words *words, const char *format, ...)
+{
+	va_list args;
+
+	words->items = reallocarray(words->items, words->count + 2, sizeof(*words->items));
+	va_start(args, format);
+	if (!words->items || vasprintf(&words->items[words->count], format, args) < 0)
+		err(EXIT_NO_GUEST, NULL);
+	va_end(args);
+	words->items[++words->count] = NULL;
+}

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A list of texts that grows, in the form that exec takes. */
+#ifndef GUEST_WORDS_H
+#define GUEST_WORDS_H
+
+#include <stddef.h>
+
+/* It ends with NULL, unless it is empty. */
+struct words {
+	char **items;
+	size_t count;
+};
+
+[[gnu::format(printf, 2, 3)]]
+void words_add(struct words *words, const char *format, ...);
+
+#endif
