@@ -16,6 +16,9 @@ begin_steps()
 	WANTED_STEPS=$(tr ',A-Z' ' a-z' <<<"${STEPS-}" | xargs)
 	rm -rf "$LOGS"
 	mkdir "$LOGS"
+	# The guests have more CPUs than the host. One that is woken must not displace its
+	# waker, which holds the lock that it would then spin on.
+	chrt --batch --pid 0 $$
 	install_host_packages
 }
 
