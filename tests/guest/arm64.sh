@@ -3,17 +3,6 @@
 #
 # "make test-arm64": the selftests, cross-compiled, on the arm64 bundle.
 
-# boot_arm64 TOOL FILES
-boot_arm64()
-{
-	# shellcheck disable=SC2016 # for the guest
-	env -i -C "$OVERLAY" PATH="$PATH" "$1" run --bundle "$BUILD/bundle-arm64" --files "$2" \
-		--console "$RESULTS/console.log" --root --memlock unlimited --cpus "$CPUS" \
-		--memory "$MEMORY" --timeout "$TIMEOUT" --kernel-option loglevel=5 \
-		--kernel-option printk.devkmsg=on -- \
-		/bin/sh -c 'PATH=$PWD/usr/local/bin:$PATH exec usr/local/lib/guest/'"$RUNNER" </dev/null
-}
-
 target_test_arm64()
 {
 	local files tool all
@@ -26,13 +15,13 @@ target_test_arm64()
 	tool=$(ROOT=$(root bundle) build_programs tools static)/static/rdma-loopback
 	bundle bundle-arm64
 
-	new_job
-	RESULTS=$BUILD/$KERNEL/test
-	rm -rf "$RESULTS"
-	mkdir "$RESULTS"
+	begin_job test
 	add_kselftest
 	add_programs tests/selftests CC=aarch64-linux-gnu-gcc
 	FOLDER=/tmp CHECK='' install_suites "$OVERLAY/usr/local/lib/guest" "${SUITES[@]}"
-	judge_run ${#SUITES[@]} boot_arm64 "$tool" "$files"
+	# shellcheck disable=SC2016 # for the guest
+	judge_run ${#SUITES[@]} launch_unattended "$OVERLAY" "$tool" \
+		--bundle "$BUILD/bundle-arm64" --files "$files" -- \
+		/bin/sh -c 'PATH=$PWD/usr/local/bin:$PATH exec usr/local/lib/guest/'"$RUNNER"
 	((!FAILED))
 }

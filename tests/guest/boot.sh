@@ -83,39 +83,31 @@ pin_cpus()
 # boot's status, which turns off the shell's stop on errors.
 prepare_boot()
 {
-	local module key
+	local module
 
 	IMAGE=$(cached "$ROOT.image" make_image)
 	STATIC=$(build_programs tools static)/static
 	module=$(retranslate)
-	key=$(cat "$VMLINUZ" "$STATIC/init" "$module"/*.ko scripts/boot.sh "$GUEST/boot.sh" | digest)
-	# A run that has just begun may still be about to read another.
-	find "$BUILD/$KERNEL" -maxdepth 1 -name 'boot-*' ! -name "*-$key*" -mmin +60 -exec rm -r {} +
-	BOOT=$(cached "$BUILD/$KERNEL/boot-$key" make_boot "$module")
+	BOOT=$(cat "$VMLINUZ" "$STATIC/init" "$module"/*.ko scripts/boot.sh "$GUEST/boot.sh" |
+		current "$BUILD/$KERNEL/boot" make_boot "$module")
 	index_modules
 }
 
-# It takes the place of its shell.
+# launch FOLDER TOOL ARGUMENT...: "TOOL run" in FOLDER, with the settings. It takes the
+# place of its shell.
 launch()
 {
-	local qemu=(-name 'guest,debug-threads=on' -pidfile "$JOB/pid"
-		-drive 'file=overlay.tar,format=raw,if=virtio,readonly=on')
-
-	[[ -z $ICOUNT ]] || qemu+=(-icount 'shift=0,sleep=off')
 	say "Booting Linux $RELEASE"
-	exec setpriv --pdeathsig KILL env -i -C "$JOB" PATH="$PATH" ${TMPDIR:+"TMPDIR=$TMPDIR"} \
-		"$STATIC/rdma-loopback" run \
-		--bundle "$BOOT" --files "$IMAGE/disk" --console "$RESULTS/console.log" \
+	exec setpriv --pdeathsig KILL env -i -C "$1" PATH="$PATH" ${TMPDIR:+"TMPDIR=$TMPDIR"} \
+		"$2" run --console "$RESULTS/console.log" \
 		--root --memlock unlimited --cpus "$CPUS" --memory "$MEMORY" --timeout "$TIMEOUT" \
-		${ICOUNT:+--emulate} "${SHARES[@]/#/--writable=}" "${qemu[@]/#/--qemu-option=}" \
-		"${KERNEL_OPTIONS[@]/#/--kernel-option=}" -- \
-		/bin/sh -c '/bin/tar -x -b 512 -f /dev/vdb -C / && exec /usr/local/lib/guest/init.sh'
+		"${KERNEL_OPTIONS[@]/#/--kernel-option=}" "${@:3}"
 }
 
 # The tool would pass Ctrl-C on, to a guest that may be stuck. So it dies with this shell.
 launch_unattended()
 {
-	launch &
+	launch "$@" </dev/null &
 	wait $!
 }
 
@@ -125,14 +117,20 @@ launch_unattended()
 boot()
 {
 	# shellcheck disable=SC2034 # read by pass
-	local COMMAND=$1
+	local COMMAND=$1 arguments
+	local qemu=(-name 'guest,debug-threads=on' -pidfile "$JOB/pid"
+		-drive 'file=overlay.tar,format=raw,if=virtio,readonly=on')
 
+	[[ -z $ICOUNT ]] || qemu+=(-icount 'shift=0,sleep=off')
+	arguments=("$JOB" "$STATIC/rdma-loopback" --bundle "$BOOT" --files "$IMAGE/disk"
+		${ICOUNT:+--emulate} "${SHARES[@]/#/--writable=}" "${qemu[@]/#/--qemu-option=}" --
+		/bin/sh -c '/bin/tar -x -b 512 -f /dev/vdb -C / && exec /usr/local/lib/guest/init.sh')
 	pass KERNEL COMMAND FOLDER RESULTS
 	pack "$OVERLAY" "$JOB/overlay.tar"
 	if [[ $INTERACTIVE ]]; then
-		(launch)
+		(launch "${arguments[@]}")
 	else
 		# On a terminal, a program might start a pager, and it has no input.
-		{ launch_unattended </dev/null 2>&1 >&3 3>&- | cat >&2; } 3>&1 | cat
+		{ launch_unattended "${arguments[@]}" 2>&1 >&3 3>&- | cat >&2; } 3>&1 | cat
 	fi
 }

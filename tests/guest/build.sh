@@ -101,11 +101,7 @@ build_core()
 # Prints the folder of the patched rdma_cm.
 patched_core()
 {
-	local key
-
-	key=$({ echo "$RELEASE" && core_sources | xargs cat; } | digest)
-	find "$BUILD/$KERNEL" -maxdepth 1 -name 'core-*' ! -name "core-$key*" -exec rm -r {} +
-	cached "$BUILD/$KERNEL/core-$key" build_core
+	{ echo "$RELEASE" && core_sources | xargs cat; } | current "$BUILD/$KERNEL/core" build_core
 }
 
 # Debian's kernels come without siw.
@@ -134,11 +130,7 @@ build_retranslate()
 # Prints the folder of the module that an emulated guest needs; its source says why.
 retranslate()
 {
-	local key
-
-	key=$(cat "$VMLINUZ" tools/guest/retranslate/* | digest)
-	find "$BUILD/$KERNEL" -maxdepth 1 -name 'retranslate-*' ! -name "*-$key*" -exec rm -r {} +
-	cached "$BUILD/$KERNEL/retranslate-$key" build_retranslate
+	cat "$VMLINUZ" tools/guest/retranslate/* | current "$BUILD/$KERNEL/retranslate" build_retranslate
 }
 
 # make_index DIR

@@ -4,7 +4,7 @@
 # The debug kernel: Debian's 7.3 source, the patch series and debug.config.
 #
 # All checkouts share one tree in $DEBUG, under its lock, so that only what
-# differs is rebuilt. Each keeps a copy of its result in $BUILD/debug/kernel.
+# differs is rebuilt. Each keeps a copy of its result in $BUILD/debug.
 
 DEBUG=$CACHE/debug
 IN_TREE=drivers/infiniband/sw/loopback
@@ -101,12 +101,8 @@ install_debug_kernel()
 # debug_kernel: print the folder of the kernel for the checkout as it is now.
 debug_kernel()
 {
-	local key
-
-	key=$({ driver_sources && sources patches scripts/series.sh "$GUEST"/debug.*; } |
-		xargs -d '\n' sha256sum | digest)
-	find "$BUILD/debug" -maxdepth 1 -name 'kernel-*' ! -name "kernel-$key*" -exec rm -r {} +
-	cached "$BUILD/debug/kernel-$key${RXE_ABI:+-rxe}" locked_debug_install
+	{ driver_sources && sources patches scripts/series.sh "$GUEST"/debug.*; } |
+		xargs -d '\n' sha256sum | current "$BUILD/debug/${RXE_ABI:+rxe-}kernel" locked_debug_install
 }
 
 locked_debug_install()

@@ -63,6 +63,19 @@ cached()
 	echo "$1"
 }
 
+# current STEM FUNCTION ARGUMENT...: the same for a result of what is on standard input,
+# kept beside STEM. Those of other inputs go once no run that has asked for them can
+# still be starting.
+current()
+{
+	local dir
+
+	dir=$1-$(digest)
+	touch -c "$dir"
+	find "${1%/*}" -maxdepth 1 -name "${1##*/}-*" ! -name "${dir##*/}*" -mmin +60 -exec rm -r {} +
+	cached "$dir" "${@:2}" </dev/null
+}
+
 # logged LOG COMMAND...: keep COMMAND's output in LOG, show that it is alive,
 # and show the end of the log if it fails.
 logged()

@@ -69,10 +69,9 @@ read_settings()
 	switch OUT_OF_TREE
 }
 
-# prepare TARGET [ROOT-NAME]: start a job whose guest sees the checkout.
-prepare()
+# begin_job TARGET: with an empty folder RESULTS.
+begin_job()
 {
-	choose_kernel "${@:2}"
 	new_job
 	RESULTS=$BUILD/$KERNEL/$1${OUT_OF_TREE:+-out-of-tree}
 	[[ $CORE == stock ]] || RESULTS+=-patched
@@ -80,6 +79,13 @@ prepare()
 	[[ $RXE_ABI ]] || RESULTS+=-only
 	rm -rf "$RESULTS"
 	mkdir "$RESULTS"
+}
+
+# prepare TARGET [ROOT-NAME]: start a job whose guest sees the checkout.
+prepare()
+{
+	choose_kernel "${@:2}"
+	begin_job "$1"
 	share "$TOP"
 }
 

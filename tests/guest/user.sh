@@ -23,12 +23,18 @@ on_users_machine()
 		--setenv VERBOSE "$VERBOSE" tests/package/user.sh "$2" "tests/package/$4.sh" </dev/null
 }
 
+bundle_once()
+{
+	[[ -e $JOB/bundled ]] || bundle bundle
+	: >"$JOB/bundled"
+}
+
 # The other checks use the bundle's own tool, and this one the tool under sanitizers.
 check_run()
 {
 	local programs
 
-	bundle bundle
+	bundle_once
 	programs=$(ROOT=$(root user) build_programs tools sanitized)
 	mkdir "$JOB/run"
 	cp -r "$BUILD/bundle" "$programs/rdma-loopback-sanitized" "$JOB/run"
@@ -37,7 +43,7 @@ check_run()
 
 check_example()
 {
-	bundle bundle
+	bundle_once
 	on_users_machine user bundle "$BUILD/bundle" example
 }
 
@@ -52,7 +58,7 @@ check_clone()
 
 check_deb()
 {
-	bundle bundle
+	bundle_once
 	inside "$(root debian13)" scripts/deb.sh "$JOB/deb"
 	dpkg-deb -x "$JOB"/deb/rdma-loopback-bundle_*.deb "$JOB/unpacked"
 	diff -r "$BUILD/bundle" "$JOB/unpacked/usr/lib/rdma-loopback/bundle"
@@ -61,7 +67,7 @@ check_deb()
 
 check_rpm()
 {
-	bundle bundle
+	bundle_once
 	inside "$(root rpm)" --tmpfs /var/tmp scripts/rpm.sh "$JOB/rpm" --nodeps
 	on_users_machine rpm rpm "$JOB/rpm" example
 }
