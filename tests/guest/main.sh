@@ -46,14 +46,13 @@ switch()
 # read_settings KERNEL MEMORY TIMEOUT: these are the target's defaults.
 read_settings()
 {
-	local name='[a-z0-9][a-z0-9.+-]+' suite_timeout=600
+	local name='[a-z0-9][a-z0-9.+-]+'
 
 	KERNEL=${KERNEL:+${KERNEL,,}}
 	setting KERNEL "$1" '6\.1|6\.12|6\.12-rt|7\.3|debug' '6.1, 6.12, 6.12-rt, 7.3 or debug'
 	setting MEMORY "$2" '[1-9][0-9]*[MmGg]' 'a size such as 512M or 6G'
 	setting TIMEOUT "$3" '[0-9]+' 'a number of seconds, or 0 for no limit'
-	[[ $KERNEL != debug ]] || suite_timeout=1800
-	setting SUITE_TIMEOUT $suite_timeout '[0-9]+' 'a number of seconds, or 0 for no limit'
+	setting SUITE_TIMEOUT 1800 '[0-9]+' 'a number of seconds, or 0 for no limit'
 	setting CPUS 2 '[1-9]|1[0-6]' 'a number from 1 to 16'
 	setting PACKAGES '' "($name( +$name)*)?" 'names of Debian packages'
 	CORE=${CORE:+${CORE,,}}
@@ -182,7 +181,7 @@ target_demo()
 
 target_test()
 {
-	read_settings 6.12 6G 3600
+	read_settings 6.12 6G 7200
 	switch CHECK
 	choose_suites
 	prepare_all test

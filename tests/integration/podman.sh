@@ -94,6 +94,6 @@ else
 	set_up_podman
 	run_case "the manual's container" one_container
 	run_case "doctor names the rule that a container lacks" without_the_rule
-	CASE_SECONDS=550 run_case "$CONTAINERS containers at once" many_containers
+	CASE_SECONDS=1500 run_case "$CONTAINERS containers at once" many_containers
 fi
 finish

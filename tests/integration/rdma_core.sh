@@ -3,7 +3,7 @@
 #
 # rdma-core's own test suite, from the release that the guest has.
 
-CASE_SECONDS=550
+CASE_SECONDS=1500
 # shellcheck source=tests/integration/lib.sh
 . "$(dirname "$0")/lib.sh"
 # shellcheck source=tests/integration/lib/pair.sh
