@@ -13,25 +13,29 @@ static void lb_call_handler(struct lb_interrupt *irq)
 	irq->ibcq->comp_handler(irq->ibcq, irq->ibcq->cq_context);
 }
 
-/* Interrupts are off. A CPU that polls while idle runs this without taking one. */
+/*
+ * Interrupts are off. A CPU that polls while idle runs this without taking one.
+ * Only raw locks may be taken here. The handlers of the core's pool need no other, and may
+ * run on two CPUs at once: they just schedule the polling.
+ */
 static void lb_interrupt_called(void *data)
 {
 	struct lb_interrupt *irq = data;
 
-	spin_lock(&irq->lock);
+	raw_spin_lock(&irq->call_lock);
 	/* The handler sees the entries of whoever found the call under way. */
 	atomic_xchg(&irq->calling, 0);
 	lb_call_handler(irq);
-	spin_unlock(&irq->lock);
+	raw_spin_unlock(&irq->call_lock);
 }
 
 static void lb_interrupt_local(struct irq_work *work)
 {
 	struct lb_interrupt *irq = container_of(work, struct lb_interrupt, local);
 
-	spin_lock(&irq->lock);
+	spin_lock(&irq->local_lock);
 	lb_call_handler(irq);
-	spin_unlock(&irq->lock);
+	spin_unlock(&irq->local_lock);
 }
 
 /*
@@ -53,7 +57,8 @@ void lb_interrupt_init(struct lb_interrupt *irq, struct ib_cq *ibcq, u32 vector)
 	INIT_WORK(&irq->threaded, lb_interrupt_threaded);
 	irq->ibcq = ibcq;
 	irq->cpu = vector % nr_cpu_ids;
-	spin_lock_init(&irq->lock);
+	raw_spin_lock_init(&irq->call_lock);
+	spin_lock_init(&irq->local_lock);
 }
 
 /* Returns false if the handler is to run on this CPU. */
@@ -94,7 +99,10 @@ void lb_interrupt_sync(struct lb_interrupt *irq)
 		return;
 	}
 	irq_work_sync(&irq->local);
+	spin_lock_irq(&irq->local_lock);
+	spin_unlock_irq(&irq->local_lock);
+
 	atomic_cond_read_acquire(&irq->calling, !VAL);
-	spin_lock_irq(&irq->lock);
-	spin_unlock_irq(&irq->lock);
+	raw_spin_lock_irq(&irq->call_lock);
+	raw_spin_unlock_irq(&irq->call_lock);
 }

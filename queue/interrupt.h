@@ -15,8 +15,9 @@
  * @threaded: takes the place of both on PREEMPT_RT
  * @ibcq: has the handler
  * @cpu: that of the CQ's vector
- * @calling: 1 from the sending of @call until it has taken @lock
- * @lock: keeps the handler from running on two CPUs at once
+ * @calling: 1 from the sending of @call until it has taken @call_lock
+ * @call_lock: held while @call runs the handler, so that it can be waited for
+ * @local_lock: keeps @local from running the handler on two CPUs at once
  */
 struct lb_interrupt {
 	call_single_data_t call;
@@ -25,7 +26,8 @@ struct lb_interrupt {
 	struct ib_cq *ibcq;
 	unsigned int cpu;
 	atomic_t calling;
-	spinlock_t lock;	/* see above */
+	raw_spinlock_t call_lock;
+	spinlock_t local_lock;	/* see above */
 };
 
 void lb_interrupt_init(struct lb_interrupt *irq, struct ib_cq *ibcq, u32 vector);
