@@ -12,7 +12,7 @@ check_console()
 	tr -d '\r' <"$1" | awk '
 		{ text = $0; sub(/^\[[ 0-9.]+\] /, "", text) }
 		text ~ /^guest: running / && !left { during = substr(text, 16) }
-		!found && text ~ /^(-+\[ cut here|WARNING:|BUG[: ]|Oops|kernel BUG|general protection|UBSAN:|Kernel panic|INFO: (task|trying|rcu)|rcu: INFO:|watchdog: BUG|unreferenced object|unregister_netdevice: waiting)/ {
+		!found && text ~ /^(-+\[ cut here|WARNING:|(\[ )?BUG[: ]|Oops|kernel BUG|general protection|UBSAN:|Kernel panic|INFO: (task|trying|rcu)|rcu: INFO:|watchdog: BUG|unreferenced object|unregister_netdevice: waiting)/ {
 			print "The kernel reported a fault" (during ? " during " during : "") ":"
 			found = 1
 			left = 80

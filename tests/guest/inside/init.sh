@@ -54,6 +54,10 @@ unload_and_check()
 	if [[ -d /sys/module/rdma_loopback ]] && ! rmmod rdma_loopback; then
 		echo 'BUG: rdma_loopback cannot be unloaded' >/dev/kmsg
 	fi
+	# Lockdep stops at its first report, whatever the words of that are.
+	if grep -qsE 'debug_locks: +0$' /proc/lockdep_stats; then
+		echo 'BUG: lockdep has stopped' >/dev/kmsg
+	fi
 	[[ -e $leaks ]] || return 0
 	# kmemleak reports an object once it is 5 seconds old and two scans
 	# have seen the same contents. It refuses to scan if it has given up.
