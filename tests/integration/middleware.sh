@@ -20,6 +20,12 @@ fabric_pingpong() {
 		fi_pingpong -c -I $ITERATIONS -S "$2" "${@:3}"
 }
 
+# Without an SRQ, rxm crashes if it sees the peer's disconnect before its last message: it
+# posts that receive again, to the endpoint that it has just freed (libfabric's issue 11828).
+reliable_datagrams() {
+	FI_OFI_RXM_USE_SRX=1 fabric_pingpong $LINK 4096 -p "verbs;ofi_rxm" -e rdm -d $LINK
+}
+
 # ucx_test COUNTER BYTES OPTION...
 ucx_test() {
 	# Debian 13's is built with MPI, and would expect a launcher. Debian 12's lacks the option.
@@ -105,5 +111,5 @@ run_case "fi_pingpong msg works once rxe is added" fabric_beside_rxe newer
 dummy_link $LINK $LINK_ADDRESS
 run_case "fi_pingpong dgram" fabric_pingpong $LINK 1024 -p verbs -e dgram -d $LINK-dgram
 run_case "fi_pingpong msg" fabric_pingpong $LINK 65536 -p verbs -e msg -d $LINK
-run_case "fi_pingpong rdm" fabric_pingpong $LINK 4096 -p "verbs;ofi_rxm" -e rdm -d $LINK
+run_case "fi_pingpong rdm" reliable_datagrams
 finish
