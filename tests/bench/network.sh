@@ -52,11 +52,6 @@ as_bandwidth() {
 	awk '{ printf "%f\n", $1 * $5 * 1e6 / 2^20 }'
 }
 
-# to_file FILE COMMAND...
-to_file() {
-	"${@:2}" >"$1"
-}
-
 # tcp TEST BYTES: print bytes per second, or nanoseconds.
 tcp() {
 	spawn qperf --listen_port $QPERF_PORT >/dev/null
@@ -147,17 +142,6 @@ next_figure() {
 		[[ $size != "$HUGE" ]] || ((++seen))
 	done
 	echo "$figure"
-}
-
-with_other_cpus_offline() {
-	local file
-
-	for file in /sys/devices/system/cpu/cpu[1-9]*/online; do
-		[[ $(<"$file") == 1 ]] || continue
-		echo 0 >"$file"
-		defer to_file "$file" echo 1
-	done
-	"$@"
 }
 
 with_other_cpus_busy() {

@@ -25,9 +25,10 @@ series_compile()
 	local core product=rdma_loopback.o
 
 	printf 'CONFIG_%s\n' {MODULES,SMP,NET,INET,IPV6,INFINIBAND_ADDR_TRANS}=y \
-		{FILE_LOCKING,MULTIUSER,NETWORK_FILESYSTEMS}=y \
+		{BLOCK,BLK_DEV,FILE_LOCKING,MULTIUSER,NETWORK_FILESYSTEMS}=y \
 		{INFINIBAND,INFINIBAND_USER_ACCESS,RDMA_LOOPBACK}="$3" \
-		{NFS_FS,SUNRPC_XPRT_RDMA,RDS,RDS_RDMA}="$3" "${@:4}" |
+		{NFS_FS,SUNRPC_XPRT_RDMA,RDS,RDS_RDMA}="$3" \
+		{INFINIBAND_RTRS_CLIENT,BLK_DEV_RNBD_CLIENT}="$3" "${@:4}" |
 		configure "${make[@]}"
 	mapfile -t core < <(sed -n 's|^--- a/\(.*\)\.c$|\1.o|p' patches/*.patch | sort -u)
 	kmake "${make[@]}" -s prepare

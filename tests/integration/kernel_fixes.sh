@@ -81,8 +81,26 @@ rds_unloads_while_connected() {
 	omits rds_rdma rdma resource show pd dev lb0
 }
 
+rnbd_unloads_after_an_unmap() {
+	local disk
+
+	modprobe -a loop rnbd_server rnbd_client
+	defer wait_for unload rtrs_client
+	defer wait_for unload rtrs_server
+	defer wait_for unload rnbd_server
+	truncate -s 1M "$SCRATCH/disk"
+	disk=$(losetup --find --show "$SCRATCH/disk")
+	defer losetup --detach "$disk"
+	echo "sessname=test path=ip:$ADDRESS device_path=$disk" \
+		>/sys/class/rnbd-client/ctl/map_device
+
+	with_other_cpus_offline rnbd_unload
+	omits rtrs_client rdma resource show cm_id link lb0/1
+}
+
 dummy_link lb0 $ADDRESS
 run_case "nfsd stops with requests queued" nfsd_stops_with_requests_queued
+run_case "RNBD's client is unloaded right after an unmap" rnbd_unloads_after_an_unmap
 
 # RDS takes rds_trans_sem and rdma_cm's handler_mutex in both orders, and siw takes
 # a socket's sk_callback_lock both with and without softirqs enabled.

@@ -56,3 +56,20 @@ mount_at() {
 unmount() {
 	! grep -qF " $1 " /proc/mounts || umount --no-canonicalize --internal-only "$1"
 }
+
+# to_file FILE COMMAND...
+to_file() {
+	"${@:2}" >"$1"
+}
+
+# with_other_cpus_offline COMMAND...: they come back when the scope ends.
+with_other_cpus_offline() {
+	local file
+
+	for file in /sys/devices/system/cpu/cpu[1-9]*/online; do
+		[[ $(<"$file") == 1 ]] || continue
+		echo 0 >"$file"
+		defer to_file "$file" echo 1
+	done
+	"$@"
+}
