@@ -4,13 +4,20 @@
  * The test looks for pinned pages that stay behind, and kmemleak for memory.
  */
 #include <fcntl.h>
+#include <sys/mman.h>
 
 #include "lib/ring.h"
 #include "lib/selftest.h"
+#include "lib/xrc.h"
 
 #define FAIL_NTH "/proc/thread-self/fail-nth"
 #define DEBUGFS "/sys/kernel/debug/"
 #define MAX_STEPS 2000
+/*
+ * A verb does not allocate equally often in each call, so the number of a step
+ * moves. One sweep misses a given step about one time in three.
+ */
+#define SWEEPS 8
 
 static struct endpoint a, b;
 static int control, step, error;
@@ -204,19 +211,67 @@ static bool try_rereg_mr(void)
 	return !err;
 }
 
+static bool try_open_domain(void)
+{
+	struct ibv_xrcd_init_attr existing = {
+		.comp_mask = IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS,
+		.fd = memfd_create("domain", 0),
+	};
+	struct ibv_xrcd *xrcd;
+
+	must(existing.fd >= 0);
+	xrcd = faulty(open_domain(a.ctx, existing.fd));
+	must(!xrcd || !ibv_close_xrcd(xrcd));
+	/* Closing a file's domain succeeds even if a leaked count keeps it. */
+	must(!ibv_open_xrcd(a.ctx, &existing) && errno == EAGAIN);
+	close(existing.fd);
+	return xrcd;
+}
+
+static struct ibv_xrcd *new_domain(void)
+{
+	struct ibv_xrcd *xrcd = open_domain(a.ctx, -1);
+
+	must(xrcd);
+	return xrcd;
+}
+
+static bool try_create_xrc_srq(void)
+{
+	struct ibv_xrcd *xrcd = new_domain();
+	struct ibv_srq *srq = faulty(create_xrc_srq(xrcd, &a));
+
+	must((!srq || !ibv_destroy_srq(srq)) && !ibv_close_xrcd(xrcd));
+	return srq;
+}
+
+static struct ibv_qp *create_target(struct ibv_xrcd *xrcd)
+{
+	struct ibv_qp_init_attr_ex init = {
+		.qp_type = IBV_QPT_XRC_RECV, .comp_mask = IBV_QP_INIT_ATTR_XRCD, .xrcd = xrcd,
+	};
+
+	return ibv_create_qp_ex(a.ctx, &init);
+}
+
+/* Without patch 16, a failure can leave the domain busy for good. */
 static bool try_create_target(void)
 {
-	struct ibv_xrcd_init_attr domain = {
-		IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS, -1, O_CREAT
-	};
-	struct ibv_qp_init_attr_ex init = {
-		.qp_type = IBV_QPT_XRC_RECV,
-		.comp_mask = IBV_QP_INIT_ATTR_XRCD,
-		.xrcd = ibv_open_xrcd(a.ctx, &domain),
-	};
-	struct ibv_qp *qp = faulty(ibv_create_qp_ex(a.ctx, &init));
+	struct ibv_xrcd *xrcd = new_domain();
+	struct ibv_qp *qp = faulty(create_target(xrcd));
 
-	must((!qp || !ibv_destroy_qp(qp)) && !ibv_close_xrcd(init.xrcd));
+	must((!qp || !ibv_destroy_qp(qp)) && !ibv_close_xrcd(xrcd));
+	return qp;
+}
+
+static bool try_open_target(void)
+{
+	struct ibv_xrcd *xrcd = new_domain();
+	struct ibv_qp *target = create_target(xrcd), *qp;
+
+	must(target);
+	qp = faulty(open_target(xrcd, target->qp_num));
+	must((!qp || !ibv_destroy_qp(qp)) && !ibv_destroy_qp(target) && !ibv_close_xrcd(xrcd));
 	return qp;
 }
 
@@ -257,7 +312,10 @@ FIXTURE_VARIANT_ADD(verb, query_qp) { .try = try_query_qp };
 FIXTURE_VARIANT_ADD(verb, attach_mcast) { .try = try_attach_mcast };
 FIXTURE_VARIANT_ADD(verb, post_send) { .try = try_post_send };
 FIXTURE_VARIANT_ADD(verb, rereg_mr) { try_rereg_mr, true };
+FIXTURE_VARIANT_ADD(verb, open_domain) { try_open_domain, true };
+FIXTURE_VARIANT_ADD(verb, create_xrc_srq) { try_create_xrc_srq, true };
 FIXTURE_VARIANT_ADD(verb, create_target) { try_create_target, true };
+FIXTURE_VARIANT_ADD(verb, open_target) { try_open_target, true };
 
 FIXTURE_SETUP(verb)
 {
@@ -281,20 +339,24 @@ FIXTURE_TEARDOWN(verb)
 TEST_F(verb, fails_cleanly_at_each_step)
 {
 	size_t page = getpagesize();
-	int failures = 0;
+	int faults = 0, failures = 0;
 	bool worked;
 
 	ep_open(&a, OPTS(.size = (page / sizeof(long) + 1) * page));
 	ep_open(&b, NULL);
 	pair_connect(&a, &b);
-	do {
-		ASSERT_LT(step++, MAX_STEPS);
-		worked = variant->try();
-		failures += !worked;
-		ASSERT_TRUE(worked || (injected && error))
-			TH_LOG("at step %d", step);
-	} while (injected);
-	TH_LOG("%d steps, of which %d made the verb fail", step - 1, failures);
+	for (int sweep = 0; sweep < SWEEPS; sweep++) {
+		step = 0;
+		do {
+			ASSERT_LT(step++, MAX_STEPS);
+			worked = variant->try();
+			faults += injected;
+			failures += !worked;
+			ASSERT_TRUE(worked || (injected && error))
+				TH_LOG("at step %d", step);
+		} while (injected);
+	}
+	TH_LOG("%d faults, of which %d made the verb fail", faults, failures);
 	/* Our provider's doorbell allocates and copies nothing. */
 	ASSERT_EQ(variant->try == try_post_send && provider_is_ours(), !failures);
 	ASSERT_TRUE(can_send(&a, &b));

@@ -9,6 +9,7 @@
 #include "lib/report.h"
 #include "lib/selftest.h"
 #include "lib/user.h"
+#include "lib/xrc.h"
 
 #define LEN 300
 #define BAD_SRQ 40
@@ -20,31 +21,9 @@ struct box {
 	__u32 number;
 };
 
-/* With -1, the domain is a new one that nobody else can open. */
-static struct ibv_xrcd *open_domain(struct ibv_context *ctx, int fd)
-{
-	struct ibv_xrcd_init_attr init = {
-		.comp_mask = IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS,
-		.fd = fd,
-		.oflags = O_CREAT,
-	};
-
-	return ibv_open_xrcd(ctx, &init);
-}
-
 static void box_make_srq(struct box *box, struct ibv_xrcd *xrcd)
 {
-	struct ibv_srq_init_attr_ex init = {
-		.attr = { .max_wr = 16, .max_sge = 1 },
-		.comp_mask = IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD |
-			     IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ,
-		.srq_type = IBV_SRQT_XRC,
-		.pd = box->ep.pd,
-		.xrcd = xrcd,
-		.cq = box->ep.rcq,
-	};
-
-	box->srq = ibv_create_srq_ex(xrcd->context, &init);
+	box->srq = create_xrc_srq(xrcd, &box->ep);
 	must(box->srq && !ibv_get_srq_num(box->srq, &box->number));
 }
 
@@ -322,18 +301,6 @@ static bool opening_is_allowed(void)
 	const char *parameter = "/sys/module/rdma_loopback/parameters/xrc_open";
 
 	return access(parameter, F_OK) || *read_file(parameter) == 'Y';
-}
-
-static struct ibv_qp *open_target(struct ibv_xrcd *xrcd, __u32 number)
-{
-	struct ibv_qp_open_attr attr = {
-		.comp_mask = IBV_QP_OPEN_ATTR_NUM | IBV_QP_OPEN_ATTR_XRCD | IBV_QP_OPEN_ATTR_TYPE,
-		.xrcd = xrcd,
-		.qp_num = number,
-		.qp_type = IBV_QPT_XRC_RECV,
-	};
-
-	return ibv_open_qp(xrcd->context, &attr);
 }
 
 static void *join_groups(void *qp)
