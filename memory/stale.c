@@ -122,18 +122,35 @@ void lb_stale_forget(struct lb_mr *mr)
 	kvfree(stale);
 }
 
+static bool lb_is_of_file(struct page *page)
+{
+	struct folio *folio = page_folio(page);
+
+	return !folio_test_swapbacked(folio) && !folio_test_hugetlb(folio);
+}
+
+/*
+ * FUSE and NFS drop even a pinned page when its file may have changed. That is not
+ * the program's doing, and does no harm while the bytes are the same.
+ */
+static bool lb_is_read_anew(struct page *pinned, struct page *page)
+{
+	return lb_is_of_file(pinned) && lb_is_of_file(page) &&
+	       !memcmp(page_address(pinned), page_address(page), PAGE_SIZE);
+}
+
 /* A page that cannot be had, as under PROT_NONE, gets the benefit of the doubt. */
 static bool lb_page_is_replaced(const struct lb_stale *stale, unsigned long index)
 {
 	unsigned long addr = stale->first + (index << PAGE_SHIFT);
-	struct page *page;
+	struct page *pinned, *page;
 	u32 length = 1;
 	bool replaced;
 
 	if (get_user_pages_fast(addr, 1, 0, &page) != 1)
 		return false;
-	replaced = page != virt_to_page(lb_pages_span(stale->pages, addr - stale->pages->base,
-						      &length));
+	pinned = virt_to_page(lb_pages_span(stale->pages, addr - stale->pages->base, &length));
+	replaced = page != pinned && !lb_is_read_anew(pinned, page);
 	put_page(page);
 	return replaced;
 }
