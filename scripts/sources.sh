@@ -9,6 +9,11 @@ sources()
 	find "$@" -type f ! -name '.*' ! -name '*.o' ! -name '*~' | sort
 }
 
+project_version()
+{
+	sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf
+}
+
 # What goes into a kernel tree.
 driver_sources()
 {

@@ -50,7 +50,7 @@ debian_mirror()
 }
 
 # suite_apt SUITE get|cache ARGUMENT...: apt-get or apt-cache for another
-# release of Debian, leaving the host's apt alone.
+# release of Debian. The host's packages and pins play no part, and its apt is left alone.
 suite_apt()
 (
 	mirror=$(debian_mirror) || exit
@@ -62,44 +62,71 @@ suite_apt()
 		"$mirror $1 main" >"$state/sources.list"
 	options=(-o Dir::Etc::SourceList="$state/sources.list" -o Dir::Etc::SourceParts=/dev/null
 		-o Dir::State::Lists="$state/lists" -o Dir::Cache="$state"
+		-o Dir::State::status=/dev/null -o APT::Default-Release=
+		-o Dir::Etc::Preferences=/dev/null -o Dir::Etc::PreferencesParts="$state/lists/partial"
 		-o APT::Sandbox::User="$(id -un)")
 	apt-get "${options[@]}" -qq update >&2
 	"apt-$2" "${options[@]}" "${@:3}"
 )
 
-# unpack_source DIR SERIES [PART...]
+# Backports have only the newest series or two, so none is named here.
+find_backports_series()
+{
+	suite_apt trixie-backports cache depends linux-source |
+		sed -n 's/^ *Depends: linux-source-//p' | grep . >"$1/series" ||
+		die "Debian 13's backports offer no kernel."
+}
+
+# Prints the newest series that backports had when the cache was first filled.
+backports_series()
+{
+	local dir
+
+	dir=$(cached "$CACHE/backports" find_backports_series)
+	cat "$dir/series"
+}
+
+# unpack_source DIR SERIES VERSION [PART...]: an empty VERSION is the newest.
 unpack_source()
 {
 	local -A suite=([6.1]=bookworm [6.12]=trixie)
-	local parts=("${@:3}")
+	local parts=("${@:4}")
 
-	say "Fetching the source of Linux $2"
+	say "Fetching the source of Linux ${3:-$2}"
 	cd "$1" || return
-	suite_apt "${suite[$2]:-trixie-backports}" get -qq download "linux-source-$2"
+	suite_apt "${suite[$2]:-trixie-backports}" get -qq download "linux-source-$2${3:+=$3}" ||
+		die "Debian's archive no longer has it. Delete $CACHE to move to today's kernels."
 	dpkg-deb --fsys-tarfile ./*.deb | tar -xO "./usr/src/linux-source-$2.tar.xz" |
 		xz -d -T 0 |
 		tar -x --strip-components=1 --no-same-owner "${parts[@]/#/linux-source-$2/}"
 	rm ./*.deb
 }
 
-# linux_source SERIES: print the folder of a clean tree of Debian's source.
+# linux_source [SERIES]: print the folder of a clean tree of Debian's source, by
+# default that of backports.
 linux_source()
 {
-	cached "$CACHE/linux-$1" unpack_source "$1"
+	local series
+
+	series=${1:-$(backports_series)}
+	cached "$CACHE/linux-$series" unpack_source "$series" ''
 }
 
+# From Debian 13's own kernel, which stays for as long as Debian 13 does.
 kselftest()
 {
-	local source
+	local part=tools/testing/selftests source
 
-	source=$(linux_source 7.3)
-	echo "$source/tools/testing/selftests"
+	source=$(cached "$CACHE/kselftest" unpack_source 6.12 '' \
+		$part/{kselftest,kselftest.h,kselftest_harness.h,run_kselftest.sh})
+	echo "$source/$part"
 }
 
-# core_source RELEASE: the same for no more of it than "make core" may read.
+# core_source RELEASE VERSION: the folder of what "make core" may read of the source from
+# which Debian built that kernel. VERSION is that of its packages.
 core_source()
 {
-	cached "$CACHE/core-source-$1" unpack_source "$(cut -d . -f 1,2 <<<"$1")" \
+	cached "$CACHE/core-source-$2" unpack_source "$(cut -d . -f 1,2 <<<"$1")" "$2" \
 		Makefile drivers/infiniband
 }
 

@@ -13,12 +13,13 @@ SPARSE="sparse -D__typeof_unqual__=__typeof__ '-D__builtin_strlen(s)=(sizeof(s) 
 # and COMPILER, the root that builds this kernel's modules.
 choose_kernel()
 {
-	local name=debian13 pattern="$KERNEL.*"
+	local name=debian13-$KERNEL pattern="$KERNEL.*"
 
 	case $KERNEL in
 	6.1) name=debian12 ;;
-	6.12) name=${1:-$name} ;;
-	6.12-rt) name=debian13-rt pattern='6.12.*-rt-amd64' ;;
+	6.12) name=${1:-debian13} ;;
+	debug) name=debian13 ;;
+	6.12-rt) pattern='6.12.*-rt-amd64' ;;
 	esac
 	install_host_packages
 	mkdir -p "$BUILD/$KERNEL"
@@ -87,12 +88,12 @@ add_driver()
 	add_module "$folder/rdma_cm.ko"
 }
 
-# build_core OUTPUT: what "make core" does, with a source that cannot be written to.
+# build_core OUTPUT [SOURCE]: what "make core" does, with a source that cannot be written to.
 build_core()
 {
 	local source
 
-	source=$(core_source "${RELEASE/%arm64/amd64}")
+	source=${2:-$(kernel_source "$ROOT" "$RELEASE")}
 	say "Building the patched rdma_cm for Linux $RELEASE"
 	inside "$COMPILER" --ro-bind "$source" "$source" --setenv GNUMAKEFLAGS -s \
 		scripts/core.sh "$KDIR" "$source" "$1" >&2
@@ -109,7 +110,7 @@ add_siw()
 {
 	local dir=$BUILD/$KERNEL/siw series=${KERNEL%-rt} source
 
-	source=$(linux_source "${series/debug/7.3}")/drivers/infiniband/sw/siw
+	source=$(linux_source "${series#debug}")/drivers/infiniband/sw/siw
 	say "Building siw for Linux $RELEASE"
 	(cd "$source" && sources .) | link_sources "$source" "$dir"
 	kbuild "$dir" CONFIG_RDMA_SIW=m

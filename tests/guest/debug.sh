@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2034 # it sets variables for the other parts
 #
-# The debug kernel: Debian's 7.3 source, the patch series and debug.config.
+# The debug kernel: the source of Debian's backports, the patch series and debug.config.
 #
 # All checkouts share one tree in $DEBUG, under its lock, so that only what
 # differs is rebuilt. Each keeps a copy of its result in $BUILD/debug.
@@ -49,7 +49,7 @@ apply_series()
 {
 	local source stage=$1/stage file
 
-	source=$(linux_source 7.3)
+	source=$(linux_source)
 	mkdir -p "$1"
 	cached "$1/src" link_tree "$source" >/dev/null
 	inside "$COMPILER" scripts/series.sh "$source" "$1/series" >/dev/null

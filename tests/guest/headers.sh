@@ -43,6 +43,15 @@ headers()
 	echo "$dir/usr/src/linux-headers-$2"
 }
 
+# offered_source SUITE RELEASE: core_source for that kernel.
+offered_source()
+{
+	local version
+
+	version=$(suite_apt "$1" cache show "linux-headers-$2" | sed -n '0,/^Version: /s///p')
+	core_source "$2" "$version"
+}
+
 # compile_against ROOT-NAME SUITE RELEASE
 compile_against()
 {
@@ -59,22 +68,25 @@ compile_against()
 # core_against ROOT-NAME SUITE RELEASE
 core_against()
 {
+	local source
+
 	RELEASE=$3
 	COMPILER=$(root "$1")
 	KDIR=$(headers "$2" "$3")
-	no_warnings build_core "$BUILD/headers/$3/core"
+	source=$(offered_source "$2" "$3")
+	no_warnings build_core "$BUILD/headers/$3/core" "$source"
 	[[ $(modinfo -F version "$BUILD/headers/$3/core/rdma_cm.ko") == loopback ]]
 }
 
-# core_refusals RELEASE OTHER-RELEASE: the first is of Debian 13.
+# core_refusals RELEASE OTHER-RELEASE: of Debian 13 and 12.
 core_refusals()
 {
 	local root kdir source other
 
 	root=$(root debian13)
 	kdir=$(headers trixie "$1")
-	source=$(core_source "$1")
-	other=$(core_source "$2")
+	source=$(offered_source trixie "$1")
+	other=$(offered_source bookworm "$2")
 	suite_inside "$root" --tmpfs "$BUILD" bash tests/package/core.sh "$kdir" "$source" "$other"
 }
 

@@ -14,7 +14,7 @@ checkpatch()
 {
 	local source
 
-	source=$(linux_source 7.3)
+	source=$(linux_source)
 	# Seeing our repository, it would take the kernel's source for one too.
 	inside "$(root builder)" --setenv GIT_DIR /nonexistent \
 		xargs -n 4 -P "$(nproc)" "$source/scripts/checkpatch.pl" \
@@ -50,6 +50,7 @@ lint_manual()
 lint_driver()
 {
 	KERNEL=$1
+	[[ $KERNEL != backports ]] || KERNEL=$(backports_series)
 	choose_kernel
 	locked "$BUILD/$KERNEL/module" no_warnings build_module W=1 \
 		KBUILD_CHECKSRC=2 "CHECK=$SPARSE"
@@ -65,7 +66,7 @@ target_lint()
 	check shellcheck lint_shell
 	check mandoc lint_man_page
 	check sphinx lint_manual
-	for kernel in 6.1 6.12 7.3; do
+	for kernel in 6.1 6.12 backports; do
 		check "sparse-$kernel" lint_driver $kernel
 	done
 	run_checks

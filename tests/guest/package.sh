@@ -23,7 +23,7 @@ warm_ccaches()
 {
 	local version modules make=(make -j "$(nproc)")
 
-	version=$(sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
+	version=$(project_version)
 	mkdir -p "$CCACHE"
 	printf '%s\n' 'hash_dir = false' 'max_size = 200M' \
 		'sloppiness = include_file_ctime,include_file_mtime,locale' >"$CCACHE/ccache.conf"
@@ -33,7 +33,7 @@ warm_ccaches()
 	done
 	warm_ccache dkms_sources /var/tmp/rdma_loopback "${make[@]}" KDIR="/lib/modules/$RELEASE/build"
 	warm_ccache core_sources "/var/lib/dkms/rdma_loopback_core/$version/build" \
-		scripts/core.sh "/lib/modules/$RELEASE/build" "$(core_source "$RELEASE")" build/core
+		scripts/core.sh "/lib/modules/$RELEASE/build" "$(kernel_source "$ROOT" "$RELEASE")" build/core
 }
 
 # make_archive DIR: stands in for Debian's, with the source of the running kernel
@@ -42,7 +42,7 @@ make_archive()
 {
 	local name=linux-source-${KERNEL%-rt} tree=$JOB/package source version
 
-	source=$(core_source "$RELEASE")
+	source=$(kernel_source "$ROOT" "$RELEASE")
 	# shellcheck disable=SC2016 # for dpkg
 	version=$(inside "$ROOT" dpkg-query -Wf '${Version}' "linux-headers-$RELEASE")
 	mkdir -p "$1" "$tree"/{DEBIAN,usr/src}
@@ -69,8 +69,9 @@ target_test_package()
 	local given tree
 
 	read_settings 6.12 4G 3600
-	[[ $KERNEL != debug ]] || die "The packages are for stock kernels: set KERNEL to 6.1, 6.12 or 7.3."
-	prepare test-package
+	[[ $KERNEL != debug ]] || die "The packages are for stock kernels: set KERNEL to 6.1, 6.12 or backports."
+	# That root has a second kernel, to upgrade to.
+	prepare test-package "debian13-$(backports_series)"
 	CCACHE=$BUILD/$KERNEL/ccache
 	given=$OVERLAY/srv/given
 	mkdir -p "$given/tests" "$OVERLAY/var/cache"

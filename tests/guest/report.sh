@@ -4,7 +4,7 @@
 # Judges a run: the kernel's log, and the suites' KTAP output.
 
 # The time limit is that of inside/suite.sh.
-RUNNER='run_kselftest.sh --no-error-on-fail --override-timeout 0'
+RUNNER='run_kselftest.sh --override-timeout 0'
 
 # check_console LOG: fail, showing the first one, if the kernel reported a fault.
 check_console()
@@ -40,7 +40,7 @@ count_kunit_results()
 {
 	local source
 
-	source=$(linux_source 7.3)
+	source=$(linux_source)
 	{ inside "$COMPILER" python3 -B "$source/tools/testing/kunit/kunit.py" parse "$1" || true; } |
 		awk 'function count(name) {
 				return match($0, name ": [0-9]+") ? substr($0, RSTART + length(name) + 2) + 0 : 0
@@ -105,7 +105,6 @@ judge_suites()
 			*'# TIMEOUT'*) status=124 ;;
 			*'# exit='*) status=${line##*=} ;;
 			*'not ok'*) status=1 ;;
-			*'# XFAIL'*) status=2 ;;
 			*'# SKIP'*) status=4 ;;
 			*) status=0 ;;
 			esac

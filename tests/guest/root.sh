@@ -15,7 +15,7 @@ unpack_root()
 {
 	local dir=$1 suite=$2 mirror=$3 packages=$4 backports=()
 
-	[[ $suite != trixie ]] || backports=("deb $mirror $suite-backports main")
+	[[ $packages != */$suite-backports* ]] || backports=("deb $mirror $suite-backports main")
 
 	# INITRD=No: the guest boots from an initramfs of our own.
 	INITRD=No mmdebstrap --verbose --variant=apt --format=tar \
@@ -28,21 +28,40 @@ unpack_root()
 		tar -x -C "$dir" --no-same-owner --exclude='./dev/*'
 }
 
+# kernel_source ROOT RELEASE: core_source for a kernel of that root.
+kernel_source()
+{
+	local version
+
+	# shellcheck disable=SC2016 # for dpkg
+	version=$(dpkg-query --admindir="$1/var/lib/dpkg" -Wf '${Version}' "linux-headers-$2")
+	core_source "$2" "$version"
+}
+
+# newest_backport SERIES: print its release, without the flavour.
+newest_backport()
+{
+	suite_apt trixie-backports cache pkgnames "linux-headers-$1." |
+		sed -n 's/^linux-headers-\([^-]*\)-amd64$/\1/p' | sort -V | tail -n 1 | grep . ||
+		die "Debian 13's backports do not have Linux $1. KERNEL=backports is their newest."
+}
+
 # make_root DIR SUITE PACKAGES [MMDEBSTRAP-OPTION...]
 make_root()
 {
-	local dir=$1 suite=$2 packages=$3 mirror patch
+	local dir=$1 suite=$2 packages=$3 mirror release modules
 
 	mirror=$(debian_mirror)
 	say "Making the root $(basename "$dir" .new) (once; it is kept in $CACHE)"
-	if [[ $packages == *7.3.NEWEST* ]]; then
-		patch=$(suite_apt trixie-backports cache pkgnames linux-headers-7.3. |
-			sed -n 's/^linux-headers-7\.3\.\([^-]*\)-amd64$/\1/p' |
-			sort -V | tail -n 1)
-		[[ $patch ]] || die "Debian 13's backports no longer have Linux 7.3."
-		packages=${packages//NEWEST/$patch}
+	if [[ $packages =~ ([0-9.]+)\.NEWEST ]]; then
+		release=$(newest_backport "${BASH_REMATCH[1]}")
+		packages=${packages//"${BASH_REMATCH[0]}"/$release}
 	fi
 	logged "${dir%.new}.log" unpack_root "$dir" "$suite" "$mirror" "$packages" "${@:4}"
+	# Now, as Debian removes a kernel's source with the kernel, and the root outlasts that.
+	for modules in "$dir"/usr/lib/modules/*; do
+		[[ ! -d $modules ]] || kernel_source "$dir" "${modules##*/}" >/dev/null
+	done
 }
 
 # root NAME: print the folder of the root NAME, making it if need be.
@@ -57,11 +76,14 @@ root()
 		;;
 	demo) lists=(guest) ;;
 	debian12) lists=(guest tests) suite=bookworm ;;
-	debian13) lists=(guest tests backports) ;;
+	debian13) lists=(guest tests) ;;
 	debian13-rt) lists=(guest tests rt) ;;
+	debian13-*) lists=(guest tests backports) ;;
 	rpm) lists=(user rpm) ;;
+	server) options=(--variant=extract) ;;
 	esac
 	packages=$(cd "$GUEST/roots" && grep -hv '^#' "${lists[@]/%/.list}" | xargs)
+	packages=${packages//NEWEST/${1#debian13-}.NEWEST}
 	[[ ${lists[0]} != guest ]] || packages+=${PACKAGES:+ $PACKAGES}
 	cached "$CACHE/$1-$(digest <<<"$suite $packages")" make_root "$suite" "$packages" \
 		"${options[@]}"

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 #
-# "make test-series": the patches, applied to a clean Linux 7.3.
+# "make test-series": the patches, applied to a clean tree of the kernel in Debian's backports.
 #
 # The debug kernel is the series linked and run as a module on x86-64, where
 # modpost checks its symbols and sections. So no kernel is linked here, and
@@ -61,7 +61,7 @@ series_provider()
 	rm -rf "$output"
 	cp -r "$tree" "$output"
 	inside "$COMPILER" --setenv RDMA_CORE "$output" \
-		scripts/series.sh "$(linux_source 7.3)" "$output/series" >/dev/null
+		scripts/series.sh "$(linux_source)" "$output/series" >/dev/null
 	cat "$output"/series/rdma-core/*.patch | inside "$builder" patch -s -p 1 -F 0 -d "$output"
 	inside "$builder" cmake -S "$output" -B "$output/build" -DENABLE_RESOLVE_NEIGH=0 \
 		-DENABLE_WERROR=1 -DNO_MAN_PAGES=1 -DNO_PYVERBS=1
@@ -118,7 +118,7 @@ check_series()
 {
 	begin_checks test-series
 	COMPILER=$(root builder)
-	say "Applying the series to a clean Linux 7.3"
+	say "Applying the series to a clean Linux $(backports_series)"
 	apply_series "$SERIES"
 	check checkpatch series_checkpatch
 	check arm64-64k-built-in series_compile arm64 aarch64-linux-gnu y ARM64_64K_PAGES=y

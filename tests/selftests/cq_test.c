@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Completion queues: notification, overrun and resizing. */
+#include <poll.h>
 #include <pthread.h>
 
 #include "lib/selftest.h"
