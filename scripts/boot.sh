@@ -1,16 +1,19 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# boot.sh OUTPUT MACHINE KERNEL INIT: write the part of a bundle that boots.
+# boot.sh OUTPUT MACHINE KERNEL PROGRAMS: write the part of a bundle that boots.
+# PROGRAMS is the folder of "make -C tools static".
 # Each line of input is a module's file and its parameters, in the order of loading.
 set -euo pipefail
 
-readonly OUTPUT=$1 MACHINE=$2 KERNEL=$3 INIT=$4
+readonly OUTPUT=$1 MACHINE=$2 KERNEL=$3 PROGRAMS=$4
 FILES=$(mktemp -d)
 trap 'rm -r "$FILES"' EXIT
 
 mkdir "$FILES/modules"
-install "$INIT" "$FILES/init"
+install "$PROGRAMS/init" "$FILES"
+install "$PROGRAMS/rdma-loopback" "$OUTPUT"
+install -D -t "$OUTPUT/bin" "$PROGRAMS/examine"
 while read -r file parameters; do
 	name=$(basename "$file" .xz)
 	[[ ! -e $FILES/modules/$name ]] || continue

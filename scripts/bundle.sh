@@ -6,11 +6,13 @@
 set -euo pipefail
 shopt -s inherit_errexit
 
-readonly MAX_BYTES=60000000
+readonly MAX_BYTES=70000000
 # init loads these, and then the driver.
-readonly AT_BOOT=(virtio_pci virtio_console 9pnet_virtio 9p overlay configfs)
-# The kernel's RDMA users, what they store on, and what tests make links of.
-readonly ON_DEMAND=(ib_umad nfsd nfsv3 nfsv4 rpcrdma 9pnet_rdma 9pnet_fd nvme-rdma nvmet-rdma
+readonly AT_BOOT=(virtio_pci virtio_console virtiofs configfs)
+# Other kinds of root, the kernel's RDMA users, what they store on, and what tests make
+# links of.
+readonly ON_DEMAND=(overlay virtio_blk
+	ib_umad nfsd nfsv3 nfsv4 rpcrdma 9p 9pnet_rdma 9pnet_fd nvme-rdma nvmet-rdma
 	rds_rdma smc smc_diag ib_iser ib_isert ib_srp ib_srpt target_core_file sd_mod
 	ksmbd cifs nls_utf8 brd loop ext4 fuse
 	dummy tun veth tcp_diag udp_diag unix_diag)
@@ -46,21 +48,23 @@ cp "/lib/modules/$RELEASE"/modules.{builtin,builtin.modinfo,order} "$MODULES"
 depmod -b "$WORK" "$RELEASE"
 
 env -u MAKEFLAGS make -s -j "$(nproc)" -C "$SCRIPTS/../tools" static OUTPUT="$WORK" \
-	CC="$MACHINE-linux-gnu-gcc"
+	CC="$MACHINE-linux-gnu-gcc" PKG_CONFIG="$MACHINE-linux-gnu-pkgconf"
 
 rm -rf "$OUTPUT.new"
-mkdir -p "$OUTPUT.new/bin"
+mkdir -p "$OUTPUT.new"
 {
 	[[ $MACHINE != x86_64 ]] || needed -d "$WORK" retranslate
 	needed -d "$WORK" -a "${AT_BOOT[@]}" rdma_loopback
 } | sed 's/rdma_loopback\.ko$/& dyndbg=+p/' |
-	"$SCRIPTS/boot.sh" "$OUTPUT.new" "$MACHINE" "/boot/vmlinuz-$RELEASE" "$WORK/static/init"
-cp -r "$WORK/lib/modules" "$WORK/static/rdma-loopback" "$OUTPUT.new"
+	"$SCRIPTS/boot.sh" "$OUTPUT.new" "$MACHINE" "/boot/vmlinuz-$RELEASE" "$WORK/static"
+"$SCRIPTS/server.sh" "$OUTPUT.new/server" "$MACHINE" /
+cp -r "$WORK/lib/modules" "$OUTPUT.new"
 cp /usr/bin/busybox "$OUTPUT.new/bin/modprobe"
 # Whoever passes a bundle on owes the source of these.
 # shellcheck disable=SC2016 # for dpkg
 dpkg-query -Wf '${source:Package} ${source:Version}\n' "linux-image-$RELEASE" busybox-static \
-	libc6-dev libjson-c-dev | sort -u >"$OUTPUT.new/debian-sources"
+	libc6-dev libjson-c-dev libtraceevent-dev libtracefs-dev \
+	virtiofsd libcap-ng0 libgcc-s1 libseccomp2 | sort -u >"$OUTPUT.new/debian-sources"
 
 size=$(du -sb "$OUTPUT.new" | cut -f 1)
 if ((size > MAX_BYTES)); then

@@ -14,19 +14,31 @@ BIN := $(DESTDIR)$(PREFIX)/bin
 MAN := $(DESTDIR)$(PREFIX)/share/man/man1
 COMPLETION := $(DESTDIR)$(PREFIX)/share/bash-completion/completions/rdma-loopback
 BUNDLE := $(DESTDIR)$(PREFIX)/lib/rdma-loopback/bundle
-CLI := $(wildcard cli/*.[ch] guest/channel.[ch] guest/words.[ch] ../uapi/*.h)
-STATIC := $(OUTPUT)/static/rdma-loopback $(OUTPUT)/static/init
+CLI := $(wildcard cli/*.[ch] guest/channel.[ch] guest/words.[ch] ../uapi/*.h) ../dkms.conf
+# These use libibverbs.
+ON_VERBS := cli/examine.c cli/localhost.c
+STATIC := $(addprefix $(OUTPUT)/static/,rdma-loopback init)
+EXAMINE := $(OUTPUT)/static/examine
+
+PKG_CONFIG ?= pkgconf
+libraries = $(shell $(PKG_CONFIG) --cflags --libs $(1) json-c libtracefs libtraceevent | \
+		    sed 's/-I/-isystem /g')
+override CPPFLAGS += -DVERSION='$(shell sed -n 's/^PACKAGE_VERSION=//p' ../dkms.conf)'
 
 all: $(PROGRAMS)
 
 # For the bundle, which must run on any distribution.
-static: $(STATIC)
+static: $(STATIC) $(EXAMINE)
 $(OUTPUT)/static/init: $(wildcard guest/*.[ch])
-$(OUTPUT)/static/rdma-loopback: \
-	$(filter-out $(patsubst %,cli/%.c,attach capture doctor frame localhost trace),$(CLI))
+$(OUTPUT)/static/rdma-loopback: bundled/call_examine.c $(filter-out $(ON_VERBS) cli/attach.c,$(CLI))
+# We load none of libtraceevent's plug-ins, and a static program could not.
 $(STATIC):
 	mkdir -p $(@D)
-	$(CC) $(CPPFLAGS) -DIN_BUNDLE $(CFLAGS) -static -s -o $@ $(filter %.c,$^) -ljson-c
+	$(CC) $(CPPFLAGS) -DIN_BUNDLE $(CFLAGS) -static -s -o $@ $(filter %.c,$^) \
+		-Wl,--wrap=dlopen,--defsym=__wrap_dlopen=abort $(call libraries,--static)
+$(EXAMINE): bundled/examine.c $(ON_VERBS) cli/machine.c $(wildcard cli/*.h)
+	mkdir -p $(@D)
+	$(CC) $(CPPFLAGS) $(CFLAGS) -s -o $@ $(filter %.c,$^) $(LDLIBS)
 
 # For the tests.
 sanitized: $(SANITIZED)
@@ -34,8 +46,7 @@ $(SANITIZED): override CFLAGS += -fsanitize=address,undefined -fno-sanitize-reco
 
 $(OUTPUT)/rdma-9p-relay $(OUTPUT)/rdma-9p-relay-sanitized: $(wildcard *.[ch])
 $(OUTPUT)/rdma-loopback $(OUTPUT)/rdma-loopback-sanitized: $(CLI)
-$(OUTPUT)/rdma-loopback $(OUTPUT)/rdma-loopback-sanitized: override LDLIBS += \
-	$(shell pkgconf --cflags --libs json-c libpcap libtraceevent libtracefs | sed 's/-I/-isystem /g')
+$(OUTPUT)/rdma-loopback $(OUTPUT)/rdma-loopback-sanitized: override LDLIBS += $(libraries)
 $(PROGRAMS) $(SANITIZED):
 	$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^) $(LDLIBS)
 
@@ -55,6 +66,6 @@ uninstall:
 	$(RM) $(foreach name,$(NAMES),"$(BIN)/$(name)" "$(MAN)/$(name).1") "$(COMPLETION)"
 
 clean:
-	$(RM) $(PROGRAMS) $(SANITIZED) $(STATIC)
+	$(RM) $(PROGRAMS) $(SANITIZED) $(STATIC) $(EXAMINE)
 
 .PHONY: all sanitized static install uninstall clean

@@ -9,18 +9,12 @@ _rdma_loopback()
 	local choices=()
 
 	if ((COMP_CWORD == 1)); then
-		choices=(attach capture check doctor run status --help)
-	elif [[ ${COMP_WORDS[1]} == check || $3 == -w ]]; then
+		choices=(attach capture check doctor run status --help --version)
+	elif [[ $2 == -* ]]; then
+		mapfile -t choices < <("$1" help "${COMP_WORDS[1]}" 2>/dev/null |
+			sed -nE 's/^  (-.,|   ) (--[a-z-]+).*/\2/p')
+	elif [[ ${COMP_WORDS[1]} == @(capture|check|run) ]]; then
 		compopt -o bashdefault -o default 2>/dev/null
-		[[ $2 != -* || $3 == -w ]] || choices=(--json --suppress)
-	elif [[ ${COMP_WORDS[1]} == run ]]; then
-		compopt -o bashdefault -o default 2>/dev/null
-		[[ $2 != -* ]] || choices=(--{bundle,check,console,cpus,emulate,files,kernel-option}
-			--{memlock,memory,qemu-option,root,timeout,writable})
-	elif [[ ${COMP_WORDS[1]} == capture ]]; then
-		choices=(-c -s -w)
-	elif [[ $3 == status && $2 == -* ]]; then
-		choices=(--json)
 	elif [[ $3 == @(attach|status|--json) && $2 == [0-9]* ]]; then
 		choices=(/proc/[0-9]*)
 		choices=("${choices[@]#/proc/}")

@@ -1,18 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2034 # it sets variables for the other parts
 #
-# "make test-arm64": the selftests, cross-compiled, on the arm64 bundle.
+# "make test-arm64": the arm64 bundle's own programs, and on it the selftests, cross-compiled.
 
 target_test_arm64()
 {
-	local files tool all
+	local files all
 
 	read_settings 6.12 6G 0
 	mapfile -t all < <(selftests)
 	select_tests "${all[@]}"
 	install_host_packages qemu-system-arm
 	files=$(root arm64)
-	tool=$(ROOT=$(root bundle) build_programs tools static)/static/rdma-loopback
+	# The tool, and its file server, are this machine's.
+	bundle bundle
 	bundle bundle-arm64
 
 	begin_job test
@@ -20,8 +21,10 @@ target_test_arm64()
 	add_programs tests/selftests CC=aarch64-linux-gnu-gcc
 	FOLDER=/tmp CHECK='' install_suites "$OVERLAY/usr/local/lib/guest" "${SUITES[@]}"
 	# shellcheck disable=SC2016 # for the guest
-	judge_run ${#SUITES[@]} launch_unattended "$OVERLAY" "$tool" \
+	judge_run ${#SUITES[@]} launch_unattended "$OVERLAY" "$BUILD/bundle/rdma-loopback" \
 		--bundle "$BUILD/bundle-arm64" --files "$files" -- \
-		/bin/sh -c 'PATH=$PWD/usr/local/bin:$PATH exec usr/local/lib/guest/'"$RUNNER"
+		/bin/sh -c 'env -C /dev/rdma-loopback/bundle/server ./ld.so --library-path . \
+				./virtiofsd --version && /dev/rdma-loopback/bundle/rdma-loopback doctor &&
+			PATH=$PWD/usr/local/bin:$PATH exec usr/local/lib/guest/'"$RUNNER"
 	((!FAILED))
 }

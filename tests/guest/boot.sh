@@ -17,16 +17,18 @@ make_image()
 		mke2fs -q -t ext4 -O ^has_journal,^metadata_csum -d "$ROOT" "$1/disk" 16G
 }
 
-# make_boot DIR RETRANSLATE: a bundle that only reaches the disks. The root has the rest.
+# make_boot DIR RETRANSLATE SERVER-ROOT: a bundle that only reaches the disks. The root has
+# the rest.
 make_boot()
 {
+	inside "$ROOT" scripts/server.sh "$1/server" x86_64 "$3"
 	{
 		realpath --relative-to="$TOP" "$2/retranslate.ko"
 		[[ $KERNEL == debug ]] ||
 			inside "$ROOT" modprobe -S "$RELEASE" --show-depends -a virtio_pci \
-				virtio_blk virtio_console ext4 9pnet_virtio 9p configfs |
+				virtio_blk virtio_console ext4 virtiofs configfs |
 			awk '$1 == "insmod" { print $2 }'
-	} | inside "$ROOT" scripts/boot.sh "$1" x86_64 "$VMLINUZ" "$STATIC/init"
+	} | inside "$ROOT" scripts/boot.sh "$1" x86_64 "$VMLINUZ" "$STATIC"
 }
 
 # Sets JOB, a folder for this run alone, and OVERLAY within it.
@@ -83,13 +85,14 @@ pin_cpus()
 # boot's status, which turns off the shell's stop on errors.
 prepare_boot()
 {
-	local module
+	local module server
 
 	IMAGE=$(cached "$ROOT.image" make_image)
 	STATIC=$(build_programs tools static)/static
 	module=$(retranslate)
-	BOOT=$(cat "$VMLINUZ" "$STATIC/init" "$module"/*.ko scripts/boot.sh "$GUEST/boot.sh" |
-		current "$BUILD/$KERNEL/boot" make_boot "$module")
+	server=$(root server)
+	BOOT=$(cat "$VMLINUZ" "$STATIC"/* "$module"/*.ko scripts/{boot,server}.sh "$GUEST/boot.sh" |
+		current "$BUILD/$KERNEL/boot" make_boot "$module" "$server")
 	index_modules
 }
 
@@ -100,7 +103,7 @@ launch()
 	say "Booting Linux $RELEASE"
 	exec setpriv --pdeathsig KILL env -i -C "$1" PATH="$PATH" ${TMPDIR:+"TMPDIR=$TMPDIR"} \
 		"$2" run --console "$RESULTS/console.log" \
-		--root --memlock unlimited --cpus "$CPUS" --memory "$MEMORY" --timeout "$TIMEOUT" \
+		--root --cpus "$CPUS" --memory "$MEMORY" --timeout "$TIMEOUT" \
 		"${KERNEL_OPTIONS[@]/#/--kernel-option=}" "${@:3}"
 }
 
@@ -122,7 +125,7 @@ boot()
 		-drive 'file=overlay.tar,format=raw,if=virtio,readonly=on')
 
 	[[ -z $ICOUNT ]] || qemu+=(-icount 'shift=0,sleep=off')
-	arguments=("$JOB" "$STATIC/rdma-loopback" --bundle "$BOOT" --files "$IMAGE/disk"
+	arguments=("$JOB" "$BOOT/rdma-loopback" --files "$IMAGE/disk"
 		${ICOUNT:+--emulate} "${SHARES[@]/#/--writable=}" "${qemu[@]/#/--qemu-option=}" --
 		/bin/sh -c '/bin/tar -x -b 512 -f /dev/vdb -C / && exec /usr/local/lib/guest/init.sh')
 	pass KERNEL COMMAND FOLDER RESULTS

@@ -8,12 +8,12 @@
 # from which tests/package/user.sh installs in that WAY.
 on_users_machine()
 {
-	local root helpers folder binds=()
+	local root helpers path binds=()
 
 	root=$(root "$1")
 	helpers=$(kselftest)
-	for folder in Documentation examples tests; do
-		binds+=(--ro-bind "$TOP/$folder" "/srv/$folder")
+	for path in CHANGELOG.md Documentation examples tests tools/rdma-loopback.1; do
+		binds+=(--ro-bind "$TOP/$path" "/srv/${path##*/}")
 	done
 	bwrap --unshare-all --die-with-parent --uid 0 --gid 0 --cap-add ALL \
 		--overlay-src "$root" --tmp-overlay / --proc /proc --dev /dev --chdir /srv \
@@ -29,16 +29,16 @@ bundle_once()
 	: >"$JOB/bundled"
 }
 
-# The other checks use the bundle's own tool, and this one the tool under sanitizers.
-check_run()
+# sanitized SUITE: the other checks use the bundle's own tool.
+sanitized()
 {
 	local programs
 
 	bundle_once
 	programs=$(ROOT=$(root user) build_programs tools sanitized)
-	mkdir "$JOB/run"
-	cp -r "$BUILD/bundle" "$programs/rdma-loopback-sanitized" "$JOB/run"
-	on_users_machine user sanitized "$JOB/run" run
+	mkdir "$JOB/$1"
+	cp -r "$BUILD/bundle" "$programs/rdma-loopback-sanitized" "$JOB/$1"
+	on_users_machine user sanitized "$JOB/$1" "$1"
 }
 
 check_example()
@@ -59,7 +59,8 @@ check_clone()
 check_deb()
 {
 	bundle_once
-	inside "$(root debian13)" scripts/deb.sh "$JOB/deb"
+	inside "$(root debian13)" --setenv RDMA_CORE "$(rdma_core_source trixie)" \
+		scripts/deb.sh "$JOB/deb"
 	dpkg-deb -x "$JOB"/deb/rdma-loopback-bundle_*.deb "$JOB/unpacked"
 	diff -r "$BUILD/bundle" "$JOB/unpacked/usr/lib/rdma-loopback/bundle"
 	on_users_machine user deb "$JOB/deb" example
@@ -93,6 +94,11 @@ check_container()
 		--build-arg BASE=localhost/base --build-arg MIRROR="$mirror" --output "$JOB/built" .
 	"${buildah[@]}" rmi --all
 	on_users_machine user bundle "$JOB/built" example
+}
+
+check_sources()
+{
+	suite_inside "$(root debian13)" bash tests/package/sources.sh
 }
 
 check_action()
@@ -131,7 +137,9 @@ target_test_bundle()
 	read_settings 6.12 2G 0
 	begin_checks test-bundle
 	new_job
-	for name in run example action workflow clone deb rpm rpm_spec container; do
+	check run sanitized run
+	check files sanitized files
+	for name in example sources action workflow clone deb rpm rpm_spec container; do
 		check $name check_$name
 	done
 	run_checks

@@ -209,7 +209,8 @@ completion() {
 	namespace a
 	completes doctor d
 	completes --suppress check --s
-	completes --json status -
+	completes '--json --help' status -
+	completes --throwaway run --th
 	completes /run/netns/a attach ''
 	completes $$ attach $$
 	completes '' doctor ''

@@ -1,37 +1,11 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# What "rdma-loopback run" does, on the machine that user.sh leaves. A boot takes
-# seconds, so a case asks its guest all that it can.
+# What "rdma-loopback run" does, apart from files.
 # shellcheck disable=SC2016 # the guest's shell expands its own script
 
-# shellcheck source=tests/integration/lib.sh
-. "$(dirname "$0")/../integration/lib.sh"
-
-readonly BUNDLE=/usr/local/lib/rdma-loopback/bundle GIVEN=$PWD
-
-# exits STATUS COMMAND...: its outputs go to the files "out" and "err".
-exits() {
-	local status=0
-
-	"${@:2}" >out 2>err || status=$?
-	cat -v err | tail -n 20
-	((status == $1)) || fail "status $status, not $1, after: $(tail -n 20 out | cat -v)"
-}
-
-# guest STATUS SCRIPT [OPTION...]: the script has our assertions and waits.
-guest() {
-	exits "$1" rdma-loopback run "${@:3}" -- bash -c ". ${LIB@Q}/../lib.sh; $2"
-}
-
-# in_scratch COMMAND...: in a folder whose name QEMU's options or a shell could misread.
-in_scratch() {
-	local folder="$SCRATCH/a, b=\$(c) 'é"
-
-	mkdir "$folder"
-	cd "$folder"
-	"$@"
-}
+# shellcheck source=tests/package/lib.sh
+. "$(dirname "$0")/lib.sh"
 
 streams_and_status() {
 	head -c 3M /dev/urandom >data
@@ -113,26 +87,20 @@ interrupt_in_a_pipeline() {
 	interrupt_ends_script
 }
 
-writes() {
-	mkdir "$SCRATCH"/{named,other}
-	echo old >"$SCRATCH/other/file"
-	TOP=$SCRATCH guest 0 'echo new | tee here "$TOP"/{named,other}/file "$TOP/other/more"
-		expect_eq "$(<"$TOP/other/file")" new' --writable "$SCRATCH/named" --root
-	expect_eq "$(cat here "$SCRATCH"/{named,other}/* | xargs)" 'new new old'
-}
-
 ordinary_limits() {
-	guest 0 'expect_eq "$(ulimit -l) $(ulimit -Hl) $(nproc)" "8192 8192 2"
+	guest 0 'expect_eq "$(ulimit -l) $(ulimit -Hl) $(nproc)" "unlimited unlimited 2"
 		expect_eq "$(ls /sys/class/infiniband /sys/class/net | grep -v : | xargs)" "lo lo"
-		expect_error "register MR" ibv_rc_pingpong -g 0 -s $((9 << 20)) 127.0.0.1'
-	# What the driver has refused is not worth a word if the command succeeds.
-	expect_eq "$(<err)" ''
+		spawn ibv_rc_pingpong -g 0 -n 1 -s $((9 << 20))
+		wait_for tcp_listening 18515
+		ibv_rc_pingpong -g 0 -n 1 -s $((9 << 20)) 127.0.0.1'
 }
 
 limit_binds_root() {
 	guest 0 'expect_eq "$(id -u) $(ulimit -l) $(nproc)" "0 64 1"
 		expect_error "register MR" ibv_rc_pingpong -g 0 -s $((1 << 20)) 127.0.0.1' \
 		--root --memlock ' 64kib ' --cpus 1 --memory 512m
+	# What the driver has refused is not worth a word if the command succeeds.
+	expect_eq "$(<err)" ''
 }
 
 failure_is_explained() {
@@ -147,6 +115,37 @@ check_finds_a_mistake() {
 	exits 66 rdma-loopback run --check -- sh -c 'for i in $(seq 20); do ./faulty; done'
 	# The program and the check write at the same time, and their lines stay whole.
 	expect_eq "$(grep -c '^buffer-changed: QP [^:]* since the post$' err)" 20
+}
+
+# The report is kept even where the command's own files are not.
+check_takes_its_options() {
+	cc -o faulty "$GIVEN/tests/integration/reuse_buffer.c" -libverbs
+	exits 66 rdma-loopback run --throwaway --json ../report.json -- ./faulty
+	expect_eq "$(grep -c '"name": "buffer-changed"' ../report.json)" 1
+	# The program notices its mistake too.
+	exits 1 rdma-loopback run --suppress stale-mr --suppress buffer-changed -- ./faulty
+	grep '0 findings' err
+}
+
+# Two messages of four packets, and an ACK for each.
+captures() {
+	guest 0 'spawn ibv_rc_pingpong -g 0 -n 1
+		wait_for tcp_listening 18515
+		ibv_rc_pingpong -g 0 -n 1 127.0.0.1
+		wait $!' --capture traffic.pcap
+	expect_eq "$(<err)" 'rdma-loopback: 10 packets written, 0 events lost'
+	expect_eq "$(tcpdump -n -r traffic.pcap udp port 4791 | wc -l)" 10
+}
+
+bundle_has_the_tools() {
+	exits 0 $BUNDLE/rdma-loopback run -- $BUNDLE/rdma-loopback doctor
+	grep -E '^ok +127\.0\.0\.1 +lo has it, over RoCE' out
+	grep -E '^ok +memlock' out
+	exits 1 $BUNDLE/rdma-loopback capture -w pcap
+	grep 'must be run as root' err
+	# RHEL 9 has the oldest C library that it must work with.
+	expect_eq "$(objdump -T $BUNDLE/bin/examine | grep -o 'GLIBC_[0-9.]*' | sort -V | tail -n 1)" \
+		GLIBC_2.34
 }
 
 root_mounts_nfs() {
@@ -195,14 +194,51 @@ guest_dies() {
 	grep 'Kernel panic' console
 }
 
-no_qemu_runs() {
-	! grep -qs '^qemu' /proc/[0-9]*/comm
+out_of_memory() {
+	exits 137 rdma-loopback run --memory 256M -- tail /dev/zero
+	grep 'ran out of memory: give it more than 256M with --memory' err
+}
+
+# user.sh has made RHEL's path a link to this.
+rhels_qemu() {
+	ln -s "$(command -v qemu-system-x86_64)" /tmp/qemu-kvm
+	defer rm /tmp/qemu-kvm
+	exits 3 env PATH=/usr/local/bin rdma-loopback run -- /bin/sh -c 'exit 3'
+}
+
+server_dies() {
+	local status=0
+
+	spawn rdma-loopback run -- sh -c 'touch ready; exec sleep inf' 2>err
+	wait_for test -e ready
+	kill -ABRT "$(grep -l ^ld.so /proc/[0-9]*/comm | sed -n '1s/[^0-9]//gp')"
+	wait $! || status=$?
+	expect_eq $status 125
+	grep "file server has died" err
+	wait_for nothing_is_left
+}
+
+# The alarm is that of --timeout, which so comes when the command is ready for it.
+timeout_says_what_waits() {
+	local status=0
+
+	cc -o hangs "$GIVEN/tests/package/hangs.c" -libverbs
+	spawn rdma-loopback run --timeout 600 --json report.json -- setsid ./hangs >out 2>err
+	wait_for grep -q ready out
+	kill -ALRM $!
+	wait $! || status=$?
+	cat err
+	expect_eq $status 124
+	grep -E '^lo QP [0-9]+: RC, RTS, strict, pid [0-9]+ \(hangs\)' err
+	grep -E '^ +waits: +send with wr_id 0x7' err
+	expect_match "$(tail -n 1 err)" 'stopped by --timeout'
+	grep '"status": 137' report.json
 }
 
 timeout_leaves_nothing() {
 	exits 124 rdma-loopback run --timeout 1 -- sleep inf
 	grep 'stopped by --timeout' err
-	wait_for no_qemu_runs
+	wait_for nothing_is_left
 }
 
 # refuses STATUS REGEX ARGUMENT...
@@ -219,14 +255,41 @@ bad_input() {
 	refuses 2 'number of CPUs' --cpus 0 -- true
 	refuses 2 'not a folder' --writable /etc/passwd -- true
 	refuses 2 'at most 16 folders' --writable={.,.,.,.}/{.,.,.,.} -- true
-	refuses 2 '/ cannot be' --writable / -- true
+	refuses 2 '/ cannot be' --root --writable / -- true
+	refuses 2 'neither a folder nor a raw ext4 image' --files /etc/passwd -- true
+	refuses 2 'needs a file' --capture - -- true
+	refuses 125 'missing/file: No such' --json missing/file -- true
+	(ulimit -n 700 && refuses 125 'ulimit -Hn' -- true)
 	refuses 125 'no bundle in missing' --bundle missing -- true
-	echo '2 x86_64' >format
+	echo '1 x86_64' >format
+	refuses 125 "damages files: build a new one with 'make bundle'" --bundle . -- true
+	echo '3 x86_64' >format
 	refuses 125 'newer than this tool' --bundle . -- true
-	echo '1 aarch64' >format
+	echo '2 aarch64' >format
 	refuses 125 'is for aarch64' --bundle . -- true
 	exits 125 env PATH=/usr/local/bin rdma-loopback run --bundle $BUNDLE -- true
 	grep 'install QEMU' err
+}
+
+# options_in_manual COMMAND: those that the manual page describes for it.
+options_in_manual() {
+	sed -n "/^\.SS $1\b/,/^\.S[HS] /{/^\.TP/{n;p}}" "$GIVEN/rdma-loopback.1" |
+		sed 's/\\-/-/g' | grep -oE -- '--[a-z-]+' || true
+}
+
+help_and_version() {
+	local command
+
+	expect_match "$(rdma-loopback --version)" '^rdma-loopback [0-9]+\.[0-9]+$'
+	grep -Fx "## $(rdma-loopback --version | cut -d ' ' -f 2)" "$GIVEN/CHANGELOG.md"
+	for command in attach capture check doctor run status; do
+		prints "^  $command " rdma-loopback --help
+		exits 0 rdma-loopback $command --help
+		grep "^Usage: rdma-loopback $command" out
+		diff out <(rdma-loopback help $command)
+		diff <(grep -oP '^  (-\w,|   ) \K--[a-z-]+' out | sort) \
+			<({ echo --help && options_in_manual $command; } | sort)
+	done
 }
 
 run_case "input, outputs and status" in_scratch streams_and_status
@@ -235,15 +298,22 @@ run_case "one output keeps its order, and may lose its reader" in_scratch one_ou
 run_case "signals reach the command" in_scratch signals_reach_the_command
 run_case "a terminal: its size, editing and Ctrl-C" in_scratch terminal
 run_case "Ctrl-C in a pipeline" in_scratch interrupt_in_a_pipeline
-run_case "only writable folders change, even for root" in_scratch writes
-run_case "an ordinary memlock limit, and one device" in_scratch ordinary_limits
+run_case "no memlock limit, and one device" in_scratch ordinary_limits
 run_case "--memlock binds root too" in_scratch limit_binds_root
 run_case "a failure is explained" in_scratch failure_is_explained
 run_case "--check finds a mistake" in_scratch check_finds_a_mistake
+run_case "--json and --suppress" in_scratch check_takes_its_options
+run_case "--capture" in_scratch captures
+run_case "the bundle's tool has doctor and capture" in_scratch bundle_has_the_tools
 run_case "--root mounts NFS, and loads each module" in_scratch root_mounts_nfs
 run_case "eight at once" in_scratch eight_at_once
 run_case "no such command" in_scratch no_such_command
 run_case "the guest dies" in_scratch guest_dies
-run_case "--timeout leaves no QEMU behind" in_scratch timeout_leaves_nothing
+run_case "the guest runs out of memory" in_scratch out_of_memory
+run_case "a file server dies" in_scratch server_dies
+run_case "RHEL's name for QEMU" in_scratch rhels_qemu
+run_case "--timeout says what waits" in_scratch timeout_says_what_waits
+run_case "--timeout leaves no process behind" in_scratch timeout_leaves_nothing
 run_case "bad input" in_scratch bad_input
+run_case "--help and --version" in_scratch help_and_version
 finish

@@ -25,6 +25,8 @@ rm -r /usr/bin/{apt,dpkg}* /usr/lib/apt
 find /usr/{bin,sbin} -perm -u+s -type f -exec chmod u-s {} +
 echo 'user:x:1000:1000::/home/user:/bin/bash' >>/etc/passwd
 mkdir /home/user
+ln -s /tmp/qemu-kvm /usr/libexec/qemu-kvm
 exec bwrap --unshare-user --disable-userns --uid 1000 --gid 1000 --cap-drop ALL \
 	--ro-bind / / --proc /proc --dev /dev --tmpfs /tmp --tmpfs /home/user --tmpfs /srv/given \
+	--tmpfs /var/tmp --tmpfs /usr/local/etc --tmpfs /usr/share/misc \
 	--setenv HOME /home/user --setenv PATH /usr/local/bin:/usr/bin bash "$2"

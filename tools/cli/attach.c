@@ -80,22 +80,22 @@ static char *link_type(void)
 	return WEXITSTATUS(status) == IWARP ? "loopback_cm" : "loopback";
 }
 
-int attach_main(int argc, char **argv)
+static int attach_main(int argc, char **argv)
 {
 	struct localhost inside;
 	char name[NAME_SIZE], *type;
 	bool added = false;
 	int host, namespace;
 
-	if (argc != 2)
-		usage_error(argv[0]);
+	if (next_option(&attach_command, argc, argv) != -1 || argc - optind != 1)
+		usage_error(&attach_command);
 	if (geteuid() || !netns_is_initial())
 		errx(EXIT_FAILURE, "attach must be run on the host, as root");
-	namespace = open_namespace(argv[1]);
+	namespace = open_namespace(argv[optind]);
 	host = open_namespace("/proc/self/ns/net");
 	type = link_type();
 	if (setns(namespace, CLONE_NEWNET))
-		err(EXIT_FAILURE, "cannot enter the namespace of %s", argv[1]);
+		err(EXIT_FAILURE, "cannot enter the namespace of %s", argv[optind]);
 
 	if (!netns_lo_is_up() && !run("ip", "link", "set", "lo", "up"))
 		return EXIT_FAILURE;
@@ -121,3 +121,10 @@ int attach_main(int argc, char **argv)
 		run("rdma", "link", "del", name);
 	return EXIT_FAILURE;
 }
+
+const struct command attach_command = {
+	.name = "attach",
+	.synopsis = "attach PID|NETNS-PATH",
+	.summary = "Give a network namespace rdma_cm on its own 127.0.0.1.",
+	.main = attach_main,
+};

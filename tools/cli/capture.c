@@ -3,9 +3,9 @@
 #include <err.h>
 #include <getopt.h>
 #include <limits.h>
-#include <pcap/pcap.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -14,9 +14,8 @@
 #include "commands.h"
 #include "frame.h"
 #include "machine.h"
+#include "pcap.h"
 #include "trace.h"
-
-#define NANO 1000000000LL
 
 /* A CPU's latest packet, which waits here for its payload. */
 struct pending {
@@ -25,7 +24,7 @@ struct pending {
 	bool open;
 };
 
-static pcap_dumper_t *dumper;
+static FILE *output;
 static struct pending *pending;
 static unsigned int snap_length = FRAME_MAX_PAYLOAD;
 static unsigned long long packets, most_packets = ULLONG_MAX;
@@ -34,15 +33,11 @@ static atomic_bool stopping;
 static void write_packet(struct pending *packet)
 {
 	const struct frame *frame = &packet->frame;
-	struct pcap_pkthdr header = {
-		.ts = { packet->time / NANO, packet->time % NANO },
-		.caplen = frame->payload <= snap_length ? frame->known :
-			  MIN(frame->known, frame->payload_at + snap_length),
-		.len = frame->length,
-	};
+	size_t kept = frame->payload <= snap_length ? frame->known :
+		      MIN(frame->known, frame->payload_at + snap_length);
 
 	if (packet->open && packets < most_packets) {
-		pcap_dump((u_char *)dumper, &header, frame->bytes);
+		pcap_add(output, packet->time, frame->bytes, kept, frame->length);
 		packets++;
 	}
 	packet->open = false;
@@ -108,7 +103,7 @@ static void drain(void)
 
 	while (packets < most_packets && (event = trace_next(&record)))
 		take_event(event, &record);
-	if (pcap_dump_flush(dumper) || ferror(pcap_dump_file(dumper)))
+	if (fflush(output) || ferror(output))
 		err(EXIT_FAILURE, "cannot write the capture");
 }
 
@@ -117,27 +112,24 @@ static const char *read_options(int argc, char **argv)
 	const char *path = NULL;
 	int option;
 
-	while ((option = getopt(argc, argv, "c:s:w:")) != -1) {
+	while ((option = next_option(&capture_command, argc, argv)) != -1) {
 		if (option == 'w')
 			path = optarg;
 		else if (option == 'c')
 			most_packets = number_from(optarg, "a count", 1, INT32_MAX);
-		else if (option == 's')
-			snap_length = number_from(optarg, "a snap length", 0, INT32_MAX);
 		else
-			usage_error(argv[0]);
+			snap_length = number_from(optarg, "a snap length", 0, INT32_MAX);
 	}
 	if (!path || optind != argc)
-		usage_error(argv[0]);
+		usage_error(&capture_command);
 	/* To tcpdump, 0 means all. */
 	snap_length = MIN(snap_length ?: FRAME_MAX_PAYLOAD, FRAME_MAX_PAYLOAD);
 	return path;
 }
 
-int capture_main(int argc, char **argv)
+static int capture_main(int argc, char **argv)
 {
 	const char *path = read_options(argc, argv);
-	pcap_t *link;
 	int cpus;
 
 	if (geteuid())
@@ -145,13 +137,10 @@ int capture_main(int argc, char **argv)
 	if (!module_is_loaded())
 		errx(EXIT_FAILURE, "rdma_loopback is not loaded: run sudo modprobe rdma_loopback");
 
-	link = pcap_open_dead_with_tstamp_precision(DLT_EN10MB, FRAME_MAX,
-						    PCAP_TSTAMP_PRECISION_NANO);
-	if (!link)
-		err(EXIT_FAILURE, "cannot begin");
-	dumper = pcap_dump_open(link, path);
-	if (!dumper)
-		errx(EXIT_FAILURE, "%s", pcap_geterr(link));
+	output = strcmp(path, "-") ? fopen(path, "we") : stdout;
+	if (!output)
+		err(EXIT_FAILURE, "%s", path);
+	pcap_begin(output, FRAME_MAX);
 
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGHUP, stop);
@@ -170,7 +159,22 @@ int capture_main(int argc, char **argv)
 		write_packet(&pending[cpu]);
 	drain();
 	warnx("%llu packets written, %llu events lost", packets, trace_lost_events());
-	pcap_dump_close(dumper);
-	pcap_close(link);
+	if (fclose(output))
+		err(EXIT_FAILURE, "cannot write the capture");
 	return EXIT_SUCCESS;
 }
+
+static const struct command_option options[] = {
+	{ 'w', "write", "FILE", "the pcap file, or - for standard output", true },
+	{ 's', "snap-length", "BYTES", "keep only so much of each packet's payload", true },
+	{ 'c', "count", "NUMBER", "stop after so many packets", true },
+	{}
+};
+
+const struct command capture_command = {
+	.name = "capture",
+	.synopsis = "capture -w FILE [OPTION...]",
+	.summary = "Write the traffic as RoCE v2 packets, for Wireshark.",
+	.options = options,
+	.main = capture_main,
+};

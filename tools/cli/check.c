@@ -17,12 +17,16 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "../guest/words.h"
 #include "commands.h"
 #include "node.h"
 #include "report.h"
 
 /* ThreadSanitizer's, which few programs use for anything else. */
 #define EXIT_FINDINGS 66
+
+static struct words suppressed;
+static const char *json_path;
 
 static void suppress(int node, char *names)
 {
@@ -36,28 +40,18 @@ static void suppress(int node, char *names)
 	}
 }
 
-/* Returns the path of the JSON file, or NULL. */
-static const char *read_options(int node, int argc, char **argv)
+static void read_options(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "json", required_argument, NULL, 'j' },
-		{ "suppress", required_argument, NULL, 's' },
-		{}
-	};
-	const char *json = NULL;
 	int option;
 
-	while ((option = getopt_long(argc, argv, "+", options, NULL)) != -1) {
+	while ((option = next_option(&check_command, argc, argv)) != -1) {
 		if (option == 'j')
-			json = optarg;
-		else if (option == 's')
-			suppress(node, optarg);
+			json_path = optarg;
 		else
-			usage_error(argv[0]);
+			words_add(&suppressed, "%s", optarg);
 	}
 	if (optind == argc)
-		usage_error(argv[0]);
-	return json;
+		usage_error(&check_command);
 }
 
 /* The command gets the signal mask that we got. */
@@ -124,17 +118,19 @@ static int supervise(int node, char **command)
 	return status;
 }
 
-int check_main(int argc, char **argv)
+static int check_main(int argc, char **argv)
 {
-	int node = node_open(EXIT_NO_CHECK), json = -1, status;
-	const char *json_path;
+	int node, json = -1, status;
 
+	read_options(argc, argv);
+	node = node_open(EXIT_NO_CHECK);
 	/* The command writes there too, and must not come into the middle of a line. */
 	setlinebuf(stderr);
 	/* The driver goes by ancestry, so a daemon must stay our descendant. */
 	if (prctl(PR_SET_CHILD_SUBREAPER, 1) || ioctl(node, LB_IOCTL_CHECK))
 		err(EXIT_NO_CHECK, "cannot begin the check");
-	json_path = read_options(node, argc, argv);
+	for (size_t i = 0; i < suppressed.count; i++)
+		suppress(node, suppressed.items[i]);
 	if (json_path) {
 		json = open(json_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
 		if (json < 0)
@@ -144,3 +140,18 @@ int check_main(int argc, char **argv)
 	status = supervise(node, argv + optind);
 	return report_finish(node, json, status) ? EXIT_FINDINGS : status;
 }
+
+static const struct command_option options[] = {
+	{ 'j', "json", "FILE", "also write the report to FILE, as JSON", false },
+	{ 's', "suppress", "NAME,...", "switch these findings off", false },
+	{}
+};
+
+const struct command check_command = {
+	.name = "check",
+	.synopsis = "check [OPTION...] -- COMMAND...",
+	.summary = "Run a command as an adapter would at worst, and name its mistakes.",
+	.options = options,
+	.wraps = true,
+	.main = check_main,
+};

@@ -2,6 +2,7 @@
 /* Input and signals have a thread each, so that neither waits for a blocked output. */
 #include <err.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -17,15 +18,17 @@
 #include <unistd.h>
 
 #include "proxy.h"
-#include "qemu.h"
 
-#define EXIT_TIMEOUT 124
+#define EXIT_TIMEOUT	124
+/* For the guest to say what waits, and to end the command. */
+#define GRACE_SECONDS	20
 
 static int channel;
+static int outputs[STREAMS] = { [STDOUT_FILENO] = STDOUT_FILENO, [STDERR_FILENO] = STDERR_FILENO };
 static sem_t hungry;
 static sigset_t passed;
 static struct termios cooked;
-static atomic_bool is_raw;
+static atomic_bool is_raw, timed_out;
 /* The signals that went to the guest, and those of them that were keys on a raw terminal. */
 static atomic_bool sent[NSIG], typed[NSIG];
 
@@ -53,6 +56,28 @@ void proxy_set_timeout(unsigned int seconds)
 {
 	signal(SIGALRM, time_out);
 	alarm(seconds);
+}
+
+/* The next alarm goes to time_out(), whatever becomes of this message. */
+static void ask_to_stop(void)
+{
+	sigset_t only;
+
+	timed_out = true;
+	sigdelset(&passed, SIGALRM);
+	sigemptyset(&only);
+	sigaddset(&only, SIGALRM);
+	pthread_sigmask(SIG_UNBLOCK, &only, NULL);
+	alarm(GRACE_SECONDS);
+	channel_send(channel, MSG_TIME_IS_UP, 0, NULL, 0);
+}
+
+void proxy_add_file(struct job *job, enum stream_number stream, const char *path)
+{
+	outputs[stream] = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+	if (outputs[stream] < 0)
+		err(EXIT_NO_GUEST, "%s", path);
+	job->flags |= stream == STREAM_JSON ? JOB_JSON : JOB_CAPTURE;
 }
 
 static bool same_file(int a, int b)
@@ -145,7 +170,9 @@ static void *pass_signals(void *unused)
 	int number;
 
 	while (!sigwait(&passed, &number)) {
-		if (number == SIGWINCH) {
+		if (number == SIGALRM) {
+			ask_to_stop();
+		} else if (number == SIGWINCH) {
 			size = window_size();
 			channel_send(channel, MSG_RESIZE, 0, &size, sizeof(size));
 		} else if (number == SIGUSR1 || number == SIGUSR2) {
@@ -163,7 +190,7 @@ static void *pass_signals(void *unused)
 static void take_signals(void)
 {
 	static const int numbers[] = {
-		SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH
+		SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH
 	};
 	struct sigaction action;
 
@@ -174,26 +201,20 @@ static void take_signals(void)
 	pthread_sigmask(SIG_BLOCK, &passed, NULL);
 }
 
-static void start_thread(void *(*function)(void *))
-{
-	pthread_t thread;
-
-	errno = pthread_create(&thread, NULL, function, NULL);
-	if (errno)
-		err(EXIT_NO_GUEST, "cannot start a thread");
-	pthread_detach(thread);
-}
-
 static void pass_output(const struct message *message)
 {
-	int fd = message->value == STDOUT_FILENO ? STDOUT_FILENO : STDERR_FILENO;
+	__u32 stream = message->value;
 
-	if (write_whole(fd, message->data, message->size))
+	if (stream >= STREAMS || !outputs[stream])
+		errx(EXIT_NO_GUEST, "the guest has written to a stream that it does not have");
+	if (write_whole(outputs[stream], message->data, message->size))
 		return;
 	/* Output that is lost otherwise must not pass for a success. */
 	if (errno != EPIPE)
-		err(EXIT_NO_GUEST, "cannot write the command's output");
-	channel_send(channel, MSG_CLOSE, fd, NULL, 0);
+		err(EXIT_NO_GUEST, "cannot write the %s",
+		    stream == STREAM_JSON ? "JSON file" :
+		    stream == STREAM_CAPTURE ? "capture" : "command's output");
+	channel_send(channel, MSG_CLOSE, stream, NULL, 0);
 }
 
 int proxy_run(int to_guest, struct job *job)
@@ -206,17 +227,17 @@ int proxy_run(int to_guest, struct job *job)
 	take_signals();
 	describe_streams(job);
 	channel_send(channel, MSG_START, 0, job, sizeof(*job));
-	start_thread(pass_input);
-	start_thread(pass_signals);
+	pthread_detach(start_thread(pass_input, NULL));
+	pthread_detach(start_thread(pass_signals, NULL));
 
 	while (status < 0 && (message = channel_receive(channel))) {
 		switch (message->type) {
 		case MSG_HUNGRY:
 			sem_post(&hungry);
 			break;
-		case MSG_EXPLAIN:
+		case MSG_NOTE:
 			restore_terminal();
-			warnx("the driver says: %.*s", (int)message->size, message->data);
+			write_whole(STDERR_FILENO, message->data, message->size);
 			break;
 		case MSG_OUTPUT:
 			pass_output(message);
@@ -244,6 +265,10 @@ int proxy_end_as(int status)
 	int number = WTERMSIG(status);
 	sigset_t fatal;
 
+	if (timed_out)
+		time_out(SIGALRM);
+	if (status < 0)
+		return EXIT_NO_GUEST;
 	if (WIFEXITED(status))
 		return WEXITSTATUS(status);
 	/* Our core is of no use, and would overwrite the command's. */

@@ -3,18 +3,13 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/prctl.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 #include <linux/kvm.h>
 
-#include "../guest/channel.h"
-#include "machine.h"
 #include "qemu.h"
 
 static const struct architecture {
@@ -44,27 +39,13 @@ static const struct architecture {
 	words_add(__words, __VA_ARGS__);		\
 })
 
-static const struct architecture *read_bundle(const char *bundle)
+static const struct architecture *architecture_of(const struct bundle *bundle)
 {
-	char name[16];
-	int format;
-
-	if (sscanf(first_line("%s/format", bundle), "%d %15s", &format, name) != 2)
-		errx(EXIT_NO_GUEST,
-		     "there is no bundle in %s: install rdma-loopback-bundle, or give --bundle the folder that 'make bundle' writes",
-		     bundle);
 	for (const struct architecture *arch = architectures; arch->name; arch++)
-		if (format == BUNDLE_FORMAT && !strcmp(name, arch->name))
+		if (!strcmp(bundle->machine, arch->name))
 			return arch;
-	errx(EXIT_NO_GUEST, "the bundle in %s is newer than this tool: use the rdma-loopback in it",
-	     bundle);
-}
-
-static bool is_native(const struct architecture *arch)
-{
-	struct utsname host;
-
-	return !uname(&host) && !strcmp(host.machine, arch->name);
+	errx(EXIT_NO_GUEST, "the bundle in %s is for %s, which this tool does not know",
+	     bundle->path, bundle->machine);
 }
 
 /* Some hosts without VT-x or AMD-V have a /dev/kvm that runs only kernels made for it. */
@@ -85,10 +66,23 @@ static bool cpu_virtualises(void)
 #endif
 }
 
+/* On arm64, type 0 asks for 40 address bits, and a host that has fewer refuses it. */
+static unsigned long vm_type(int kvm)
+{
+#ifdef __aarch64__
+	int bits = ioctl(kvm, KVM_CHECK_EXTENSION, KVM_CAP_ARM_VM_IPA_SIZE);
+
+	return bits > 0 ? KVM_VM_TYPE_ARM_IPA_SIZE(bits) : 0;
+#else
+	(void)kvm;
+	return 0;
+#endif
+}
+
 static bool kvm_works(void)
 {
 	int kvm = cpu_virtualises() ? open("/dev/kvm", O_RDWR) : -1;
-	int vm = ioctl(kvm, KVM_CREATE_VM, 0);
+	int vm = ioctl(kvm, KVM_CREATE_VM, vm_type(kvm));
 
 	close(vm);
 	close(kvm);
@@ -106,38 +100,27 @@ static char *escaped(const char *path)
 	return text;
 }
 
-/* QEMU itself refuses writes to a read-only share, whatever the guest's root does. */
-static void add_share(struct words *command, const char *tag, const char *path, bool writable)
+static void add_files(struct words *command, const struct files *files, const int *servers)
 {
-	add_option(command, "-virtfs",
-		   "local,mount_tag=%s,security_model=none,multidevs=remap,readonly=%s,path=%s",
-		   tag, writable ? "off" : "on", escaped(path));
-}
-
-static void add_files(struct words *command, const struct guest *guest)
-{
-	char tag[32];
-
-	if (guest->root_is_image)
+	if (files->root_kind == ROOT_IMAGE)
 		add_option(command, "-drive", "format=raw,if=virtio,snapshot=on,file=%s",
-			   escaped(guest->root));
-	else
-		add_share(command, "root", guest->root, false);
-	add_share(command, "bundle", guest->bundle, false);
-	for (size_t i = 0; i < guest->shares.count; i++) {
-		snprintf(tag, sizeof(tag), SHARE_TAG, i);
-		add_share(command, tag, guest->shares.items[i], true);
+			   escaped(files->root));
+	for (size_t i = 0; i < files->export_count; i++) {
+		add_option(command, "-chardev", "socket,id=server%zu,fd=%d", i, dup(servers[i]));
+		add_option(command, "-device",
+			   "vhost-user-fs-pci,chardev=server%zu,tag=" EXPORT_TAG, i, i);
 	}
 }
 
 static void add_machine(struct words *command, const struct guest *guest,
 			const struct architecture *arch)
 {
-	bool kvm = !guest->emulate && is_native(arch) && kvm_works();
-	char *options = NULL;
-	size_t size = 0;
+	bool kvm = !guest->emulate && guest->bundle.is_native && kvm_works();
 
-	add_option(command, "-machine", "%s", arch->board);
+	/* The file servers read and write the guest's memory themselves. */
+	add_option(command, "-object", "memory-backend-memfd,id=ram,share=on,size=%lluM",
+		   guest->memory >> 20);
+	add_option(command, "-machine", "%s,memory-backend=ram", arch->board);
 	add_option(command, "-accel", kvm ? "kvm" : "tcg");
 	add_option(command, "-cpu", "%s", kvm ? "host" : arch->emulated_cpu);
 	add_option(command, "-smp", "%ld", guest->cpus);
@@ -147,60 +130,33 @@ static void add_machine(struct words *command, const struct guest *guest,
 	words_add(command, "-nodefaults");
 	words_add(command, "-no-reboot");
 
-	if (guest->kernel_options.count &&
-	    argz_create(guest->kernel_options.items, &options, &size))
-		err(EXIT_NO_GUEST, NULL);
-	argz_stringify(options, size, ' ');
-	add_option(command, "-kernel", "%s/kernel", guest->bundle);
-	add_option(command, "-initrd", "%s/initramfs", guest->bundle);
+	add_option(command, "-kernel", "%s/kernel", guest->bundle.path);
+	add_option(command, "-initrd", "%s/initramfs", guest->bundle.path);
 	add_option(command, "-append", "console=%s " KERNEL_OPTIONS " %s %s", arch->console,
-		   kvm ? "" : arch->emulated_options, options ?: "");
+		   kvm ? "" : arch->emulated_options, words_join(&guest->kernel_options, ' '));
 }
 
-/* In a new process, so nothing needs freeing. */
-static void become_qemu(const struct guest *guest, const struct architecture *arch, int channel,
-			int console)
+void qemu_become(const struct guest *guest, const int *servers)
 {
-	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+	const struct architecture *arch = architecture_of(&guest->bundle);
 	struct words command = {};
 
 	words_add(&command, "qemu-system-%s", arch->name);
 	add_machine(&command, guest, arch);
-	add_files(&command, guest);
+	add_files(&command, &guest->files, servers);
 	add_option(&command, "-chardev", "file,id=console,append=on,path=/proc/self/fd/%d",
-		   dup(console));
+		   dup(guest->console));
 	add_option(&command, "-serial", "chardev:console");
-	add_option(&command, "-chardev", "socket,id=channel,fd=%d", dup(channel));
+	add_option(&command, "-chardev", "socket,id=channel,fd=%d", dup(guest->channel));
 	add_option(&command, "-device", "virtio-serial-pci,max_ports=2");
 	add_option(&command, "-device", "virtserialport,chardev=channel");
 	for (size_t i = 0; i < guest->qemu_options.count; i++)
 		words_add(&command, "%s", guest->qemu_options.items[i]);
 
-	dup2(null, STDIN_FILENO);
-	dup2(null, STDOUT_FILENO);
 	execvp(command.items[0], command.items);
-	warn("cannot run %s%s", command.items[0], errno == ENOENT ? ", so install QEMU" : "");
-}
-
-pid_t qemu_start(const struct guest *guest, int channel, int console)
-{
-	const struct architecture *arch = read_bundle(guest->bundle);
-	pid_t parent = getpid(), pid;
-
-	if (!is_native(arch) && !strcmp(guest->root, "/"))
-		errx(EXIT_NO_GUEST,
-		     "the bundle in %s is for %s, and cannot run this machine's programs",
-		     guest->bundle, arch->name);
-	pid = fork();
-	if (pid < 0)
-		err(EXIT_NO_GUEST, "fork");
-	if (pid)
-		return pid;
-
-	/* Out of our process group, as its signals are meant for the command. */
-	setsid();
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	if (getppid() == parent)
-		become_qemu(guest, arch, channel, console);
-	_exit(EXIT_NO_GUEST);
+	/* That is RHEL's only QEMU. */
+	if (errno == ENOENT && guest->bundle.is_native)
+		execv("/usr/libexec/qemu-kvm", command.items);
+	err(EXIT_NO_GUEST, "cannot run %s%s", command.items[0],
+	    errno == ENOENT ? ", so install QEMU" : "");
 }

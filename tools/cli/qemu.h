@@ -1,26 +1,27 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Starts the guest of "rdma-loopback run". */
+/* QEMU's command line for the guest of "rdma-loopback run". */
 #ifndef CLI_QEMU_H
 #define CLI_QEMU_H
 
-#include <stdbool.h>
-#include <sys/types.h>
+#include <stdnoreturn.h>
 
-#include "../guest/words.h"
+#include "bundle.h"
+#include "files.h"
 
 struct guest {
-	const char *bundle;
-	const char *root;
-	bool root_is_image;
+	struct bundle bundle;
+	struct files files;
 	bool emulate;
 	long cpus;
 	unsigned long long memory;
-	struct words shares;
 	struct words kernel_options;
 	struct words qemu_options;
+
+	/* Descriptors: the far end of the guest's port, and where its console is written. */
+	int channel, console;
 };
 
-/* QEMU gets @channel as the guest's port, writes the console to @console, and dies with us. */
-pid_t qemu_start(const struct guest *guest, int channel, int console);
+/* In a new process. @servers has a socket for each of the guest's exports. */
+noreturn void qemu_become(const struct guest *guest, const int *servers);
 
 #endif

@@ -98,22 +98,18 @@ static struct json_object *qp_to_json(const struct lb_qp_status *qp)
 	return object;
 }
 
-int status_main(int argc, char **argv)
+static int status_main(int argc, char **argv)
 {
-	static const struct option options[] = { { "json", no_argument, NULL, 'j' }, {} };
 	struct lb_qp_status qp = {};
 	struct json_object *list;
 	bool json = false;
-	int option, node, shown = 0;
+	int node, shown = 0;
 	pid_t pid = 0;
 
-	while ((option = getopt_long(argc, argv, "", options, NULL)) != -1) {
-		if (option != 'j')
-			usage_error(argv[0]);
+	while (next_option(&status_command, argc, argv) != -1)
 		json = true;
-	}
 	if (argc - optind > 1)
-		usage_error(argv[0]);
+		usage_error(&status_command);
 	if (optind < argc)
 		pid = number_from(argv[optind], "a PID", 1, INT32_MAX);
 	if (pid && kill(pid, 0) && errno == ESRCH)
@@ -139,3 +135,16 @@ int status_main(int argc, char **argv)
 		warnx("there is no QP%s", geteuid() ? " of yours; root sees those of others" : "");
 	return EXIT_SUCCESS;
 }
+
+static const struct command_option options[] = {
+	{ 'j', "json", NULL, "print an array of JSON objects", false },
+	{}
+};
+
+const struct command status_command = {
+	.name = "status",
+	.synopsis = "status [--json] [PID]",
+	.summary = "List the QPs, their peers, and the requests that wait.",
+	.options = options,
+	.main = status_main,
+};

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <err.h>
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
@@ -64,4 +65,14 @@ struct message *channel_receive(int channel)
 		return message;
 	free(message);
 	return NULL;
+}
+
+pthread_t start_thread(void *(*function)(void *), void *argument)
+{
+	pthread_t thread;
+
+	errno = pthread_create(&thread, NULL, function, argument);
+	if (errno)
+		err(EXIT_NO_GUEST, "cannot start a thread");
+	return thread;
 }

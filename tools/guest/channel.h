@@ -2,23 +2,29 @@
 /*
  * The messages between "rdma-loopback run" and its guest's init, over one virtio
  * port. Both ends are little-endian. Users keep bundles, so a change here needs
- * a new BUNDLE_FORMAT, and the host must go on speaking the old ones.
+ * a new BUNDLE_FORMAT. A tool boots only its own format.
  *
  * The guest says READY, the host describes the job and ends with START, and the
- * guest's last message is EXITED. It stops when the host hangs up.
+ * guest's last message is EXITED. It stops when the host hangs up, even before that.
  */
 #ifndef GUEST_CHANNEL_H
 #define GUEST_CHANNEL_H
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <linux/types.h>
 
-#define BUNDLE_FORMAT	1
-/* Where the guest has the bundle. */
-#define BUNDLE		"/run/rdma-loopback"
-/* The mount tag of a writable folder, by its place among them. */
-#define SHARE_TAG	"share%zu"
+#define BUNDLE_FORMAT	2
+/* Ours are in /dev, which is the guest's own even when all other files are the host's. */
+#define BUNDLE		"/dev/rdma-loopback/bundle"
+#define BUNDLE_TOOL	BUNDLE "/rdma-loopback"
+#define JSON_FIFO	"/dev/rdma-loopback/json"
+#define CAPTURE_FIFO	"/dev/rdma-loopback/capture"
+/* The mount tag of an export, by its place among them. */
+#define EXPORT_TAG	"host%zu"
+#define BUNDLE_EXPORT	0
+#define ROOT_EXPORT	1	/* unless the root is an image */
 /* The status when the guest fails, not the command, as env(1) and timeout(1) have it. */
 #define EXIT_NO_GUEST	125
 /* The kernel's limit on one argument, with 64 KiB pages. */
@@ -29,7 +35,9 @@ enum message_type {
 	/* From the host. A text includes its zero. */
 	MSG_ARGUMENT,
 	MSG_VARIABLE,
-	MSG_SHARE,	/* a writable folder; the first is the current one */
+	MSG_EXPORT,	/* the host's path of the next export */
+	MSG_MOUNT,	/* a folder to show at the same path; value: its export */
+	MSG_FOLDER,	/* the current one */
 	MSG_GROUP,	/* value: a supplementary group */
 	MSG_START,	/* struct job */
 	MSG_INPUT,	/* one chunk for each MSG_HUNGRY; an empty one ends the input */
@@ -37,22 +45,34 @@ enum message_type {
 	MSG_SIGNAL_GROUP,
 	MSG_RESIZE,	/* struct winsize */
 	MSG_CLOSE,	/* value: the output that has lost its reader */
+	MSG_TIME_IS_UP,
 
 	/* From the guest. */
 	MSG_READY,
 	MSG_HUNGRY,
-	MSG_OUTPUT,	/* value: 1 or 2 */
-	MSG_EXPLAIN,	/* a sentence of the driver's, after all output */
+	MSG_OUTPUT,	/* value: the stream */
+	MSG_NOTE,	/* whole lines for the user, which are not the command's */
 	MSG_EXITED,	/* value: the wait status */
+};
+
+/* These follow the command's three. */
+enum stream_number { STREAM_JSON = 3, STREAM_CAPTURE, STREAMS };
+
+enum root_kind {
+	ROOT_SHARED,	/* ROOT_EXPORT itself */
+	ROOT_OVERLAY,	/* the same, but changes stay in the guest's memory */
+	ROOT_IMAGE,	/* the first disk */
 };
 
 enum {
 	JOB_CHECK	= 1 << 0,
-	JOB_IMAGE	= 1 << 1,	/* the root is the disk, not the share "root" */
+	JOB_TELL_LOST	= 1 << 1,	/* name a user's file that is thrown away */
 	JOB_ONE_OUTPUT	= 1 << 2,	/* both outputs are one file, so their order counts */
 	JOB_TTY_OUTPUT	= 1 << 3,
 	JOB_TTY_ERROR	= 1 << 4,
 	JOB_INTERACTIVE	= 1 << 5,	/* the input is the output's terminal, and is raw */
+	JOB_JSON	= 1 << 6,
+	JOB_CAPTURE	= 1 << 7,
 };
 
 #define JOB_LIMITS 4
@@ -62,6 +82,8 @@ struct job {
 	__u32 uid;
 	__u32 gid;
 	__u32 umask;
+	__u32 root_kind;
+	__u32 file_limit;		/* of each export's server */
 	__s64 seconds;
 	__s64 nanoseconds;
 	struct {
@@ -84,5 +106,7 @@ bool write_whole(int fd, const void *data, size_t size);
 bool channel_send(int channel, enum message_type type, __u32 value, const void *data, size_t size);
 /* Returns a message to be freed, or NULL. */
 struct message *channel_receive(int channel);
+/* Each end gives a thread to whatever may block. Exits if it cannot. */
+pthread_t start_thread(void *(*function)(void *), void *argument);
 
 #endif

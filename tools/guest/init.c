@@ -22,10 +22,16 @@
 
 #include "channel.h"
 #include "machine.h"
+#include "mounts.h"
+#include "notes.h"
 #include "streams.h"
 #include "words.h"
 
-static struct words arguments, variables, shares;
+/* A process that is still there then is stuck in the kernel, or has much to write. */
+#define LAST_WAIT_MS 3000
+
+static struct words arguments, variables;
+static char *folder;
 static gid_t groups[NGROUPS_MAX];
 static size_t group_count;
 static struct job job;
@@ -67,8 +73,14 @@ static void receive_job(void)
 		case MSG_VARIABLE:
 			words_add(&variables, "%s", message->data);
 			break;
-		case MSG_SHARE:
-			words_add(&shares, "%s", message->data);
+		case MSG_EXPORT:
+			mounts_add_export(message->data);
+			break;
+		case MSG_MOUNT:
+			mounts_add(message->value, message->data);
+			break;
+		case MSG_FOLDER:
+			folder = strdup(message->data);
 			break;
 		case MSG_GROUP:
 			groups[group_count++] = message->value;
@@ -80,6 +92,16 @@ static void receive_job(void)
 		free(message);
 	}
 	errx(EXIT_FAILURE, "the host sent no job");
+}
+
+/* Guests share the host's /tmp, where programs name their files after their PIDs. */
+static void scatter_pids(void)
+{
+	char last[16];
+
+	snprintf(last, sizeof(last), "%lld", 1000000 + job.nanoseconds % 2999999);
+	write_file("/proc/sys/kernel/pid_max", "4194304");
+	write_file("/proc/sys/kernel/ns_last_pid", last);
 }
 
 static void take_limits(void)
@@ -104,8 +126,8 @@ static void become_command(void)
 	streams_adopt(&job);
 	take_limits();
 	umask(job.umask);
-	if (chdir(shares.items[0]))
-		err(EXIT_NO_GUEST, "%s", shares.items[0]);
+	if (chdir(folder))
+		err(EXIT_NO_GUEST, "%s", folder);
 	if (setgroups(group_count, groups) || setgid(job.gid) || setuid(job.uid))
 		err(EXIT_NO_GUEST, "cannot become user %u", job.uid);
 
@@ -114,26 +136,67 @@ static void become_command(void)
 	err(errno == ENOENT ? 127 : 126, "cannot run %s", arguments.items[0]);
 }
 
-/* A check would pass the signal on, and so its command would get it twice. */
-static void signal_group(int number)
+/*
+ * To the processes of @group, or if that is 0 to all that we have not started ourselves,
+ * but not to the command. Returns whether there were any.
+ */
+static bool signal_others(pid_t group, int number)
 {
 	bool sent = false;
 	glob_t tasks;
 
-	if (!(job.flags & JOB_CHECK)) {
-		sent = !kill(-command, number);
-	} else if (!glob("/proc/[0-9]*", 0, NULL, &tasks)) {
-		for (size_t i = 0; i < tasks.gl_pathc; i++) {
-			pid_t pid = atoi(tasks.gl_pathv[i] + strlen("/proc/"));
+	if (glob("/proc/[0-9]*", 0, NULL, &tasks))
+		return false;
+	for (size_t i = 0; i < tasks.gl_pathc; i++) {
+		pid_t pid = atoi(tasks.gl_pathv[i] + strlen("/proc/"));
 
-			if (pid != command && getpgid(pid) == command)
-				sent |= !kill(pid, number);
-		}
-		globfree(&tasks);
+		if (pid != command && (group ? getpgid(pid) == group : getsid(pid) != getsid(0)))
+			sent |= !kill(pid, number);
 	}
-	/* It has only just begun. */
-	if (!sent)
+	globfree(&tasks);
+	return sent;
+}
+
+/* A check would pass the signal on, and so its command would get it twice. */
+static void signal_group(int number)
+{
+	/* If there is no other, it has only just begun. */
+	if (job.flags & JOB_CHECK ? !signal_others(command, number) : kill(-command, number))
 		kill(command, number);
+}
+
+/* The last unmapping of a file writes its pages to the host. */
+static void kill_and_reap(void)
+{
+	kill(-1, SIGKILL);
+	for (int waited = 0; waited < LAST_WAIT_MS; waited++) {
+		pid_t pid;
+
+		do {
+			pid = waitpid(-1, NULL, WNOHANG);
+		} while (pid > 0);
+		if (pid < 0)
+			return;
+		usleep(1000);
+	}
+	mounts_save();
+}
+
+static void end_processes(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, kill_and_reap);
+}
+
+/* It has a thread, as it sends, and the host may have stopped reading. */
+static void *time_out(void *unused)
+{
+	notes_status();
+	/* A check is spared, and finishes its report. */
+	if (!signal_others(0, SIGKILL) || !(job.flags & JOB_CHECK))
+		kill(command, SIGKILL);
+	return unused;
 }
 
 static void *follow_host(void *unused)
@@ -157,42 +220,23 @@ static void *follow_host(void *unused)
 		case MSG_CLOSE:
 			streams_close(message->value);
 			break;
+		case MSG_TIME_IS_UP:
+			start_thread(time_out, NULL);
+			break;
 		}
 		free(message);
 	}
+	/* If the tool was killed, the command still runs, and main() may wait to send. */
+	end_processes();
+	stop_machine();
 	return unused;
-}
-
-/* A record is "LEVEL,...;TEXT\n", and the driver's sentences are at the debug level. */
-static void explain(int log)
-{
-	char record[8192], *text;
-	ssize_t size;
-
-	/* EPIPE: the oldest records have been overwritten. */
-	while ((size = read(log, record, sizeof(record) - 1)) > 0 || errno == EPIPE) {
-		record[size > 0 ? size : 0] = '\0';
-		text = strchr(record, ';');
-		if (text++ && !strncmp(record, "7,", 2) &&
-		    (strstr(text, ": QP ") || strstr(text, ": CQ ") || strstr(text, ": refused: ")))
-			channel_send(channel, MSG_EXPLAIN, 0, text, strcspn(text, "\n"));
-	}
-}
-
-static void save_shares(void)
-{
-	for (size_t i = 0; i < shares.count; i++) {
-		int fd = open(shares.items[i], O_RDONLY);
-
-		if (fd >= 0 && syncfs(fd))
-			err(EXIT_FAILURE, "cannot write to %s", shares.items[i]);
-	}
 }
 
 int main(void)
 {
 	pthread_t follower;
-	int log, status;
+	int status = 0;
+	pid_t pid;
 
 	program_invocation_short_name = "rdma-loopback";
 	atexit(stop_machine);
@@ -201,28 +245,34 @@ int main(void)
 	receive_job();
 	/* The RTC counts whole seconds, and make would find files from the future. */
 	clock_settime(CLOCK_REALTIME, &(struct timespec){ job.seconds, job.nanoseconds });
-	machine_mount(job.flags & JOB_IMAGE, shares.items);
-	log = open("/dev/kmsg", O_RDONLY | O_NONBLOCK);
+	mounts_enter(&job);
+	notes_open(channel);
+	if (job.root_kind != ROOT_IMAGE)
+		scatter_pids();
 
 	streams_open(&job);
+	if (job.flags & JOB_CAPTURE)
+		notes_start_capture();
 	command = fork();
 	if (command < 0)
 		err(EXIT_FAILURE, "fork");
 	if (!command)
 		become_command();
 	streams_start(channel);
-	errno = pthread_create(&follower, NULL, follow_host, NULL);
-	if (errno)
-		err(EXIT_FAILURE, "cannot start a thread");
+	follower = start_thread(follow_host, NULL);
 
-	while (wait(&status) != command)
-		;
-	kill(-1, SIGKILL);
+	do {
+		pid = wait(&status);
+	} while (pid != command && pid > 0);
+	notes_end_capture();
+	end_processes();
 	streams_finish();
+	notes_tell_capture();
 	/* A check has explained each error already. */
 	if (status && !(job.flags & JOB_CHECK))
-		explain(log);
-	save_shares();
+		notes_explain();
+	if (job.flags & JOB_TELL_LOST)
+		notes_lost_files(folder);
 	channel_send(channel, MSG_EXITED, status, NULL, 0);
 	pthread_join(follower, NULL);
 }

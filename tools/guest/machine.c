@@ -14,10 +14,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "channel.h"
 #include "machine.h"
-
-#define NINE_P "trans=virtio,msize=512000,"
 
 void write_file(const char *path, const char *text)
 {
@@ -28,8 +25,7 @@ void write_file(const char *path, const char *text)
 	close(fd);
 }
 
-/* If this fails, so does the mount on it, and says why. */
-static void make_folders(const char *path)
+void make_folders(const char *path)
 {
 	for (const char *end = path; *end;) {
 		char *parent;
@@ -41,8 +37,8 @@ static void make_folders(const char *path)
 	}
 }
 
-static void mount_at(const char *path, const char *source, const char *type, unsigned long flags,
-		     const char *options)
+void mount_at(const char *path, const char *source, const char *type, unsigned long flags,
+	      const char *options)
 {
 	make_folders(path);
 	if (mount(source, path, type, flags, options))
@@ -92,28 +88,6 @@ static void start_network(void)
 	write_file("/proc/sys/kernel/hostname", "localhost");
 }
 
-void machine_start(void)
-{
-	mount_at("/dev", "dev", "devtmpfs", 0, NULL);
-	mount_at("/proc", "proc", "proc", 0, NULL);
-	mount_at("/sys", "sys", "sysfs", 0, NULL);
-	start_network();
-	/* In this order: see retranslate/. */
-	load_modules();
-	start_cpus();
-}
-
-/* The host's files are shared read-only, and what is written to them stays in memory. */
-static void mount_host_files(void)
-{
-	mount_at("/host", "root", "9p", MS_RDONLY, NINE_P "cache=loose");
-	mount_at("/changes", "changes", "tmpfs", 0, NULL);
-	make_folders("/changes/upper");
-	make_folders("/changes/work");
-	mount_at("/new", "root", "overlay", 0,
-		 "lowerdir=/host,upperdir=/changes/upper,workdir=/changes/work,redirect_dir=on");
-}
-
 static void mount_kernel_files(void)
 {
 	static const char *const links[][2] = {
@@ -132,31 +106,14 @@ static void mount_kernel_files(void)
 	mount_at("/sys/kernel/tracing", "none", "tracefs", 0, NULL);
 }
 
-void machine_mount(bool image, char **shares)
+void machine_start(void)
 {
-	char tag[32];
-
-	if (image)
-		mount_at("/new", "/dev/vda", "ext4", MS_NOATIME, "noinit_itable");
-	else
-		mount_host_files();
-	mount_at("/new/dev", "/dev", NULL, MS_MOVE, NULL);
-	mount_at("/new/proc", "/proc", NULL, MS_MOVE, NULL);
-	mount_at("/new/sys", "/sys", NULL, MS_MOVE, NULL);
-	if (chdir("/new") || mount(".", "/", NULL, MS_MOVE, NULL) || chroot("."))
-		err(EXIT_FAILURE, "cannot change the root");
+	mount_at("/dev", "dev", "devtmpfs", 0, NULL);
+	mount_at("/proc", "proc", "proc", 0, NULL);
+	mount_at("/sys", "sys", "sysfs", 0, NULL);
+	start_network();
+	/* In this order: see retranslate/. */
+	load_modules();
+	start_cpus();
 	mount_kernel_files();
-
-	/* Nothing of these is cached but mapped pages, as the host may use them meanwhile. */
-	for (size_t i = 0; shares[i]; i++) {
-		snprintf(tag, sizeof(tag), SHARE_TAG, i);
-		mount_at(shares[i], tag, "9p", 0, NINE_P "cache=mmap");
-	}
-
-	mount_at(BUNDLE, "bundle", "9p", MS_RDONLY, NINE_P "cache=loose");
-	/* An image may bring its own. */
-	if (!access(BUNDLE "/modules", F_OK)) {
-		mount_at("/lib/modules", BUNDLE "/modules", NULL, MS_BIND, NULL);
-		write_file("/proc/sys/kernel/modprobe", BUNDLE "/bin/modprobe");
-	}
 }

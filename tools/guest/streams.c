@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Each stream has a thread, so that one that is blocked holds up no other. */
 #include <err.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
@@ -11,15 +10,16 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "streams.h"
 
 static struct stream {
-	int ours, theirs;	/* @ours is 0 if the stream shares another's */
+	int ours, theirs;	/* @ours is 0 if the stream shares another's, or is unused */
 	atomic_bool unwanted;
 	pthread_t thread;
-} streams[3];
+} streams[STREAMS];
 
 static int channel, finishing;
 static struct message *input;
@@ -52,6 +52,14 @@ static void open_terminal(struct stream *stream, const struct job *job, bool int
 	tcsetattr(stream->theirs, TCSANOW, &modes);
 }
 
+/* Its writer opens it by name, so the command does not inherit it. */
+static void open_fifo(struct stream *stream, const char *path, const struct job *job)
+{
+	if (mkfifo(path, 0600) || chown(path, job->uid, job->gid))
+		err(EXIT_FAILURE, "%s", path);
+	stream->ours = open(path, O_RDWR);
+}
+
 void streams_open(const struct job *job)
 {
 	struct stream *in = &streams[0], *out = &streams[1], *error = &streams[2];
@@ -74,6 +82,11 @@ void streams_open(const struct job *job)
 	} else {
 		open_pipe(in);
 	}
+
+	if (job->flags & JOB_JSON)
+		open_fifo(&streams[STREAM_JSON], JSON_FIFO, job);
+	if (job->flags & JOB_CAPTURE)
+		open_fifo(&streams[STREAM_CAPTURE], CAPTURE_FIFO, job);
 }
 
 void streams_adopt(const struct job *job)
@@ -129,21 +142,17 @@ void streams_start(int to_host)
 	channel = to_host;
 	finishing = eventfd(0, 0);
 	sem_init(&fed, 0, 0);
-	for (int i = 0; i < 3; i++) {
+	for (int i = 0; i < 3; i++)
 		close(streams[i].theirs);
-		if (!streams[i].ours)
-			continue;
-		errno = pthread_create(&streams[i].thread, NULL, i ? pass_output : pass_input,
-				       &streams[i]);
-		if (errno)
-			err(EXIT_FAILURE, "cannot start a thread");
-	}
+	for (int i = 0; i < STREAMS; i++)
+		if (streams[i].ours)
+			streams[i].thread = start_thread(i ? pass_output : pass_input, &streams[i]);
 }
 
 void streams_finish(void)
 {
 	eventfd_write(finishing, 1);
-	for (int i = 1; i < 3; i++)
+	for (int i = 1; i < STREAMS; i++)
 		if (streams[i].ours)
 			pthread_join(streams[i].thread, NULL);
 }

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <argz.h>
 #include <err.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "channel.h"
 #include "words.h"
@@ -17,4 +19,17 @@ void words_add(struct words *words, const char *format, ...)
 		err(EXIT_NO_GUEST, NULL);
 	va_end(args);
 	words->items[++words->count] = NULL;
+}
+
+char *words_join(const struct words *words, char separator)
+{
+	char *text;
+	size_t size;
+
+	if (!words->count)
+		return strdup("");
+	if (argz_create(words->items, &text, &size))
+		err(EXIT_NO_GUEST, NULL);
+	argz_stringify(text, size, separator);
+	return text;
 }

@@ -13,5 +13,7 @@ struct words {
 
 [[gnu::format(printf, 2, 3)]]
 void words_add(struct words *words, const char *format, ...);
+/* Returns a text to be freed. */
+char *words_join(const struct words *words, char separator);
 
 #endif

@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <err.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+#include "../guest/channel.h"
+#include "bundle.h"
+#include "machine.h"
+
+#ifdef IN_BUNDLE
+#define FROM_PROGRAM ""
+#else
+#define FROM_PROGRAM "/../lib/rdma-loopback/bundle"
+#endif
+
+const char *bundle_own_path(void)
+{
+	static char path[PATH_MAX + sizeof(FROM_PROGRAM)];
+	char program[PATH_MAX];
+
+	if (!realpath("/proc/self/exe", program))
+		err(EXIT_NO_GUEST, "/proc/self/exe");
+	snprintf(path, sizeof(path), "%s" FROM_PROGRAM, dirname(program));
+	return path;
+}
+
+struct bundle bundle_read(const char *path)
+{
+	struct bundle bundle = { .path = path };
+	struct utsname host;
+	int format;
+
+	if (sscanf(first_line("%s/format", path), "%d %15s", &format, bundle.machine) != 2)
+		errx(EXIT_NO_GUEST,
+		     "there is no bundle in %s: install rdma-loopback-bundle, or give --bundle the folder that 'make bundle' writes",
+		     path);
+	if (format < BUNDLE_FORMAT)
+		errx(EXIT_NO_GUEST,
+		     "the bundle in %s has format %d, whose guest damages files: build a new one with 'make bundle', or with 'podman build -f Containerfile --output build/bundle .'",
+		     path, format);
+	if (format > BUNDLE_FORMAT)
+		errx(EXIT_NO_GUEST,
+		     "the bundle in %s is newer than this tool: use the rdma-loopback in it", path);
+	bundle.is_native = !uname(&host) && !strcmp(host.machine, bundle.machine);
+	return bundle;
+}
