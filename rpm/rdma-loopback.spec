@@ -16,7 +16,7 @@
 %global __os_install_post %{_rpmconfigdir}/brp-compress
 
 Name:           rdma-loopback
-Version:        1.0
+Version:        1.1
 Release:        1%{?dist}
 Summary:        Command-line tool for the loopback RDMA driver
 License:        GPL-2.0-only
@@ -27,7 +27,6 @@ Source1:        %{name}-bundle-%{version}.tar
 
 BuildRequires:  gcc
 BuildRequires:  json-c-devel
-BuildRequires:  libpcap-devel
 BuildRequires:  libtraceevent-devel
 BuildRequires:  libtracefs-devel
 BuildRequires:  make
@@ -76,9 +75,9 @@ Summary:        Guest kernel with the loopback RDMA driver
 AutoReqProv:    no
 Requires:       %{name} = %{version}
 %ifarch aarch64
-Recommends:     qemu-system-aarch64-core
+Recommends:     (qemu-system-aarch64-core or qemu-kvm-core)
 %else
-Recommends:     qemu-system-x86-core
+Recommends:     (qemu-system-x86-core or qemu-kvm-core)
 %endif
 
 %description bundle
@@ -115,6 +114,8 @@ dkms install %{dkms_name}/%{version} ||
     echo "%{dkms_name} is not built for this kernel. To try again: dkms autoinstall" >&2
 
 %files
+%license COPYING
+%doc CHANGELOG.md
 %{_bindir}/rdma-loopback
 %{_mandir}/man1/rdma-loopback.1*
 %dir %{_datadir}/bash-completion
@@ -134,5 +135,8 @@ dkms install %{dkms_name}/%{version} ||
 %endif
 
 %changelog
+* Sat Jan 02 2027 rdma_loopback developers <rdma_loopback@example.org> - 1.1-1
+- See CHANGELOG.md.
+
 * Fri Dec 25 2026 rdma_loopback developers <rdma_loopback@example.org> - 1.0-1
 - First release.

@@ -9,23 +9,25 @@ OUTPUT=$(realpath -m -- "$1")
 cd "$(dirname "$0")/.."
 . scripts/sources.sh
 
-# The provider needs rdma-core's source, and so is built only where that is at hand.
-[[ ${RDMA_CORE-} || ! -d build/provider/tree ]] || RDMA_CORE=build/provider/tree
-if [[ ${RDMA_CORE-} ]]; then
-	RDMA_CORE=$(realpath -e -- "$RDMA_CORE")
-	export RDMA_CORE DEB_BUILD_PROFILES="${DEB_BUILD_PROFILES-} pkg.rdma-loopback.provider"
-fi
-
 # -I: of build-essential, the C++ compiler is not needed.
 if ! dpkg-checkbuilddeps -I; then
 	echo "Install what the packages are built with: sudo apt build-dep ./" >&2
 	exit 2
 fi
 
+# The provider needs rdma-core's source, and programs work without it.
+if [[ ${RDMA_CORE-} || -d build/provider/tree ]] || scripts/provider.sh '' build/provider; then
+	RDMA_CORE=$(realpath -e -- "${RDMA_CORE:-build/provider/tree}")
+	export RDMA_CORE DEB_BUILD_PROFILES="${DEB_BUILD_PROFILES-} pkg.rdma-loopback.provider"
+else
+	echo "So there will be no rdma-loopback-provider, and programs will use rxe's provider." >&2
+fi
+
 TREE=$(mktemp -d)
 trap 'rm -rf "$TREE"' EXIT
 mkdir "$TREE/source"
-{ dkms_sources && core_sources && sources debian provider tools scripts/{provider,sources}.sh; } | sort -u |
+{ dkms_sources && core_sources &&
+	sources CHANGELOG.md debian provider tools scripts/{provider,sources}.sh; } | sort -u |
 	xargs cp --parents -t "$TREE/source"
 if [[ -d build/bundle ]]; then
 	cp -RH --parents build/bundle "$TREE/source"
@@ -35,7 +37,7 @@ fi
 (cd "$TREE/source" && env -u MAKEFLAGS -u DESTDIR dpkg-buildpackage --build=binary --no-sign -d)
 mkdir -p "$OUTPUT"/{optional,provider}
 rm -f "$OUTPUT"/{,optional/,provider/}rdma-*.deb
-# These two change what programs see, so installing OUTPUT/*.deb must not bring them.
+# These two replace files of the distribution, and have folders so that they can be left out.
 [[ -z ${RDMA_CORE-} ]] || mv -v "$TREE"/rdma-loopback-provider_*.deb "$OUTPUT/provider"
 mv -v "$TREE"/rdma-loopback-core-dkms_*.deb "$OUTPUT/optional"
 cp -v "$TREE"/*.deb "$OUTPUT"

@@ -11,6 +11,30 @@ die()
 	exit 2
 }
 
+# fetch_archive VERSION: upstream's, into the current folder. Few machines give apt the
+# sources of their archives, so it gets a copy of their entries, turned into those.
+fetch_archive()
+{
+	local options=(-o Dir::Etc::SourceList=/dev/null -o Dir::Etc::SourceParts="$PWD/apt/parts"
+		-o Dir::State::Lists="$PWD/apt/lists" -o Dir::Cache="$PWD/apt")
+	local file upload
+
+	options+=(-o APT::Sandbox::User="$(id -un)")
+	mkdir -p apt/{parts,lists/partial}
+	for file in /etc/apt/sources.list /etc/apt/sources.list.d/*.{list,sources}; do
+		[[ -r $file ]] || continue
+		sed -E '/^deb-src/d; s/^deb\b/deb-src/; s/^Types:.*/Types: deb-src/' "$file" \
+			>>"apt/parts/${file##*/}"
+	done
+	# Other people's archives often have no sources.
+	apt-get "${options[@]}" -qq update 2>/dev/null || true
+	# The installed upload may have left the archive.
+	upload=$(apt-cache "${options[@]}" --only-source showsrc rdma-core |
+		awk -v wanted="$1-" '$1 == "Version:" && index($2, wanted) == 1 { print $2 }' | tail -n 1)
+	[[ $upload ]] &&
+		apt-get "${options[@]}" -qq --download-only --tar-only source "rdma-core=$upload"
+}
+
 # fetch_tree: set TREE. Upstream's archive is enough, as a distribution keeps the private ABI.
 fetch_tree()
 {
@@ -19,14 +43,16 @@ fetch_tree()
 	# shellcheck disable=SC2016 # for dpkg
 	version=$(dpkg-query -Wf '${source:Version}' libibverbs-dev) ||
 		die "Install libibverbs-dev, or name rdma-core's source: make provider RDMA_CORE=<folder>."
+	version=${version%-*}
 	TREE=$OUTPUT/rdma-core-$version
 	[[ ! -d $TREE ]] || return 0
 
 	rm -rf "$TREE.new"
 	mkdir "$TREE.new"
-	(cd "$TREE.new" && apt-get -qq --download-only --tar-only source "rdma-core=$version") ||
-		die "apt cannot fetch the source of rdma-core $version. Give it deb-src entries," \
-			"or name a tree: make provider RDMA_CORE=<folder>."
+	(cd "$TREE.new" && fetch_archive "$version") ||
+		die "apt cannot fetch the source of rdma-core $version." \
+			"Name a tree of it: make provider RDMA_CORE=<folder>."
+	rm -r "$TREE.new/apt"
 	tar -x -f "$TREE.new"/rdma-core_*.orig.tar.* -C "$TREE.new" --strip-components=1 \
 		--no-same-owner
 	mv "$TREE.new" "$TREE"

@@ -188,13 +188,15 @@ from_packages() {
 }
 
 from_dkms_add() {
+	local version
+
 	clone
-	dkms add .
-	dkms install rdma_loopback/1.0
+	version=$(. scripts/sources.sh && project_version)
+	dkms install .
 	use_device
 	second_kernel_gets_the_driver
-	dkms remove rdma_loopback/1.0 --all
-	rm -r /usr/src/rdma_loopback-1.0
+	dkms remove "rdma_loopback/$version" --all
+	rm -r "/usr/src/rdma_loopback-$version"
 	nothing_is_left
 }
 

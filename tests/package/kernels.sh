@@ -10,6 +10,8 @@
 . "$(dirname "$0")/../integration/lib.sh"
 . scripts/sources.sh
 
+VERSION=$(project_version)
+
 readonly OLD=$1 FIT=$2
 readonly RELEASE=5.14.0-test
 readonly KDIR=/lib/modules/$RELEASE/build COMMON=/usr/src/common
@@ -42,7 +44,7 @@ numbered() {
 # What the package's and the kernel's postinst run. DKMS finds no kernel here
 # that is the running one, so the first builds for all.
 package_arrives() {
-	/usr/lib/dkms/common.postinst rdma_loopback 1.0
+	/usr/lib/dkms/common.postinst rdma_loopback "$VERSION"
 }
 
 kernel_arrives() {
@@ -67,8 +69,8 @@ refused() {
 	expect_match "$output" "$1"
 	output=$(kernel_arrives 2>&1) || fail "$output"
 	expect_match "$output" "$1"
-	expect_error BUILD_EXCLUSIVE dkms build rdma_loopback/1.0 -k $RELEASE
-	expect_eq "$(dkms status 2>&1)" 'rdma_loopback/1.0: added'
+	expect_error BUILD_EXCLUSIVE dkms build "rdma_loopback/$VERSION" -k $RELEASE
+	expect_eq "$(dkms status 2>&1)" "rdma_loopback/$VERSION: added"
 }
 
 # reaches_kbuild COMMAND...: its status says nothing, since no module comes of it.
@@ -121,11 +123,11 @@ backported_with_source_link() {
 no_headers() {
 	begin_kernel
 	make_refuses 'no kernel headers.*install linux-headers-'
-	expect_error 'headers .*cannot be found' dkms install rdma_loopback/1.0 -k $RELEASE
+	expect_error 'headers .*cannot be found' dkms install "rdma_loopback/$VERSION" -k $RELEASE
 }
 
-mkdir /usr/src/rdma_loopback-1.0
-dkms_sources | xargs cp --parents -t /usr/src/rdma_loopback-1.0
+mkdir "/usr/src/rdma_loopback-$VERSION"
+dkms_sources | xargs cp --parents -t "/usr/src/rdma_loopback-$VERSION"
 
 run_case "no headers" no_headers
 run_case "Debian's 5.10" too_old

@@ -9,7 +9,7 @@
 . "$(dirname "$0")/../integration/lib.sh"
 . scripts/sources.sh
 
-VERSION=$(sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
+VERSION=$(project_version)
 readonly VERSION NEXT=$VERSION.1
 readonly SOURCE=$SCRATCH/source RPMS=$SCRATCH/rpms NEXT_RPMS=$SCRATCH/next
 readonly BUNDLE=/usr/lib/rdma-loopback/bundle
@@ -22,7 +22,7 @@ rpm() {
 # copy_checkout DIR: as a strict umask leaves it.
 copy_checkout() {
 	mkdir "$1"
-	{ dkms_sources && sources rpm scripts tools; } | sort -u | xargs cp --parents -t "$1"
+	{ dkms_sources && sources CHANGELOG.md COPYING rpm scripts tools; } | sort -u | xargs cp --parents -t "$1"
 	chmod -R go= "$1"
 }
 
@@ -79,6 +79,8 @@ tool_files() {
 	diff <(files rdma-loopback) - <<-EOF
 		-rwxr-xr-x /usr/bin/rdma-loopback
 		-rw-r--r-- /usr/share/bash-completion/completions/rdma-loopback
+		-rw-r--r-- /usr/share/doc/rdma-loopback-$VERSION/CHANGELOG.md
+		-rw-r--r-- /usr/share/licenses/rdma-loopback-$VERSION/COPYING
 		-rw-r--r-- /usr/share/man/man1/rdma-loopback.1.gz
 	EOF
 	diff <(files rdma-9p-relay) - <<-EOF
