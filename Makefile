@@ -13,7 +13,8 @@ override RDMA_CORE := $(value RDMA_CORE)
 export CASES CMD DESTDIR FOLDER KDIR KSRC RDMA_CORE
 
 GUEST_TARGETS := demo test run shell module coverage bench fuzz fuzz-cm soak \
-		 bundle lint test-headers test-series test-package test-bundle test-arm64
+		 bundle lint test-headers test-series test-package test-bundle test-readme \
+		 test-arm64
 
 .PHONY: all install uninstall core provider deb rpm series test-all clean help $(GUEST_TARGETS)
 
@@ -57,13 +58,13 @@ clean:
 
 help:
 	@printf '%s\n' \
-	'In a throwaway guest (KERNEL=6.1, 6.12, 6.12-rt, 7.3 or debug; CORE=patched;' \
-	'PROVIDER=loopback):' \
+	'In a throwaway guest (KERNEL=6.1, 6.12, 6.12-rt, backports or debug;' \
+	'CORE=stock; PROVIDER=rxe):' \
 	'  demo          show the device, perftest, NFS and 9p' \
 	'  run           run CMD in FOLDER with the device loaded; CHECK=1 checks it' \
 	'  shell         give a prompt there' \
-	'  test          run the suites, or those in TESTS and the cases matching CASES' \
-	'  coverage      the same, and report the lines of the driver that ran' \
+	'  test          run the quick suites, those in TESTS, or with TESTS=all each one' \
+	'  coverage      run all suites, and report the lines of the driver that ran' \
 	'  bench         measure beside rxe, siw, TCP and memcpy' \
 	'  fuzz, soak    stress the driver for DURATION seconds' \
 	'  fuzz-cm       the same for the connection manager of lo_cm' \
@@ -84,6 +85,7 @@ help:
 	'  test-headers  compile against each series of headers that Debian offers' \
 	'  test-package  check the ways to install' \
 	'  test-bundle   check "rdma-loopback run", and the ways to get it' \
+	'  test-readme   run the commands of the README, each on a new Debian machine' \
 	'  test-arm64    run the selftests on the bundle for arm64' \
 	'  test-all      all of these checks, and the suites on every kernel' \
 	'  clean         remove what was built here' \

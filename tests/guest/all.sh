@@ -12,15 +12,17 @@
 ON_RDMA_CM='9p attach cm doctor module namespaces nfs nvme roce'
 
 # Whatever was set for one target would narrow each step.
-unset CASES CORE EXCEPT KERNEL MAKEFLAGS OUT_OF_TREE PROVIDER RXE_ABI TESTS
+unset CASES EXCEPT KERNEL MAKEFLAGS OUT_OF_TREE RXE_ABI
+# The steps name what they change of this.
+export CORE=stock PROVIDER=rxe TESTS=all
 
 begin_steps test-all
 # The longest comes first, and the others run beside it.
 step debug coverage TIMEOUT=0 EXCEPT="$LONG"
-for kernel in 7.3 6.1 6.12-rt 6.12; do
+for kernel in backports 6.1 6.12-rt 6.12; do
 	step $kernel test KERNEL=$kernel W=1
 done
-for kernel in 7.3 6.1; do
+for kernel in backports 6.1; do
 	step $kernel-patched test KERNEL=$kernel W=1 CORE=patched TESTS="$ON_RDMA_CM"
 done
 step 6.12-patched test KERNEL=6.12 W=1 CORE=patched \
@@ -37,6 +39,7 @@ step debug-own-id test KERNEL=debug PROVIDER=loopback RXE_ABI=0 CASES='driver ID
 step debug-lo_cm test KERNEL=debug OUT_OF_TREE=1 TESTS='cm cm_fuzz'
 step package test-package
 step bundle test-bundle
+step readme test-readme
 step arm64 test-arm64
 step headers test-headers
 step series test-series

@@ -21,8 +21,13 @@
 . "$GUEST/package.sh"
 . "$GUEST/bundle.sh"
 . "$GUEST/user.sh"
+. "$GUEST/readme.sh"
 . "$GUEST/arm64.sh"
 . "$TOP/tests/bench/bare.sh"
+
+# What "make test" runs unless it is told otherwise. CI runs the rest.
+QUICK='atomic cause counter cq dmabuf error extended flush mistake mr multicast port provider
+	queue rereg retry srq state transfer uc ud window xrc 9p cm doctor nfs roce'
 
 # setting NAME DEFAULT PATTERN DESCRIPTION: check NAME, after trimming it.
 setting()
@@ -49,16 +54,18 @@ read_settings()
 	local name='[a-z0-9][a-z0-9.+-]+'
 
 	KERNEL=${KERNEL:+${KERNEL,,}}
-	setting KERNEL "$1" '6\.1|6\.12|6\.12-rt|7\.3|debug' '6.1, 6.12, 6.12-rt, 7.3 or debug'
+	setting KERNEL "$1" '[0-9]+\.[0-9]+|6\.12-rt|backports|debug' \
+		'6.1, 6.12, 6.12-rt, backports or debug'
+	[[ $KERNEL != backports ]] || KERNEL=$(backports_series)
 	setting MEMORY "$2" '[1-9][0-9]*[MmGg]' 'a size such as 512M or 6G'
 	setting TIMEOUT "$3" '[0-9]+' 'a number of seconds, or 0 for no limit'
 	setting SUITE_TIMEOUT 1800 '[0-9]+' 'a number of seconds, or 0 for no limit'
 	setting CPUS 2 '[1-9]|1[0-6]' 'a number from 1 to 16'
 	setting PACKAGES '' "($name( +$name)*)?" 'names of Debian packages'
 	CORE=${CORE:+${CORE,,}}
-	setting CORE stock 'stock|patched' 'stock or patched'
+	setting CORE "$USUAL_CORE" 'stock|patched' 'stock or patched'
 	PROVIDER=${PROVIDER:+${PROVIDER,,}}
-	setting PROVIDER rxe 'rxe|loopback' 'rxe or loopback'
+	setting PROVIDER "$USUAL_PROVIDER" 'rxe|loopback' 'rxe or loopback'
 	RXE_ABI=${RXE_ABI:-1}
 	switch RXE_ABI
 	[[ $RXE_ABI || $KERNEL$PROVIDER == debugloopback ]] ||
@@ -73,8 +80,8 @@ begin_job()
 {
 	new_job
 	RESULTS=$BUILD/$KERNEL/$1${OUT_OF_TREE:+-out-of-tree}
-	[[ $CORE == stock ]] || RESULTS+=-patched
-	[[ $PROVIDER == rxe ]] || RESULTS+=-$PROVIDER
+	[[ $CORE == "$USUAL_CORE" ]] || RESULTS+=-$CORE
+	[[ $PROVIDER == "$USUAL_PROVIDER" ]] || RESULTS+=-$PROVIDER
 	[[ $RXE_ABI ]] || RESULTS+=-only
 	rm -rf "$RESULTS"
 	mkdir "$RESULTS"
@@ -129,13 +136,14 @@ named_tests()
 	echo "${names[*]}"
 }
 
-# select_tests NAME=PROGRAM...: set SUITES to those that TESTS names, or to all,
+# select_tests NAME=PROGRAM...: set SUITES to those that TESTS names, or else to all,
 # less those that EXCEPT names.
 select_tests()
 {
 	local entry name wanted unwanted
 
-	wanted=$(named_tests TESTS "${@%%=*}")
+	wanted=$(named_tests TESTS all "${@%%=*}")
+	[[ " $wanted " != *' all '* ]] || wanted=
 	unwanted=$(named_tests EXCEPT "${@%%=*}")
 	for name in ${wanted:-${@%%=*}}; do
 		for entry; do
@@ -183,6 +191,7 @@ target_test()
 {
 	read_settings 6.12 6G 7200
 	switch CHECK
+	[[ ${TESTS-}${EXCEPT-}${CASES-} ]] || TESTS=$QUICK
 	choose_suites
 	prepare_all "test${CHECK:+-checked}"
 	pass CHECK
@@ -259,11 +268,17 @@ FOLDER=$TOP
 SUITES=()
 cd "$TOP"
 
+# What the README installs. The others compare with rxe, or stress what is underneath.
+case ${1-} in
+demo | test | run | shell) USUAL_CORE=patched USUAL_PROVIDER=loopback ;;
+*) USUAL_CORE=stock USUAL_PROVIDER=rxe ;;
+esac
+
 case ${1-} in
 fuzz | soak) stress "$1" ;;
 fuzz-cm) OUT_OF_TREE=1 stress "$1" ;;
 module | test | run | shell | bench | demo | coverage | lint | bundle | \
-	test-@(headers|series|package|bundle|arm64))
+	test-@(headers|series|package|bundle|readme|arm64))
 	"target_${1/-/_}"
 	;;
 *) die "Usage: $0 TARGET; 'make help' lists the targets." ;;

@@ -64,7 +64,7 @@ end_steps()
 		sed "s|^$LOGS/||" | grep -vE '^[^ ]+-ok ' || true
 	for name in "${STEP_NAMES[@]}"; do
 		cat "$LOGS/$name.totals" || echo "$name 0 1 0 0"
-	done | awk '{ printf "%-4s %-12s %5d s\n", $3 ? "FAIL" : "ok", $1, $5 }
+	done | awk '{ printf "%-4s %-17s %5d s\n", $3 ? "FAIL" : "ok", $1, $5 }
 		{ passed += $2; failed += $3; skipped += $4 }
 		END {
 			printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped

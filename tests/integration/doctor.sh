@@ -90,6 +90,7 @@ no_nodes() {
 }
 
 no_provider() {
+	unset RDMAV_DRIVERS
 	examine 1 hidden /etc/libibverbs.d
 	says FAILED provider
 	expect_match "$report" "fix: +sudo apt install ibverbs-providers"

@@ -13,13 +13,14 @@ show()
 	"$@"
 }
 
+DEVICE=$(localhost_device)
+
 bytes_moved()
 {
-	local device kind total=0
+	local kind total=0
 
-	device=$(localhost_device)
 	for kind in send write read; do
-		total=$((total + $(counter "$device" ${kind}_bytes)))
+		total=$((total + $(counter "$DEVICE" ${kind}_bytes)))
 	done
 	echo "$total"
 }
@@ -35,7 +36,7 @@ copy_through()
 	show cmp /tmp/file "$2/file"
 	moved=$(($(bytes_moved) - before))
 	((moved >= $(stat -c %s /tmp/file))) || fail "The device moved only $moved bytes."
-	echo "The server's copy is identical, and the RDMA device moved $moved bytes."
+	echo "The server's copy is identical, and $DEVICE moved $moved bytes."
 }
 
 show ibv_devices
