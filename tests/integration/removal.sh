@@ -69,6 +69,8 @@ under_traffic() {
 }
 
 unloading() {
+	# A device that is open through our provider holds the module.
+	unset RDMAV_DRIVERS
 	defer modprobe rdma_loopback
 	under_traffic lo 127.0.0.1 rmmod rdma_loopback
 	refute test -e /sys/module/rdma_loopback

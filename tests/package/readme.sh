@@ -61,7 +61,7 @@ after_reboot() {
 	mkdir "$bundle"
 	make -s -j "$(nproc)" -C tools static OUTPUT="$SCRATCH"
 	cp -r build/bundle/server "$bundle"
-	/sbin/modprobe -S "$RELEASE" --show-depends -a virtiofs overlay configfs |
+	/sbin/modprobe -S "$RELEASE" --show-depends -a virtio_{pci,console} virtiofs overlay configfs |
 		awk '$1 == "insmod" { print $2 }' |
 		scripts/boot.sh "$bundle" x86_64 "/boot/vmlinuz-$RELEASE" "$SCRATCH/static"
 	# One CPU does without tools/guest/retranslate.
