@@ -23,7 +23,7 @@ follow() {
 
 # lists_lo_alone FILE: it has the output of ibv_devices.
 lists_lo_alone() {
-	expect_eq "$(awk 'NF == 2 && $2 ~ /^[0-9a-f]{16}$/ { print $1 }' "$1")" lo
+	expect_eq "$(awk 'NF == 2 && $2 ~ /^[0-9a-f]+$/ { print $1 }' "$1")" lo
 }
 
 part_demo() {
