@@ -11,6 +11,8 @@ shopt -s inherit_errexit
 readonly KDIR=$1 TREE=$3 CORE=drivers/infiniband/core
 TOP=$(dirname "$0")/..
 KSRC=$2
+# shellcheck source=scripts/sources.sh
+. "$TOP/scripts/sources.sh"
 
 refuse()
 {
@@ -85,13 +87,11 @@ VERSION=$(headers_version)
 
 install -D -m 644 -t "$TREE/$CORE" "$KSRC/$CORE"/{*.h,cma*.c}
 cp "$TOP"/core/{Kbuild,mark.c} "$TOP/companion/core_mark.h" "$TREE"
-if grep -q RDMA_DRIVER_RXE "$TREE/$CORE/cma.c"; then
-	apply "$TOP"/patches/0002-*.patch
-else
-	apply "$TOP/core/backports/no-rxe-case.patch"
-fi
-for patch in "$TOP"/patches/{0003,0004,0010,0011}-*.patch; do
-	apply "$patch"
+for patch in $(cd "$TOP" && core_patches); do
+	if [[ $patch == patches/0002-* ]] && ! grep -q RDMA_DRIVER_RXE "$TREE/$CORE/cma.c"; then
+		patch=core/backports/no-rxe-case.patch
+	fi
+	apply "$TOP/$patch"
 done
 grep -q restricted_node_type "$TREE/$CORE/cma_priv.h" ||
 	apply "$TOP/core/backports/no-restricted-node-type.patch"

@@ -35,9 +35,15 @@ dkms_sources()
 	sources Makefile dkms.conf scripts/check-kernel.sh
 }
 
-# What it needs to build rdma_cm, but for the kernel's own source.
+# The patches of the series that change rdma_cm alone, and so make the patched core.
+core_patches()
+{
+	sources patches/{0002,0003,0004,0010,0011}-*.patch
+}
+
+# What DKMS needs to build rdma_cm, but for the kernel's own source.
 core_sources()
 {
-	sources core companion/core_mark.h patches/{0002,0003,0004,0010,0011}-*.patch \
-		scripts/{check-kernel,core,core-source}.sh
+	core_patches
+	sources core companion/core_mark.h scripts/{check-kernel,core,core-source,sources}.sh
 }
