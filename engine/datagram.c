@@ -157,6 +157,7 @@ static struct lb_result lb_send_to_member(struct lb_transfer *xfer, u32 qp_num)
 	xfer->offset = 0;
 	if (result.outcome < LB_SILENCE)
 		return result;
+	xfer->qp->sq.progress.landed = 0;
 	lb_note_drop(xfer->qp, result.cause);
 	return lb_done();
 }

@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A slice that misses a page is done again from its start, as an adapter sends its
- * packets again. In between, a runner that may sleep fetches the page if that is quick,
- * and tells the next slice what it found. Otherwise the request waits for a pager.
+ * A slice that misses a page is tried again, and goes on from the byte at which it stopped:
+ * by then it may have overwritten its own source. In between, a runner that may sleep fetches
+ * the page if that is quick, and tells the next slice what it found. Otherwise the request
+ * waits for a pager.
+ *
+ * Meanwhile a receive can be flushed, or be written by another sender's datagram. So the
+ * request and the receive get one ticket, and the bytes count only while both still have it.
  */
 
 #include "engine/paging.h"
@@ -81,6 +85,22 @@ static struct lb_result lb_lose_datagram(struct lb_qp *qp, struct lb_qp *peer,
 				     peer->ibqp.qp_num));
 }
 
+static void lb_issue_ticket(struct lb_qp *peer, struct lb_qp *qp)
+{
+	static atomic_t last_ticket;
+
+	peer->recv_ticket = atomic_add_return(2, &last_ticket) | 1;
+	qp->sq.progress.ticket = peer->recv_ticket;
+}
+
+/* @qp is about to write to a receive that does not hold the start of its slice. */
+void lb_void_tickets(struct lb_qp *peer, struct lb_qp *qp)
+{
+	peer->recv_ticket = 0;
+	qp->sq.progress.ticket = 0;
+	qp->sq.progress.landed = 0;
+}
+
 /* @cursor has missed a page. It is left with no cause, unless the page is a hole. */
 struct lb_result lb_await_page(struct lb_qp *peer, struct lb_transfer *xfer,
 			       struct lb_cursor *cursor)
@@ -90,6 +110,8 @@ struct lb_result lb_await_page(struct lb_qp *peer, struct lb_transfer *xfer,
 	struct lb_qp *qp = xfer->qp;
 	int err;
 
+	if (xfer->wqe->op->kind == LB_OP_SEND)
+		lb_issue_ticket(peer, qp);
 	err = lb_page_outlook(xfer, far ? peer->rq->uid : qp->uid, miss);
 	/* The hole may have been found for an earlier datagram, which was lost. */
 	if (far && peer->recv_pager && lb_pager_answer(peer->recv_pager, miss) == -EFAULT)

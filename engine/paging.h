@@ -5,6 +5,7 @@
 
 #include "engine/responder.h"
 
+void lb_void_tickets(struct lb_qp *peer, struct lb_qp *qp);
 struct lb_result lb_await_page(struct lb_qp *peer, struct lb_transfer *xfer,
 			       struct lb_cursor *cursor);
 void lb_runner_fetch(struct lb_runner *runner);

@@ -24,7 +24,9 @@ struct lb_wait {
 
 /**
  * struct lb_progress - how far a request has got
- * @offset: the bytes that have been moved
+ * @offset: the bytes of the slices that are done
+ * @landed: the bytes that were in place when a copy last stopped within a slice, or 0
+ * @ticket: names the receive that those are in, or is 0; see engine/paging.c
  * @verdict: its failure, while the completion waits for a visitor to leave
  * @reached: the port that a datagram has come to last, or NULL. It is not held.
  * @group: the serial of the part of a multicast group that is being served, or 0
@@ -37,6 +39,8 @@ struct lb_wait {
  */
 struct lb_progress {
 	u32 offset;
+	u32 landed;
+	u32 ticket;
 	struct lb_result verdict;
 	const struct lb_device *reached;
 	u64 group;
@@ -148,6 +152,7 @@ struct lb_qp_attr {
  * @recv: the receive that has been taken from @rq, if @has_recv
  * @recv_pager: fetches a page of @recv for which a datagram was lost, or NULL
  * @recv_offset: the bytes of a long message that @recv has so far
+ * @recv_ticket: of the request whose copy into @recv has stopped within a slice, or 0
  * @resets: how often the QP has been reset
  * @visited: a requester copies to or from this side's memory, without @lock
  * @awaited: and something waits for it to leave
@@ -196,6 +201,7 @@ struct lb_qp {
 	struct lb_recv *recv;
 	struct lb_pager *recv_pager;
 	u32 recv_offset;
+	u32 recv_ticket;
 	u32 resets;
 	bool visited;
 	bool awaited;

@@ -292,7 +292,7 @@ static noinline bool lb_step_strictly(struct lb_qp *qp, struct lb_runner *runner
 	if (qp->sq.not_before && lb_is_delayed(qp))
 		return false;
 
-	if (!qp->sq.progress.offset && !qp->sq.progress.applied) {
+	if (!qp->sq.progress.offset && !qp->sq.progress.landed && !qp->sq.progress.applied) {
 		if (!lb_buffers_compare(qp, serial, runner))
 			return true;
 		result = lb_peer_vet(qp, serial);

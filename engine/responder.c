@@ -73,6 +73,7 @@ static bool lb_take_recv(struct lb_qp *peer, bool urgent)
 		peer->has_recv = lb_qp_shares_receives(peer) ? lb_line_take(peer, urgent) :
 							       lb_rq_take(peer->rq, peer->recv);
 		peer->recv_offset = 0;
+		peer->recv_ticket = 0;
 	}
 	return peer->has_recv;
 }
@@ -123,6 +124,8 @@ static struct lb_result lb_open_recv(struct lb_qp *peer, struct lb_transfer *xfe
 
 	if (!lb_take_recv(peer, lb_is_urgent(xfer)))
 		return lb_rnr_nak(peer, xfer);
+	if (unlikely(peer->recv_ticket != xfer->qp->sq.progress.ticket))
+		lb_void_tickets(peer, xfer->qp);
 
 	if (unlikely(recv->malformed)) {
 		cause = lb_explain(&peer->ibqp, LB_CAUSE_MALFORMED,
@@ -152,11 +155,24 @@ static struct lb_result lb_open_recv(struct lb_qp *peer, struct lb_transfer *xfe
 static __always_inline void lb_copy_slice(struct lb_transfer *xfer, struct lb_cursor *to,
 					  struct lb_cursor *from)
 {
+	struct lb_progress *progress = &xfer->qp->sq.progress;
+	u32 left = xfer->length;
+
+	if (unlikely(progress->landed > xfer->offset)) {
+		u32 landed = min(progress->landed - xfer->offset, left);
+
+		if (!lb_cursor_pass(to, landed) || !lb_cursor_pass(from, landed))
+			return;
+		left -= landed;
+	}
+
 	/* An interrupt could come in the middle of its CPU's offer. */
 	if (unlikely(xfer->wqe->length >= LB_SPLIT_MESSAGE) && in_task())
-		lb_copy_split(to, from, xfer->length);
+		left = lb_copy_split(to, from, left);
 	else
-		lb_copy(to, from, xfer->length);
+		left = lb_copy(to, from, left);
+	if (unlikely(left))
+		progress->landed = xfer->offset + xfer->length - left;
 }
 
 static __always_inline void lb_exchange(struct lb_transfer *xfer, struct lb_cursor *far,
@@ -166,7 +182,7 @@ static __always_inline void lb_exchange(struct lb_transfer *xfer, struct lb_curs
 		/* An adapter looks at the local buffer only when the reply lands. */
 		if (likely(lb_transfer_open(xfer)))
 			lb_copy_slice(xfer, &xfer->local, far);
-	} else if (!header || lb_copy(far, header, header->span)) {
+	} else if (!header || !lb_copy(far, header, header->span)) {
 		lb_copy_slice(xfer, far, &xfer->local);
 	}
 	lb_cursor_close(far);

@@ -107,6 +107,20 @@ const void *lb_cursor_take(struct lb_cursor *cursor, u32 wanted, u32 *length)
 	return cursor->addr - *length;
 }
 
+/* Pass over @length bytes, of any SGEs, without needing their pages. */
+bool lb_cursor_pass(struct lb_cursor *cursor, u32 length)
+{
+	u32 step;
+
+	for (; length; length -= step) {
+		if (!cursor->span && !cursor->in_sge && !lb_cursor_next_sge(cursor))
+			return false;
+		step = min(length, cursor->span ?: cursor->in_sge);
+		lb_cursor_skip(cursor, step);
+	}
+	return true;
+}
+
 /* Two regions may cover the same pages. */
 static __always_inline void lb_move(void *to, const void *from, size_t length)
 {
@@ -150,29 +164,29 @@ static __always_inline void lb_copy_last(struct lb_cursor *to, struct lb_cursor 
 	lb_move_last(to->addr - length, from->addr - length, length);
 }
 
-static noinline bool lb_copy_pieces(struct lb_cursor *to, struct lb_cursor *from, u32 length)
+static noinline u32 lb_copy_pieces(struct lb_cursor *to, struct lb_cursor *from, u32 length)
 {
 	while (lb_cursor_fill(from, length) && lb_cursor_fill(to, length)) {
 		u32 n = min(from->span, to->span);
 
 		if (n >= length) {
 			lb_copy_last(to, from, length);
-			return true;
+			return 0;
 		}
 		lb_move(to->addr, from->addr, n);
 		lb_cursor_advance(to, n);
 		lb_cursor_advance(from, n);
 		length -= n;
 	}
-	return false;
+	return length;
 }
 
-/* On failure, one of the cursors has the cause. */
-bool lb_copy(struct lb_cursor *to, struct lb_cursor *from, u32 length)
+/* Returns how many bytes at the end are not copied. If any, one of the cursors has the cause. */
+u32 lb_copy(struct lb_cursor *to, struct lb_cursor *from, u32 length)
 {
 	if (from->span < length || to->span < length)
 		return lb_copy_pieces(to, from, length);
 	if (length)
 		lb_copy_last(to, from, length);
-	return true;
+	return 0;
 }

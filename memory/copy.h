@@ -78,6 +78,7 @@ bool lb_cursor_open(struct lb_cursor *cursor, const struct ib_sge *sge,
 bool lb_cursor_hold(struct lb_cursor *cursor);
 u64 *lb_cursor_word(struct lb_cursor *cursor);
 const void *lb_cursor_take(struct lb_cursor *cursor, u32 wanted, u32 *length);
-bool lb_copy(struct lb_cursor *to, struct lb_cursor *from, u32 length);
+bool lb_cursor_pass(struct lb_cursor *cursor, u32 length);
+u32 lb_copy(struct lb_cursor *to, struct lb_cursor *from, u32 length);
 
 #endif /* LB_MEMORY_COPY_H */

@@ -68,7 +68,7 @@ static bool lb_take_chunk(struct lb_offer *offer)
 	from = *offer->from;
 	lb_cursor_skip(&to, start);
 	lb_cursor_skip(&from, start);
-	if (!lb_copy(&to, &from, min_t(u32, offer->length - start, LB_CHUNK)))
+	if (lb_copy(&to, &from, min_t(u32, offer->length - start, LB_CHUNK)))
 		WRITE_ONCE(offer->failed, true);
 	/* The chunk's bytes before the count; pairs with lb_offer_slice(). */
 	atomic_dec_return_release(&offer->undone);
@@ -144,31 +144,44 @@ static bool lb_can_split(struct lb_cursor *cursor, u32 length)
 	       cursor->span + cursor->in_sge >= length && lb_cursor_hold(cursor);
 }
 
-/* One CPU going forwards gets some overlapping copies right, and two would not. */
-static bool lb_cursors_overlap(const struct lb_cursor *a, const struct lb_cursor *b, u32 length)
+/*
+ * One CPU going forwards can move bytes down within a buffer, and two could not. This goes
+ * by pages, as shared memory can have any address on either side. An absent one counts too.
+ */
+static bool lb_may_overwrite_source(const struct lb_cursor *to, const struct lb_cursor *from,
+				    u32 length)
 {
-	u64 first = a->key->pages->base + a->offset - a->span;
-	u64 second = b->key->pages->base + b->offset - b->span;
+	struct lb_cursor walker = *to;
+	const void *piece;
+	u32 size;
 
-	return a->key->pages->mm == b->key->pages->mm &&
-	       (first - second < length || second - first < length);
+	/* No other process can write to an anonymous page. */
+	if (to->key->pages->mm != from->key->pages->mm &&
+	    folio_test_anon(virt_to_folio(from->addr)))
+		return false;
+
+	for (; length; length -= size) {
+		piece = lb_cursor_take(&walker, length, &size);
+		if (!piece || (from->addr >= piece && from->addr < piece + size))
+			return true;
+	}
+	return false;
 }
 
 /* As lb_copy(), for a task that keeps its CPU. On PREEMPT_RT none does. */
-void lb_copy_split(struct lb_cursor *to, struct lb_cursor *from, u32 length)
+u32 lb_copy_split(struct lb_cursor *to, struct lb_cursor *from, u32 length)
 {
 	struct lb_offer *offer = raw_cpu_ptr(&lb_offers);
 
 	if (!IS_ENABLED(CONFIG_PREEMPT_RT) && length >= LB_LEAST_SPLIT &&
 	    lb_can_split(from, length) && lb_can_split(to, length) &&
-	    !lb_cursors_overlap(to, from, length) && lb_call_helper(offer) &&
+	    !lb_may_overwrite_source(to, from, length) && lb_call_helper(offer) &&
 	    lb_offer_slice(offer, to, from, length - LB_TAIL)) {
 		lb_cursor_skip(to, length - LB_TAIL);
 		lb_cursor_skip(from, length - LB_TAIL);
 		length = LB_TAIL;
 	}
-	if (!to->cause && !from->cause)
-		lb_copy(to, from, length);
+	return to->cause || from->cause ? length : lb_copy(to, from, length);
 }
 
 int __init lb_split_init(void)

@@ -8,7 +8,7 @@
 /* A shorter message is over before another CPU has woken up, or fits this one's cache. */
 #define LB_SPLIT_MESSAGE SZ_2M
 
-void lb_copy_split(struct lb_cursor *to, struct lb_cursor *from, u32 length);
+u32 lb_copy_split(struct lb_cursor *to, struct lb_cursor *from, u32 length);
 
 int lb_split_init(void);
 void lb_split_exit(void);

@@ -43,7 +43,7 @@ static void driver(u32 size)
 
 	must(lb_cursor_open(&from, &sge[FROM], 0, size));
 	must(lb_cursor_open(&to, &sge[TO], 0, size));
-	must(lb_copy(&to, &from, size));
+	must(!lb_copy(&to, &from, size));
 }
 
 /* An odd stride visits every page once, and no two of them in a row. */

@@ -125,7 +125,7 @@ static bool copy_slice(struct fixture *f, u32 offset, u32 slice, u32 length)
 	guard(rcu)();
 	done = lb_cursor_open(from, f->from.sge, offset, length) &&
 	       lb_cursor_open(to, f->to.sge, offset, length) &&
-	       lb_copy(to, from, slice);
+	       !lb_copy(to, from, slice);
 	lb_cursor_close(from);
 	lb_cursor_close(to);
 	return done;
@@ -169,7 +169,7 @@ static void overlapping_bytes_move_intact(struct kunit *test)
 		memcpy(f->expected, arena + 100, 1000);
 		lb_cursor_open_buffer(&from, arena + 100, 1000);
 		lb_cursor_open_buffer(&to, arena + 100 + shift, 1000);
-		KUNIT_ASSERT_TRUE(test, lb_copy(&to, &from, 1000));
+		KUNIT_ASSERT_EQ(test, lb_copy(&to, &from, 1000), 0);
 		KUNIT_EXPECT_EQ(test, memcmp(arena + 100 + shift, f->expected, 1000), 0);
 	}
 }
@@ -190,7 +190,7 @@ static void key_that_goes_away_stops_the_copy(struct kunit *test)
 	rcu_read_lock();
 	opened = lb_cursor_open(&side->cursor, side->sge, 0, length);
 	side->key.valid = false;
-	copied = opened && lb_copy(&to, &side->cursor, length);
+	copied = opened && !lb_copy(&to, &side->cursor, length);
 	lb_cursor_close(&side->cursor);
 	rcu_read_unlock();
 

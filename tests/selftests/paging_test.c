@@ -105,6 +105,46 @@ TEST_F(paged, writes_and_reads)
 	ASSERT_TRUE(is_filled(self->b.buf, LONG, 5));
 }
 
+/* Move @len bytes down by @by, from pages that the device has seen into others. */
+static bool moves_down(struct endpoint *a, struct endpoint *b, enum ibv_wr_opcode opcode,
+		       size_t len, size_t by)
+{
+	const size_t header = a->ah ? GRH_SIZE : 0, to = 2 * PAGE - 1000;
+	bool reading = opcode == IBV_WR_RDMA_READ;
+	struct request req;
+
+	fill(a->buf + to + by, len, 7);
+	for (int i = 0; i < 2; i++) {
+		struct endpoint *ep = i ? a : b;
+
+		must(!advise(ep->pd, IBV_ADVISE_MR_ADVICE_PREFETCH_WRITE, IBV_ADVISE_MR_FLAG_FLUSH,
+			     ep_sge(ep, 0, 2 * PAGE)));
+	}
+	if (takes_recv(opcode))
+		post_recv(b, 2, to - header, header + len);
+	request_init(&req, a, opcode, 1, reading ? to : to + by, len);
+	if (!takes_recv(opcode))
+		request_target(&req, b->self.addr + (reading ? to + by : to), b->self.rkey);
+	post(a, &req);
+	return send_ok(a, 1) && is_filled(a->buf + to, len, 7);
+}
+
+TEST_F(paged, overlapping_bytes_move_down_intact)
+{
+	static const enum ibv_wr_opcode opcodes[] = {
+		IBV_WR_RDMA_WRITE, IBV_WR_RDMA_READ, IBV_WR_SEND, IBV_WR_SEND,
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(opcodes); i++) {
+		bool ud = i == ARRAY_SIZE(opcodes) - 1;
+
+		open_paged(self, variant, ud ? IBV_QPT_UD : IBV_QPT_RC, false);
+		ep_adopt(&self->b, self->a.buf, SIZE, variant->implicit);
+		pair_connect(&self->a, &self->b);
+		EXPECT_TRUE(moves_down(&self->a, &self->b, opcodes[i], ud ? 4 * KIB : LONG, 24));
+	}
+}
+
 /* The word has changed by the time that the result's page is missed. */
 TEST_F(paged, atomic_is_done_once)
 {

@@ -92,6 +92,31 @@ TEST_F(split, overlapping_bytes_move_down_intact)
 	ASSERT_EQ(0, ibv_dereg_mr(mr));
 }
 
+/* The two ranges have different addresses, and the same pages. */
+TEST_F(split, bytes_move_down_between_two_mappings)
+{
+	struct endpoint *a = &self->a, *b = &self->b;
+	int fd = memfd_create("split", 0);
+	struct ibv_mr *from, *to;
+	struct request req;
+
+	ASSERT_EQ(0, ftruncate(fd, SIZE));
+	from = ibv_reg_mr(a->pd, map_fresh(NULL, SIZE, MAP_SHARED, fd), SIZE, a->opts.access);
+	to = ibv_reg_mr(b->pd, map_fresh(NULL, SIZE, MAP_SHARED, fd), SIZE, b->opts.access);
+	ASSERT_TRUE(from && to);
+	for (int i = 0; i < 3 * ROUNDS; i++) {
+		fill(from->addr + 8 * KIB, LENGTH, i + 1);
+		request_init(&req, a, IBV_WR_RDMA_WRITE, 1, 0, 0);
+		req.sge = (struct ibv_sge){ (uintptr_t)from->addr + 8 * KIB, LENGTH, from->lkey };
+		req.wr.num_sge = 1;
+		request_target(&req, (uintptr_t)to->addr, to->rkey);
+		post(a, &req);
+		ASSERT_TRUE(send_ok(a, 1));
+		ASSERT_TRUE(is_filled(to->addr, LENGTH, i + 1));
+	}
+	ASSERT_EQ(0, ibv_dereg_mr(from) || ibv_dereg_mr(to));
+}
+
 TEST(page_that_has_gone_from_a_chunk_is_fetched)
 {
 	struct endpoint pair[2], *a = &pair[0], *b = &pair[1];
