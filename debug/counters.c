@@ -20,6 +20,7 @@ static const struct rdma_stat_desc lb_counter_descs[LB_NR_COUNTERS] = {
 	[LB_DROPS].name			= "drops",
 	[LB_ERRORS].name		= "errors",
 	[LB_PAGE_FAULTS].name		= "page_faults",
+	[LB_HELPED_CHUNKS].name		= "helped_chunks",
 };
 
 struct lb_traffic lb_traffic_sum(const struct lb_traffic __percpu *traffic)

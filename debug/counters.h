@@ -23,6 +23,7 @@ enum lb_counter {
 	LB_DROPS,
 	LB_ERRORS,
 	LB_PAGE_FAULTS,
+	LB_HELPED_CHUNKS,
 	LB_NR_COUNTERS
 };
 

@@ -16,6 +16,7 @@
 #include <linux/sched/clock.h>
 #include <linux/sched/stat.h>
 
+#include "debug/counters.h"
 #include "memory/split.h"
 
 #define LB_CHUNK		SZ_32K
@@ -55,7 +56,7 @@ static DEFINE_PER_CPU_ALIGNED(struct lb_offer, lb_offers);
 static struct workqueue_struct *lb_helper_wq;
 
 /* Returns false if there was no chunk left. */
-static bool lb_take_chunk(struct lb_offer *offer)
+static bool lb_take_chunk(struct lb_offer *offer, bool helping)
 {
 	int after = atomic_dec_if_positive(&offer->untaken);
 	struct lb_cursor to, from;
@@ -70,6 +71,8 @@ static bool lb_take_chunk(struct lb_offer *offer)
 	lb_cursor_skip(&from, start);
 	if (lb_copy(&to, &from, min_t(u32, offer->length - start, LB_CHUNK)))
 		WRITE_ONCE(offer->failed, true);
+	else if (helping)
+		lb_count(to_lb_device(to.access.qp->device), LB_HELPED_CHUNKS);
 	/* The chunk's bytes before the count; pairs with lb_offer_slice(). */
 	atomic_dec_return_release(&offer->undone);
 	return true;
@@ -90,7 +93,7 @@ static void lb_help(struct work_struct *work)
 	do {
 		preempt_disable();
 		alone = single_task_running();
-		taken = alone && lb_take_chunk(offer);
+		taken = alone && lb_take_chunk(offer, true);
 		preempt_enable();
 		if (taken)
 			last = local_clock();
@@ -131,7 +134,7 @@ static bool lb_offer_slice(struct lb_offer *offer, const struct lb_cursor *to,
 	/* Those before the chunks; pairs with lb_take_chunk(). */
 	atomic_set_release(&offer->untaken, chunks);
 
-	while (lb_take_chunk(offer))
+	while (lb_take_chunk(offer, false))
 		;
 	atomic_cond_read_acquire(&offer->undone, !VAL);
 	return !offer->failed;

@@ -41,7 +41,7 @@ sysfs_counters() {
 	local name
 
 	for name in {send,write,read,atomic,recv}_{requests,bytes} other_requests rnr_waits \
-		retries drops errors page_faults; do
+		retries drops errors page_faults helped_chunks; do
 		echo -n "$name $(counter lo "$name") "
 	done
 }

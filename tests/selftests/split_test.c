@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Messages long enough to be copied in chunks, of which an idle CPU takes some. */
+#include "lib/observe.h"
 #include "lib/paged.h"
 #include "lib/selftest.h"
 
@@ -54,6 +55,25 @@ TEST_F(split, every_byte_lands_in_its_place)
 		ASSERT_TRUE(ep_holds(a, near, LENGTH, i + 1));
 		ASSERT_TRUE(ep_holds(b, far, LENGTH, i + 1));
 	}
+}
+
+static bool is_helped(struct endpoint *a, struct endpoint *b)
+{
+	long before = fresh_counter(NULL, "helped_chunks");
+
+	ep_blank(b);
+	post_op(a, IBV_WR_RDMA_WRITE, 1, 0, LENGTH);
+	must(send_ok(a, 1) && ep_holds(b, 0, LENGTH, 1));
+	return fresh_counter(NULL, "helped_chunks") > before;
+}
+
+/* A helper need not be in time for any one message. */
+TEST_F(split, a_second_cpu_copies_chunks)
+{
+	if (sysconf(_SC_NPROCESSORS_ONLN) == 1 || !access("/sys/kernel/realtime", F_OK))
+		SKIP(return, "no copy is split with one CPU, or with PREEMPT_RT");
+	fill(self->a.buf, LENGTH, 1);
+	ASSERT_TRUE(eventually(is_helped(&self->a, &self->b)));
 }
 
 TEST_F(split, sge_ends_within_a_slice)
