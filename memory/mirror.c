@@ -33,7 +33,7 @@ struct lb_leaf {
  * struct lb_mirror - see above
  * @notifier: on the region's addresses
  * @region: its index in lb_keys
- * @uid: who has registered it
+ * @cred: of whoever has registered it
  * @leaves: by their addresses. One is added without @mutex, and is empty then.
  * @mutex: guards the entries against other writers. Reclaim takes it.
  * @era: the count that new readers join
@@ -43,7 +43,7 @@ struct lb_leaf {
 struct lb_mirror {
 	struct mmu_interval_notifier notifier;
 	u32 region;
-	kuid_t uid;
+	const struct cred *cred;
 	struct xarray leaves;
 	struct mutex mutex;	/* see above */
 	bool era;
@@ -156,17 +156,18 @@ struct lb_mirror *lb_mirror_create(u32 region, unsigned long start, unsigned lon
 	if (!mirror)
 		return ERR_PTR(-ENOMEM);
 	mirror->region = region;
-	mirror->uid = current_euid();
 	xa_init_flags(&mirror->leaves, XA_FLAGS_ACCOUNT);
 	mutex_init(&mirror->mutex);
 
 	/* Every invalidation is of whole pages, and so meets the range if it meets its pages. */
 	err = mmu_interval_notifier_insert(&mirror->notifier, current->mm, start, length,
 					   &lb_mirror_ops);
-	if (!err)
-		return mirror;
-	kfree(mirror);
-	return ERR_PTR(err);
+	if (err) {
+		kfree(mirror);
+		return ERR_PTR(err);
+	}
+	mirror->cred = get_current_cred();
+	return mirror;
 }
 
 /* The region's key has no holder left. */
@@ -175,6 +176,7 @@ void lb_mirror_destroy(struct lb_mirror *mirror)
 	mmu_interval_notifier_remove(&mirror->notifier);
 	lb_mirror_clear(mirror, 0, ULONG_MAX);
 	xa_destroy(&mirror->leaves);
+	put_cred(mirror->cred);
 	kfree(mirror);
 }
 
@@ -183,13 +185,17 @@ u32 lb_mirror_region(const struct lb_mirror *mirror)
 	return mirror->region;
 }
 
+const struct cred *lb_mirror_get_cred(const struct lb_mirror *mirror)
+{
+	return get_cred(mirror->cred);
+}
+
 /*
  * NULL if the process has gone. Give it back with mmput_async(), as taking an address
  * space down can wait for a FUSE server.
  */
-struct mm_struct *lb_mirror_get_mm(struct lb_mirror *mirror, kuid_t *uid)
+struct mm_struct *lb_mirror_get_mm(struct lb_mirror *mirror)
 {
-	*uid = mirror->uid;
 	return mmget_not_zero(mirror->notifier.mm) ? mirror->notifier.mm : NULL;
 }
 

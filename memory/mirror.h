@@ -34,7 +34,8 @@ void lb_mirror_seek(struct lb_mirror *mirror, struct lb_reader *reader, unsigned
 void lb_mirror_leave(struct lb_mirror *mirror, struct lb_reader *reader);
 
 u32 lb_mirror_region(const struct lb_mirror *mirror);
-struct mm_struct *lb_mirror_get_mm(struct lb_mirror *mirror, kuid_t *uid);
+const struct cred *lb_mirror_get_cred(const struct lb_mirror *mirror);
+struct mm_struct *lb_mirror_get_mm(struct lb_mirror *mirror);
 long lb_mirror_fill(struct lb_mirror *mirror, const struct lb_miss *miss);
 long lb_fault_in(struct mm_struct *mm, const struct lb_miss *miss);
 

@@ -3,13 +3,15 @@
  * Through userfaultfd or FUSE, a user can make a fault last for ever. Such a fault must
  * hold up no doorbell and no work item, and must end when nobody wants it any more. Only
  * a signal ends it, so it gets a thread of its own, which a work item watches and kills.
- * The thread holds the address space and nothing else: no QP, no key and no device.
+ * The thread holds the address space and its owner's credentials, but no QP, key or device.
  */
 
+#include <linux/cred.h>
 #include <linux/kthread.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
+#include <linux/user_namespace.h>
 #include <linux/wait_bit.h>
 
 #include "debug/counters.h"
@@ -31,7 +33,8 @@
  * @work: starts @thread, watches it, and sees it out
  * @thread: NULL until it has started
  * @mm: held for @thread
- * @uid: the region's owner
+ * @cred: the region's owner's, held with @mm
+ * @uid: whose threads @thread counts among
  * @node: in lb_pagers, while @mm is held
  * @rest: what is still to be fetched; the thread's
  * @error: of the first page of @rest, or -EINPROGRESS
@@ -48,6 +51,7 @@ struct lb_pager {
 	struct delayed_work work;
 	struct task_struct *thread;
 	struct mm_struct *mm;
+	const struct cred *cred;
 	kuid_t uid;
 	struct list_head node;
 
@@ -127,13 +131,17 @@ static int lb_fetch_slowly(struct mm_struct *mm, struct lb_miss *rest)
 static int lb_pager_thread(void *data)
 {
 	struct lb_pager *pager = data;
+	const struct cred *own;
 	int err = 0;
 
 	allow_signal(SIGKILL);
+	/* A fault can allocate on a disk, where root may pass quotas and use reserved blocks. */
+	own = override_creds(pager->cred);
 	while (pager->rest.length && !err) {
 		err = lb_fetch_slowly(pager->mm, &pager->rest);
 		cond_resched();
 	}
+	revert_creds(own);
 	WRITE_ONCE(pager->error, err);
 	mod_delayed_work(lb_pager_wq, &pager->work, 0);
 	kthread_complete_and_exit(&pager->exited, 0);
@@ -148,6 +156,18 @@ static bool lb_owner_has_gone(const struct lb_pager *pager)
 	list_for_each_entry(other, &lb_pagers, node)
 		pagers += other->mm == pager->mm;
 	return atomic_read(&pager->mm->mm_users) <= pagers;
+}
+
+/* A user namespace can give its maker thousands of uids, which all count as that user. */
+static kuid_t lb_responsible_user(const struct cred *cred)
+{
+	const struct user_namespace *ns;
+	kuid_t uid = cred->euid;
+
+	for (ns = cred->user_ns; ns->parent; ns = ns->parent)
+		if (!uid_eq(ns->owner, GLOBAL_ROOT_UID))
+			uid = ns->owner;
+	return uid;
 }
 
 /* The pager is on the list. */
@@ -171,6 +191,7 @@ static void lb_pager_leave_mm(struct lb_pager *pager)
 {
 	list_del(&pager->node);
 	mmput_async(pager->mm);
+	put_cred(pager->cred);
 }
 
 static int lb_pager_spawn(struct lb_pager *pager)
@@ -180,11 +201,14 @@ static int lb_pager_spawn(struct lb_pager *pager)
 
 	if (!mr)
 		return -ENOENT;
-	pager->mm = lb_mirror_get_mm(mr->pages.mirror, &pager->uid);
+	pager->mm = lb_mirror_get_mm(mr->pages.mirror);
+	if (pager->mm)
+		pager->cred = lb_mirror_get_cred(mr->pages.mirror);
 	lb_key_put(&mr->key);
 	if (!pager->mm)
 		return -EFAULT;
 
+	pager->uid = lb_responsible_user(pager->cred);
 	list_add(&pager->node, &lb_pagers);
 	thread = lb_pager_make_thread(pager);
 	if (IS_ERR(thread)) {

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/statvfs.h>
 
 #include "lib/observe.h"
 #include "lib/paged.h"
@@ -14,6 +15,7 @@
 #define SIZE (8 * MIB)
 #define PAGE ((size_t)getpagesize())
 #define PAGE_UNMAPPED 21
+#define DISK "/tmp/paging-disk"
 
 FIXTURE(paged) {
 	struct endpoint a, b;
@@ -339,6 +341,9 @@ FIXTURE_SETUP(machine)
 FIXTURE_TEARDOWN_PARENT(machine)
 {
 	must(run("if grep -qs ram0 /proc/swaps; then swapoff /dev/ram0 && rmmod brd; fi"));
+	if (!access(DISK, F_OK))
+		must(eventually(run("! mountpoint -q " DISK " || umount " DISK)) &&
+		     run("rmdir " DISK " && rmmod brd"));
 	must(!write_file(HUGE_PAGES, "0"));
 }
 
@@ -362,6 +367,32 @@ TEST_F(machine, follows_swap)
 		ASSERT_TRUE(reads(a, 0, MIB, seed));
 	}
 	ASSERT_TRUE(is_filled(b->buf, MIB, 2));
+}
+
+/* Half of the disk is kept for root, and write() gets 3 of its 8 MiB. */
+TEST_F(machine, fault_gets_no_more_of_a_disk_than_its_owner)
+{
+	struct endpoint *a = &self->a, *b = &self->b;
+	struct statvfs before, after;
+	int fd;
+
+	ASSERT_TRUE(run("modprobe brd rd_size=8192 && mkdir " DISK));
+	ASSERT_TRUE(run("mkfs.ext4 -qF -m 50 -b 4096 -O ^has_journal /dev/ram1"));
+	ASSERT_TRUE(run("mount /dev/ram1 " DISK));
+	fd = open(DISK "/sparse", O_RDWR | O_CREAT, 0600);
+	ASSERT_EQ(0, ftruncate(fd, 6 * MIB) || fstatvfs(fd, &before));
+
+	become(USER1);
+	ep_open(a, NULL);
+	ep_open(b, NULL);
+	ep_adopt(a, map_fresh(NULL, 6 * MIB, MAP_PRIVATE, -1), 6 * MIB, false);
+	ep_adopt(b, map_fresh(NULL, 6 * MIB, MAP_SHARED, fd), 6 * MIB, false);
+	pair_connect(a, b);
+	ASSERT_TRUE(writes(a, b, 0, MIB));
+	post_op(a, IBV_WR_RDMA_WRITE, 1, 0, 6 * MIB);
+	EXPECT_TRUE(meets_hole(a, IBV_WC_REM_ACCESS_ERR));
+	ASSERT_EQ(0, fsync(fd) || fstatvfs(fd, &after));
+	EXPECT_GE(after.f_bfree, before.f_bfree - before.f_bavail);
 }
 
 TEST_F(machine, hugetlb)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A fault in an on-demand region that lasts holds up only those who need its page. */
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
@@ -210,6 +211,47 @@ TEST_F(stalled, killed_process_leaves_nothing)
 	ASSERT_EQ(0, kill(child.pid, SIGKILL));
 	ASSERT_FALSE(child_succeeds(&child));
 	ASSERT_TRUE(eventually(!count_pagers() && has_contexts(2)));
+}
+
+#define PAGERS_PER_USER 64
+
+static bool stalls_as_two_users(int socket)
+{
+	struct endpoint ep;
+	struct stall stall;
+
+	must(stall_start(&stall, false));
+	become(USER1);
+	must(!unshare(CLONE_NEWUSER));
+	rendezvous(socket);
+	rendezvous(socket);
+	for (int i = 0; i < PAGERS_PER_USER + 16; i++) {
+		must(!seteuid(0) && !setresuid(0, 1 + i % 2, 0));
+		ep_open(&ep, OPTS(.depth = 1));
+		ep_adopt(&ep, stall.mem, SIZE, false);
+		ep_connect(&ep, &ep.self);
+		post_op(&ep, IBV_WR_RDMA_WRITE, 1, 0, SIZE);
+	}
+	rendezvous(socket);
+	rendezvous(socket);
+	return true;
+}
+
+TEST(subordinate_uids_share_their_users_threads)
+{
+	struct child child;
+
+	if (access("/proc/sys/vm/unprivileged_userfaultfd", F_OK))
+		SKIP(return, "the kernel lacks userfaultfd");
+	child_start(&child, stalls_as_two_users);
+	rendezvous(child.socket);
+	ASSERT_TRUE(run("echo 0 100000 3 >/proc/%d/uid_map", child.pid));
+	rendezvous(child.socket);
+	rendezvous(child.socket);
+	EXPECT_TRUE(eventually(count_pagers() >= PAGERS_PER_USER));
+	EXPECT_FALSE(within(10 * QUIET_US, count_pagers() > PAGERS_PER_USER));
+	rendezvous(child.socket);
+	ASSERT_TRUE(child_succeeds(&child) && eventually(!count_pagers()));
 }
 
 TEST_HARNESS_MAIN
