@@ -15,11 +15,11 @@
 
 #include <linux/cred.h>
 #include <linux/memcontrol.h>
-#include <linux/mmu_notifier.h>
 #include <linux/sched/mm.h>
 #include <linux/wait_bit.h>
 
 #include "memory/mirror.h"
+#include "memory/notifier.h"
 
 /* Breaking copy-on-write is an invalidation too, so a first try can well fail. */
 #define LB_FILL_TRIES	3
@@ -160,8 +160,7 @@ struct lb_mirror *lb_mirror_create(u32 region, unsigned long start, unsigned lon
 	mutex_init(&mirror->mutex);
 
 	/* Every invalidation is of whole pages, and so meets the range if it meets its pages. */
-	err = mmu_interval_notifier_insert(&mirror->notifier, current->mm, start, length,
-					   &lb_mirror_ops);
+	err = lb_notifier_insert(&mirror->notifier, start, length, &lb_mirror_ops);
 	if (err) {
 		kfree(mirror);
 		return ERR_PTR(err);

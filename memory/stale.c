@@ -6,10 +6,10 @@
  * next doorbell.
  */
 
-#include <linux/mmu_notifier.h>
 #include <linux/slab.h>
 #include <rdma/ib_umem.h>
 
+#include "memory/notifier.h"
 #include "memory/stale.h"
 
 /**
@@ -98,8 +98,8 @@ int lb_stale_follow(struct lb_mr *mr, struct lb_checker *checker)
 	stale->count = count;
 	INIT_LIST_HEAD(&stale->node);
 
-	err = mmu_interval_notifier_insert(&stale->notifier, current->mm, stale->first,
-					   count << PAGE_SHIFT, &lb_stale_ops);
+	err = lb_notifier_insert(&stale->notifier, stale->first, count << PAGE_SHIFT,
+				 &lb_stale_ops);
 	if (err)
 		kvfree(stale);
 	else

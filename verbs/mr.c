@@ -69,6 +69,19 @@ static void lb_mr_destroy(struct lb_mr *mr)
 	kfree(mr);
 }
 
+static const char *lb_why_not_pinned(int err)
+{
+	switch (err) {
+	case -EFAULT:
+		return "not mapped with these rights";
+	case -ENOMEM:
+	case -EPERM:
+		return "over the memlock limit, or out of memory";
+	default:
+		return "the RDMA core refuses them";
+	}
+}
+
 static int lb_mr_pin(struct lb_mr *mr, struct lb_checker *checker, u64 start, u64 length,
 		     int access)
 {
@@ -76,7 +89,9 @@ static int lb_mr_pin(struct lb_mr *mr, struct lb_checker *checker, u64 start, u6
 	long offset;
 
 	if (IS_ERR(umem))
-		return PTR_ERR(umem);
+		return lb_refuse(mr->ibmr.device, PTR_ERR(umem),
+				 "cannot pin %llu bytes at %#llx: %s", length, start,
+				 lb_why_not_pinned(PTR_ERR(umem)));
 	mr->umem = umem;
 
 	offset = lb_pages_index(&mr->pages, umem);
@@ -133,12 +148,7 @@ static struct lb_mr *lb_user_mr_create(struct ib_pd *pd, u64 start, u64 length, 
 				  lb_mr_pin(mr, lb_checker_of(pd), start, length, access);
 	if (err) {
 		lb_mr_destroy(mr);
-		if (on_demand)
-			return ERR_PTR(err);
-		return lb_refuse(pd->device, ERR_PTR(err),
-				 "cannot pin %llu bytes at %#llx: %s", length, start,
-				 err == -EFAULT ? "not mapped with these rights" :
-				 "over the memlock limit, or out of memory");
+		return ERR_PTR(err);
 	}
 
 	mr->pages.mm = current->mm;
