@@ -35,6 +35,7 @@ struct lb_wait {
  * @applied: an atomic operation has been done, and @found is yet to be returned
  * @found: the word as it was
  * @urgent: it has one try left, and need not stand in an SRQ's line
+ * @ahead: it runs before its turn, and so leaves no trace if it is refused
  * @shown: a capture has seen the datagram, or the slice at @offset
  */
 struct lb_progress {
@@ -49,6 +50,7 @@ struct lb_progress {
 	u8 member;
 	bool applied;
 	bool urgent;
+	bool ahead;
 	bool shown;
 };
 

@@ -258,13 +258,8 @@ static noinline bool lb_conclude(struct lb_qp *qp, const struct lb_wqe *wqe,
 }
 
 /* One that fails ahead of its turn ends the overtaking, and is tried again in its turn. */
-static void lb_note_overtaking(struct lb_qp *qp, u64 serial, struct lb_runner *runner,
-			       struct lb_result result)
+static void lb_note_overtaking(struct lb_qp *qp, u64 serial, struct lb_result result)
 {
-	if (result.outcome == LB_PAGING)
-		runner->budget = 0;
-	if (result.outcome == LB_PARTLY_DONE || result.outcome == LB_PAGING)
-		return;
 	qp->sq.progress = (struct lb_progress) {};
 	if (lb_is_done(result))
 		lb_record(qp, serial)->ran = true;
@@ -295,6 +290,7 @@ static noinline bool lb_step_strictly(struct lb_qp *qp, struct lb_runner *runner
 	if (!qp->sq.progress.offset && !qp->sq.progress.landed && !qp->sq.progress.applied) {
 		if (!lb_buffers_compare(qp, serial, runner))
 			return true;
+		qp->sq.progress.ahead = false;
 		result = lb_peer_vet(qp, serial);
 		if (!lb_is_done(result)) {
 			if (lb_wire_is_tapped())
@@ -302,13 +298,14 @@ static noinline bool lb_step_strictly(struct lb_qp *qp, struct lb_runner *runner
 			return lb_conclude(qp, wqe, runner, result);
 		}
 		qp->strict->running = lb_next_to_run(qp, serial, &runner->budget);
+		qp->sq.progress.ahead = qp->strict->running != serial;
 	}
 
 	running = qp->strict->running;
 	result = lb_execute(qp, lb_request(qp, running), runner);
-	if (running == serial)
+	if (running == serial || lb_is_under_way(result))
 		return lb_conclude(qp, wqe, runner, result);
-	lb_note_overtaking(qp, running, runner, result);
+	lb_note_overtaking(qp, running, result);
 	return true;
 }
 

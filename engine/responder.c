@@ -35,14 +35,21 @@ static __always_inline void lb_trace_execute(const struct lb_qp *peer,
 			 peer->ibqp.qp_num, xfer->offset, xfer->length);
 }
 
-/* Refuse a request that concerns no receive. UC just lets it pass. */
-struct lb_result lb_nak(struct lb_qp *peer, enum ib_wc_status status, enum lb_cause cause)
+/* The event that goes with a NAK. */
+static enum ib_event_type lb_nak_event(enum ib_wc_status status)
 {
-	if (lb_qp_is_reliable(peer)) {
+	if (status == IB_WC_REM_ACCESS_ERR)
+		return IB_EVENT_QP_ACCESS_ERR;
+	return status == IB_WC_REM_INV_REQ_ERR ? IB_EVENT_QP_REQ_ERR : IB_EVENT_QP_FATAL;
+}
+
+/* Refuse a request of @qp's that concerns no receive. UC just lets it pass. */
+struct lb_result lb_nak(struct lb_qp *peer, const struct lb_qp *qp, enum ib_wc_status status,
+			enum lb_cause cause)
+{
+	if (lb_qp_is_reliable(peer) && !qp->sq.progress.ahead) {
 		lb_qp_fail(peer);
-		lb_qp_raise(peer, status == IB_WC_REM_ACCESS_ERR ? IB_EVENT_QP_ACCESS_ERR :
-				  status == IB_WC_REM_INV_REQ_ERR ? IB_EVENT_QP_REQ_ERR :
-				  IB_EVENT_QP_FATAL);
+		lb_qp_raise(peer, lb_nak_event(status));
 		if (peer->strict && !lb_cause_has_finding(cause))
 			lb_tell_error(&peer->ibqp, 0, NULL, "a request of its peer",
 				      lb_name(&lb_status_names, status), cause);
@@ -51,11 +58,11 @@ struct lb_result lb_nak(struct lb_qp *peer, enum ib_wc_status status, enum lb_ca
 }
 
 /* Refuse a request because of the receive that it has taken. */
-static struct lb_result lb_nak_recv(struct lb_qp *peer, enum ib_wc_status status,
-				    enum lb_cause cause)
+static struct lb_result lb_nak_recv(struct lb_qp *peer, const struct lb_qp *qp,
+				    enum ib_wc_status status, enum lb_cause cause)
 {
 	/* Nothing would revive QP1. It keeps the receive for the next message. */
-	if (peer->ibqp.qp_type != IB_QPT_GSI) {
+	if (peer->ibqp.qp_type != IB_QPT_GSI && !qp->sq.progress.ahead) {
 		/* Only on RC does a sender's mistake cost the responder its QP. */
 		if (status != IB_WC_LOC_LEN_ERR || lb_qp_is_reliable(peer))
 			lb_qp_fail(peer);
@@ -85,13 +92,13 @@ static bool lb_is_urgent(const struct lb_transfer *xfer)
 }
 
 /* Refuse a remote key. A receive that the request is for tells of it, or an event. */
-static struct lb_result lb_nak_access(struct lb_qp *peer, const struct lb_wqe *wqe,
+static struct lb_result lb_nak_access(struct lb_qp *peer, const struct lb_transfer *xfer,
 				      enum lb_cause cause)
 {
-	if (wqe->opcode == IB_WR_RDMA_WRITE_WITH_IMM && lb_qp_is_reliable(peer) &&
+	if (xfer->wqe->opcode == IB_WR_RDMA_WRITE_WITH_IMM && lb_qp_is_reliable(peer) &&
 	    lb_take_recv(peer, true))
-		return lb_nak_recv(peer, IB_WC_LOC_ACCESS_ERR, cause);
-	return lb_nak(peer, IB_WC_REM_ACCESS_ERR, cause);
+		return lb_nak_recv(peer, xfer->qp, IB_WC_LOC_ACCESS_ERR, cause);
+	return lb_nak(peer, xfer->qp, IB_WC_REM_ACCESS_ERR, cause);
 }
 
 static struct lb_result lb_rnr_nak(struct lb_qp *peer, struct lb_transfer *xfer)
@@ -131,13 +138,13 @@ static struct lb_result lb_open_recv(struct lb_qp *peer, struct lb_transfer *xfe
 		cause = lb_explain(&peer->ibqp, LB_CAUSE_MALFORMED,
 				   "a receive has more than %u SGEs",
 				   peer->rq->max_sge);
-		return lb_nak_recv(peer, IB_WC_LOC_QP_OP_ERR, cause);
+		return lb_nak_recv(peer, xfer->qp, IB_WC_LOC_QP_OP_ERR, cause);
 	}
 	if (unlikely(recv->length < length)) {
 		cause = lb_explain(&peer->ibqp, LB_CAUSE_RECEIVE_TOO_SMALL,
 				   "a message of %u bytes meets a receive of %llu",
 				   length, recv->length);
-		return lb_nak_recv(peer, IB_WC_LOC_LEN_ERR, cause);
+		return lb_nak_recv(peer, xfer->qp, IB_WC_LOC_LEN_ERR, cause);
 	}
 
 	cursor->access = (struct lb_access) {
@@ -147,7 +154,7 @@ static struct lb_result lb_open_recv(struct lb_qp *peer, struct lb_transfer *xfe
 		.rights = IB_ACCESS_LOCAL_WRITE,
 	};
 	if (unlikely(!__lb_cursor_open(cursor, recv->sge, xfer->offset, length)))
-		return lb_nak_recv(peer, IB_WC_LOC_PROT_ERR, cursor->cause);
+		return lb_nak_recv(peer, xfer->qp, IB_WC_LOC_PROT_ERR, cursor->cause);
 	lb_trace_execute(peer, xfer);
 	return lb_done();
 }
@@ -284,7 +291,7 @@ static noinline struct lb_result lb_respond_to_send(struct lb_qp *peer, struct l
 		return result;
 	result = lb_move_slice(peer, xfer, &to, NULL);
 	if (unlikely(to.cause))
-		return lb_nak_recv(peer, IB_WC_LOC_PROT_ERR, to.cause);
+		return lb_nak_recv(peer, xfer->qp, IB_WC_LOC_PROT_ERR, to.cause);
 	peer->recv_offset = xfer->offset;
 	if (!lb_is_done(result))
 		return result;
@@ -295,7 +302,7 @@ static noinline struct lb_result lb_respond_to_send(struct lb_qp *peer, struct l
 			return lb_busy();
 		if (cause) {
 			/* The rules have no NAK for this, so the sender times out. */
-			lb_nak_recv(peer, IB_WC_MW_BIND_ERR, cause);
+			lb_nak_recv(peer, xfer->qp, IB_WC_MW_BIND_ERR, cause);
 			return lb_silence(cause);
 		}
 	}
@@ -316,7 +323,7 @@ lb_respond_to_rdma(struct lb_qp *peer, struct lb_transfer *xfer, struct lb_curso
 	lb_trace_execute(peer, xfer);
 	result = lb_move_slice(peer, xfer, far, NULL);
 	if (unlikely(far->cause))
-		return lb_nak_access(peer, xfer->wqe, far->cause);
+		return lb_nak_access(peer, xfer, far->cause);
 	if (notifies && lb_is_done(result))
 		lb_deliver(peer, xfer, &(struct ib_wc) {});
 	return result;
@@ -360,12 +367,12 @@ static bool lb_apply_atomic(const struct lb_wqe *wqe, atomic64_t *word, u64 *old
 	return atomic64_cmpxchg(word, *old, new) == *old;
 }
 
-static struct lb_result lb_nak_misaligned(struct lb_qp *peer, const struct lb_wqe *wqe)
+static struct lb_result lb_nak_misaligned(struct lb_qp *peer, const struct lb_transfer *xfer)
 {
-	return lb_nak(peer, IB_WC_REM_INV_REQ_ERR,
+	return lb_nak(peer, xfer->qp, IB_WC_REM_INV_REQ_ERR,
 		      lb_explain(&peer->ibqp, LB_CAUSE_MISALIGNED,
 				 "atomic operation at %#llx is not aligned to 8 bytes",
-				 wqe->remote.addr));
+				 xfer->wqe->remote.addr));
 }
 
 /* This closes @far. */
@@ -383,9 +390,9 @@ static struct lb_result lb_operate(struct lb_qp *peer, struct lb_transfer *xfer,
 
 	/* Through a zero-based window, an aligned address can name a word that is not. */
 	if (!far->cause)
-		return lb_nak_misaligned(peer, xfer->wqe);
+		return lb_nak_misaligned(peer, xfer);
 	result = lb_await_page(peer, xfer, far);
-	return far->cause ? lb_nak_access(peer, xfer->wqe, far->cause) : result;
+	return far->cause ? lb_nak_access(peer, xfer, far->cause) : result;
 }
 
 /* The result can find its page absent. The operation is then not done again. */
@@ -425,35 +432,29 @@ lb_respond_by_key(struct lb_qp *peer, struct lb_transfer *xfer)
 				   "%s needs qp_access_flags %#x, and they are %#x",
 				   lb_name(&lb_opcode_names, wqe->opcode),
 				   wqe->remote_rights, peer->attr.qp_access_flags);
-		return lb_nak(peer, IB_WC_REM_INV_REQ_ERR, cause);
+		return lb_nak(peer, xfer->qp, IB_WC_REM_INV_REQ_ERR, cause);
 	}
 	if (wqe->op->kind == LB_OP_ATOMIC) {
 		/* A request is judged by itself before its key is looked up. */
 		if (!IS_ALIGNED(remote->addr, sizeof(u64)))
-			return lb_nak_misaligned(peer, wqe);
+			return lb_nak_misaligned(peer, xfer);
 		if (xfer->qp->sq.progress.applied)
 			return lb_return_result(peer, xfer);
 	}
 
-	far.access = (struct lb_access) {
-		.qp = &peer->ibqp,
-		.pd = peer->remote_pd,
-		.hint = &xfer->qp->sq.far_key,
-		.rights = wqe->remote_rights,
-		.origin = xfer->qp->user ? LB_REMOTE_USER : LB_REMOTE_KERNEL,
-	};
+	far.access = lb_remote_access(peer, xfer->qp, wqe);
 	if (wqe->op->kind == LB_OP_FLUSH) {
 		/* Every earlier write is then visible to every CPU. */
 		smp_mb();
 		cause = lb_key_check(&far.access, remote->lkey, remote->addr,
 				     remote->length);
 		if (cause)
-			return lb_nak_access(peer, wqe, cause);
+			return lb_nak_access(peer, xfer, cause);
 		return lb_end_without_data(peer, xfer);
 	}
 
 	if (unlikely(!__lb_cursor_open(&far, remote, xfer->offset, wqe->length)))
-		return lb_nak_access(peer, wqe, far.cause);
+		return lb_nak_access(peer, xfer, far.cause);
 	if (wqe->op->kind == LB_OP_ATOMIC)
 		return lb_respond_to_atomic(peer, xfer, &far);
 	return lb_respond_to_rdma(peer, xfer, &far);
@@ -465,10 +466,10 @@ static struct lb_result lb_respond_injected(struct lb_qp *peer,
 					    enum ib_wc_status status)
 {
 	if (status == IB_WC_REM_ACCESS_ERR)
-		return lb_nak_access(peer, xfer->wqe, LB_CAUSE_INJECTED);
+		return lb_nak_access(peer, xfer, LB_CAUSE_INJECTED);
 	if (!lb_op_takes_recv(xfer->wqe->op) || !lb_take_recv(peer, true))
-		return lb_nak(peer, status, LB_CAUSE_INJECTED);
-	return lb_nak_recv(peer, status == IB_WC_REM_INV_REQ_ERR ?
+		return lb_nak(peer, xfer->qp, status, LB_CAUSE_INJECTED);
+	return lb_nak_recv(peer, xfer->qp, status == IB_WC_REM_INV_REQ_ERR ?
 			   IB_WC_LOC_LEN_ERR : IB_WC_LOC_PROT_ERR,
 			   LB_CAUSE_INJECTED);
 }
@@ -507,7 +508,7 @@ struct lb_result lb_respond_to_datagram(struct lb_qp *peer,
 	lb_cursor_open_buffer(&from, header, wc->byte_len);
 	result = lb_move_slice(peer, xfer, &to, &from);
 	if (unlikely(to.cause))
-		return lb_nak_recv(peer, IB_WC_LOC_PROT_ERR, to.cause);
+		return lb_nak_recv(peer, xfer->qp, IB_WC_LOC_PROT_ERR, to.cause);
 	if (lb_is_done(result))
 		lb_deliver(peer, xfer, wc);
 	return result;

@@ -31,8 +31,22 @@ static __always_inline bool __lb_transfer_open(struct lb_transfer *xfer)
 				wqe->num_sge ? wqe->length : from);
 }
 
+/* What a request of @qp's asks of its remote key. */
+static inline struct lb_access lb_remote_access(struct lb_qp *peer, struct lb_qp *qp,
+						const struct lb_wqe *wqe)
+{
+	return (struct lb_access) {
+		.qp = &peer->ibqp,
+		.pd = peer->remote_pd,
+		.hint = &qp->sq.far_key,
+		.rights = wqe->remote_rights,
+		.origin = qp->user ? LB_REMOTE_USER : LB_REMOTE_KERNEL,
+	};
+}
+
 bool lb_transfer_open(struct lb_transfer *xfer);
-struct lb_result lb_nak(struct lb_qp *peer, enum ib_wc_status status, enum lb_cause cause);
+struct lb_result lb_nak(struct lb_qp *peer, const struct lb_qp *qp, enum ib_wc_status status,
+			enum lb_cause cause);
 struct lb_result lb_respond(struct lb_qp *peer, struct lb_transfer *xfer);
 struct lb_result lb_respond_to_datagram(struct lb_qp *peer,
 					struct lb_transfer *xfer, void *header,

@@ -56,6 +56,13 @@ static inline bool lb_is_done(struct lb_result result)
 	return !result.word;
 }
 
+/* The request has neither ended nor been refused, and keeps its progress. */
+static inline bool lb_is_under_way(struct lb_result result)
+{
+	return result.outcome == LB_PARTLY_DONE || result.outcome == LB_BUSY ||
+	       result.outcome == LB_PAGING;
+}
+
 static inline struct lb_result lb_partly_done(void)
 {
 	return lb_result(LB_PARTLY_DONE, IB_WC_SUCCESS, LB_CAUSE_NONE);

@@ -103,7 +103,7 @@ static struct lb_result lb_vet_mtu(struct lb_qp *qp, const struct lb_wqe *wqe, s
 		return lb_done();
 	if (reads)
 		return lb_failed(IB_WC_BAD_RESP_ERR, LB_CAUSE_MTU_MISMATCH);
-	return lb_nak(peer, IB_WC_REM_INV_REQ_ERR, LB_CAUSE_MTU_MISMATCH);
+	return lb_nak(peer, qp, IB_WC_REM_INV_REQ_ERR, LB_CAUSE_MTU_MISMATCH);
 }
 
 static struct lb_result lb_vet_reads(struct lb_qp *qp, u64 serial, struct lb_qp *peer)
@@ -127,8 +127,19 @@ static struct lb_result lb_vet_reads(struct lb_qp *qp, u64 serial, struct lb_qp 
 	    lb_find_in(qp, wqe, LB_TOO_MANY_READS,
 		       "has %u READs or atomics in flight, as its max_rd_atomic of %u allows, but max_dest_rd_atomic of QP %u is %u",
 		       reads, own, peer->ibqp.qp_num, allowed))
-		return lb_nak(peer, IB_WC_REM_INV_REQ_ERR, LB_CAUSE_READ_DEPTH);
+		return lb_nak(peer, qp, IB_WC_REM_INV_REQ_ERR, LB_CAUSE_READ_DEPTH);
 	return lb_done();
+}
+
+/* A responder looks at a READ's key before it takes what follows. XRC has no PD here. */
+static bool lb_may_be_overtaken(struct lb_qp *qp, const struct lb_wqe *wqe, struct lb_qp *peer)
+{
+	const struct lb_access access = lb_remote_access(peer, qp, wqe);
+
+	if (wqe->remote_rights & ~peer->attr.qp_access_flags)
+		return false;
+	return lb_qp_is_target(peer) || !wqe->length ||
+	       !lb_key_check(&access, wqe->remote.lkey, wqe->remote.addr, wqe->length);
 }
 
 static struct lb_result lb_vet_connection(struct lb_qp *qp, u64 serial, struct lb_qp *peer)
@@ -140,6 +151,8 @@ static struct lb_result lb_vet_connection(struct lb_qp *qp, u64 serial, struct l
 		result = lb_vet_mtu(qp, wqe, peer);
 	if (lb_is_done(result))
 		result = lb_vet_reads(qp, serial, peer);
+	if (lb_record(qp, serial)->overtaker && !lb_may_be_overtaken(qp, wqe, peer))
+		lb_record(qp, serial)->overtaker = 0;
 	return result;
 }
 

@@ -74,7 +74,7 @@ static struct lb_result lb_respond_through(struct lb_qp *target, struct lb_trans
 {
 	/* The QP serves other processes too, so it fails only once a request needs this CQ. */
 	if (READ_ONCE(to_lb_cq(srq->ibsrq.ext.cq)->overrun))
-		return lb_nak(target, IB_WC_REM_OP_ERR,
+		return lb_nak(target, xfer->qp, IB_WC_REM_OP_ERR,
 			      lb_explain(&xfer->qp->ibqp, LB_CAUSE_BAD_SRQ,
 					 "the CQ of SRQ %u has overrun", srq->entry->id));
 
@@ -98,7 +98,7 @@ struct lb_result lb_xrc_respond(struct lb_qp *target, struct lb_transfer *xfer)
 	    srq->ibsrq.ext.xrc.xrcd == target->ibqp.xrcd)
 		result = lb_respond_through(target, xfer, srq);
 	else
-		result = lb_nak(target, IB_WC_REM_INV_REQ_ERR,
+		result = lb_nak(target, xfer->qp, IB_WC_REM_INV_REQ_ERR,
 				lb_explain(&xfer->qp->ibqp, LB_CAUSE_BAD_SRQ,
 					   "the XRC domain of QP %u has no SRQ %u",
 					   target->ibqp.qp_num, xfer->wqe->srq_num));

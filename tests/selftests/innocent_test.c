@@ -58,4 +58,41 @@ TEST_F(checked, signals_do_not_fail_a_registration)
 	EXPECT_TRUE(report_ends(self->report));
 }
 
+/* A READ, and a request from its buffer that has no fence and so overtakes it. */
+static void read_and_forward(struct endpoint *a, enum ibv_wr_opcode opcode, bool read_is_bad)
+{
+	struct request read, forward;
+
+	fill(a->buf, 64, 1);
+	request_init(&read, a, IBV_WR_RDMA_READ, 1, 0, 64);
+	request_init(&forward, a, opcode, 2, 0, 64);
+	request_target(read_is_bad ? &read : &forward, a->peer.addr, a->peer.rkey ^ 0x55);
+	read.wr.next = &forward.wr;
+	post(a, &read);
+}
+
+TEST_F(checked, a_read_does_not_fail_for_the_request_behind_it)
+{
+	struct endpoint *a = &self->a, *b = &self->b;
+
+	read_and_forward(a, IBV_WR_RDMA_WRITE, false);
+	EXPECT_TRUE(send_ok(a, 1) && send_ends(a, 2, IBV_WC_REM_ACCESS_ERR));
+	EXPECT_TRUE(event_comes(b->ctx, IBV_EVENT_QP_ACCESS_ERR, b->qp));
+
+	pair_connect(a, b);
+	post_recv(b, 3, 0, 8);
+	read_and_forward(a, IBV_WR_SEND, false);
+	EXPECT_TRUE(send_ok(a, 1) && send_ends(a, 2, IBV_WC_REM_INV_REQ_ERR));
+	EXPECT_TRUE(recv_ends(b, 3, IBV_WC_LOC_LEN_ERR));
+}
+
+TEST_F(checked, nothing_overtakes_a_read_that_is_refused)
+{
+	struct endpoint *a = &self->a;
+
+	read_and_forward(a, IBV_WR_RDMA_WRITE, true);
+	EXPECT_TRUE(send_ends(a, 1, IBV_WC_REM_ACCESS_ERR) && send_ends(a, 2, IBV_WC_WR_FLUSH_ERR));
+	EXPECT_TRUE(ep_untouched(&self->b));
+}
+
 TEST_HARNESS_MAIN
