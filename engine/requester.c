@@ -131,7 +131,7 @@ static __always_inline struct lb_result lb_send_connected(struct lb_transfer *xf
 	if (unlikely(cause))
 		result = lb_silence(lb_route_explain(qp, av, qp->attr.dest_qp_num,
 						     peer, cause));
-	else if (unlikely(lb_qp_is_engaged(peer)))
+	else if (unlikely(lb_qp_is_engaged(peer) || (qp->strict && !lb_peer_meet(qp, peer))))
 		result = lb_busy();
 	else if (unlikely(lb_qp_is_target(peer)))
 		result = lb_xrc_respond(peer, xfer);

@@ -185,6 +185,7 @@ u64 lb_next_to_run(struct lb_qp *qp, u64 serial, int *budget);
 
 /* strict_peer.c: what the two ends must agree on */
 bool lb_peer_lacks_receives(struct lb_qp *qp, u64 serial, int *budget);
+bool lb_peer_meet(struct lb_qp *qp, const struct lb_qp *peer);
 struct lb_result lb_peer_vet(struct lb_qp *qp, u64 serial);
 void lb_peer_count(struct lb_qp *qp, const struct lb_wqe *wqe);
 

@@ -59,17 +59,29 @@ bool lb_peer_lacks_receives(struct lb_qp *qp, u64 serial, int *budget)
 		lb_find_in(__waiter, wqe, finding, __VA_ARGS__);		\
 })
 
+/*
+ * Whether @peer, which is locked and connected, is in the life in which it was last met.
+ * If not, it expects its first PSN, and a request that has not begun is to be vetted again.
+ */
+bool lb_peer_meet(struct lb_qp *qp, const struct lb_qp *peer)
+{
+	struct lb_strict *strict = qp->strict;
+
+	if (strict->peer_serial == peer->serial && strict->peer_resets == peer->resets)
+		return true;
+	strict->peer_serial = peer->serial;
+	strict->peer_resets = peer->resets;
+	strict->psn_heard = 0;
+	return false;
+}
+
 static struct lb_result lb_vet_psn(struct lb_qp *qp, const struct lb_wqe *wqe,
 				   const struct lb_qp *peer)
 {
 	struct lb_strict *strict = qp->strict;
 	u32 sent, expected;
 
-	if (strict->peer_serial != peer->serial || strict->peer_resets != peer->resets) {
-		strict->peer_serial = peer->serial;
-		strict->peer_resets = peer->resets;
-		strict->psn_heard = 0;
-	}
+	lb_peer_meet(qp, peer);
 	sent = (qp->attr.sq_psn + strict->psn_sent) & LB_PSN_MASK;
 	expected = (peer->attr.rq_psn + strict->psn_heard) & LB_PSN_MASK;
 

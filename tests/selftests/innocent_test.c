@@ -95,4 +95,39 @@ TEST_F(checked, nothing_overtakes_a_read_that_is_refused)
 	EXPECT_TRUE(ep_untouched(&self->b));
 }
 
+static void *comes_to_rtr(void *ep)
+{
+	must(!ep_move(ep, IBV_QPS_RTR));
+	return NULL;
+}
+
+/* The sender is tried over and over meanwhile, and many SGEs make each try long. */
+TEST_F(checked, the_peer_may_come_to_rtr_during_a_try)
+{
+	struct endpoint *a = &self->a, *b = &self->b;
+	struct ibv_sge sge[32];
+	struct request req;
+	pthread_t thread;
+
+	pair_open(a, b, OPTS(.sge = ARRAY_SIZE(sge)));
+	a->attr.timeout = 0;
+	for (size_t i = 0; i < ARRAY_SIZE(sge); i++)
+		sge[i] = ep_sge(a, i, 1);
+	request_init(&req, a, IBV_WR_RDMA_WRITE, 1, 0, 1);
+	req.wr.sg_list = sge;
+	req.wr.num_sge = ARRAY_SIZE(sge);
+
+	for (int round = 0; round < 300; round++) {
+		ep_bring_up(b, IBV_QPS_INIT);
+		ep_connect(a, &b->self);
+		post(a, &req);
+		must(!pthread_create(&thread, NULL, comes_to_rtr, b));
+		while (pthread_tryjoin_np(thread, NULL))
+			must(!ep_modify(a, IBV_QPS_RTS, IBV_QP_STATE));
+		ASSERT_TRUE(send_ok(a, 1));
+		post(a, &req);
+		ASSERT_TRUE(send_ok(a, 1) && report_ends(self->report));
+	}
+}
+
 TEST_HARNESS_MAIN
