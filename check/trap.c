@@ -24,7 +24,8 @@ struct lb_trap {
 	struct list_head waiters;
 };
 
-static void lb_trap_spring(struct lb_trap *trap)
+/* Wake the waiters that @mm has posted, or with NULL all. */
+static void lb_trap_spring(struct lb_trap *trap, const struct mm_struct *mm)
 {
 	struct lb_trap_waiter *waiter;
 	LIST_HEAD(waiters);
@@ -35,6 +36,10 @@ static void lb_trap_spring(struct lb_trap *trap)
 	list_splice_init(&trap->waiters, &waiters);
 	while (!list_empty(&waiters)) {
 		waiter = list_first_entry(&waiters, struct lb_trap_waiter, node);
+		if (mm && READ_ONCE(waiter->mm) != mm) {
+			list_move_tail(&waiter->node, &trap->waiters);
+			continue;
+		}
 		list_del_init(&waiter->node);
 		id = waiter->id;
 		spin_unlock_irq(&trap->lock);
@@ -49,7 +54,7 @@ static vm_fault_t lb_trap_fault(struct vm_fault *vmf)
 {
 	if (vmf->pgoff)
 		return VM_FAULT_SIGBUS;
-	lb_trap_spring(vmf->vma->vm_file->private_data);
+	lb_trap_spring(vmf->vma->vm_file->private_data, NULL);
 	vmf->page = vmf->vma->vm_private_data;
 	get_page(vmf->page);
 	return 0;
@@ -60,10 +65,13 @@ static void lb_trap_open(struct vm_area_struct *vma)
 	get_page(vma->vm_private_data);
 }
 
-/* A process that exits loses its mappings before its MRs, so its last sends go out. */
+/*
+ * A process that exits loses its mappings before its MRs, so its last sends go out.
+ * A child that it has forked has the mapping too, and may exit at any time.
+ */
 static void lb_trap_close(struct vm_area_struct *vma)
 {
-	lb_trap_spring(vma->vm_file->private_data);
+	lb_trap_spring(vma->vm_file->private_data, vma->vm_mm);
 	put_page(vma->vm_private_data);
 }
 

@@ -8,6 +8,7 @@
 /* One who waits for the poll. It is in no list while it does not. */
 struct lb_trap_waiter {
 	struct list_head node;
+	const struct mm_struct *mm;	/* the poster's; only for comparing */
 	u32 id;
 };
 

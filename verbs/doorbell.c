@@ -31,6 +31,7 @@ static noinline int lb_ring_strictly(struct lb_qp *qp, bool partly)
 	lb_stale_settle(strict->checker);
 	spin_lock_irq(&qp->sq.lock);
 	refused = lb_strict_announce(qp, partly);
+	WRITE_ONCE(hold->waiter.mm, current->mm);
 	hold->doorbells++;
 	spin_unlock_irq(&qp->sq.lock);
 

@@ -2,6 +2,7 @@
 /* Who is strict, what a report tells of whom, and the status of QPs. */
 #include <errno.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 
 #include "lib/selftest.h"
@@ -291,6 +292,39 @@ TEST(the_last_request_of_a_process_goes_out)
 	ep_meet(&ep, child.socket);
 	ASSERT_TRUE(child_succeeds(&child));
 	EXPECT_TRUE(ep_holds(&ep, 0, 8, 1) && report_ends(report));
+}
+
+static bool exits_on_a_word(int socket)
+{
+	rendezvous(socket);
+	return true;
+}
+
+/* The socket closes after the child's mappings have gone. */
+static int sees_off(void *child)
+{
+	int socket = ((struct child *)child)->socket;
+	char byte;
+
+	rendezvous(socket);
+	return read(socket, &byte, 1);
+}
+
+/* A poster that waits for a vfork has no chance to err, so its hold does not run out. */
+TEST(a_childs_exit_leaves_its_parents_requests_held)
+{
+	int report = report_open();
+	static char stack[64 * KIB];
+	struct endpoint a, b;
+	struct child child;
+
+	pair_open(&a, &b, NULL);
+	child_start(&child, exits_on_a_word);
+	post_op(&a, IBV_WR_RDMA_WRITE, 1, 0, 8);
+	ASSERT_LT(0, clone(sees_off, stack + sizeof(stack), CLONE_VM | CLONE_VFORK, &child));
+	a.buf[0]++;
+	EXPECT_TRUE(send_ok(&a, 1) && found(report, "buffer-changed", "*"));
+	EXPECT_TRUE(child_succeeds(&child));
 }
 
 /* The SEND, which lacks a receive, ends the WRITE's hold while the READ is under way. */
