@@ -55,6 +55,28 @@ void lb_checker_destroy(struct lb_checker *checker)
 	kfree(checker);
 }
 
+/* @checker may be NULL. */
+void lb_checker_note_dereg(struct lb_checker *checker, u32 key)
+{
+	u32 place;
+
+	if (!checker)
+		return;
+	place = (u32)atomic_inc_return(&checker->nr_deregistered);
+	WRITE_ONCE(checker->deregistered[place % ARRAY_SIZE(checker->deregistered)], key);
+}
+
+/* This tells a key that has gone from one that never was. */
+bool lb_checker_saw_dereg(const struct lb_checker *checker, u32 key)
+{
+	int i;
+
+	for (i = 0; key && i < ARRAY_SIZE(checker->deregistered); i++)
+		if (READ_ONCE(checker->deregistered[i]) == key)
+			return true;
+	return false;
+}
+
 static void lb_describe(struct lb_report_entry *entry, const char *comm, const char *name)
 {
 	strscpy(entry->comm, comm, sizeof(entry->comm));

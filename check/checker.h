@@ -19,6 +19,8 @@
  * @logged: the findings that the log has had
  * @paid_until: requests that were held in vain have used up the time until then
  * @stacks: of its posts, by their numbers
+ * @deregistered: the keys of its latest regions to go
+ * @nr_deregistered: how many have gone
  * @watch: on the buffer of a READ
  * @suspects: the regions whose pages may have changed
  * @suspects_lock: guards @suspects, and what their notifiers write
@@ -32,20 +34,17 @@ struct lb_checker {
 	unsigned long logged;
 	atomic64_t paid_until;
 	struct xarray stacks;
+	u32 deregistered[64];
+	atomic_t nr_deregistered;
 	struct lb_watch watch;
 	struct list_head suspects;
 	spinlock_t suspects_lock;	/* see above */
 	struct mutex suspects_mutex;	/* see above */
 };
 
-struct lb_pd {
-	struct ib_pd ibpd;
-	struct lb_checker *checker;	/* or NULL; a process's is its context's */
-};
-
 static inline struct lb_checker *lb_checker_of(const struct ib_pd *pd)
 {
-	return container_of(pd, struct lb_pd, ibpd)->checker;
+	return to_lb_pd(pd)->checker;
 }
 
 /* Whether to look for @finding. @checker may be NULL. */
@@ -56,6 +55,8 @@ static inline bool lb_checks(const struct lb_checker *checker, enum lb_finding f
 
 struct lb_checker *lb_checker_create(struct ib_device *ibdev, bool user);
 void lb_checker_destroy(struct lb_checker *checker);
+void lb_checker_note_dereg(struct lb_checker *checker, u32 key);
+bool lb_checker_saw_dereg(const struct lb_checker *checker, u32 key);
 
 __printf(5, 6)
 bool lb_find(struct lb_checker *checker, enum lb_finding finding, u32 qp_num,

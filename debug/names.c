@@ -21,6 +21,7 @@ static const char * const causes[] = {
 	[LB_CAUSE_BAD_BIND]		= "bad_bind",
 	[LB_CAUSE_PAGE_ABSENT]		= "page_absent",
 	[LB_CAUSE_PAGE_UNMAPPED]	= "page_unmapped",
+	[LB_CAUSE_KEY_OWNER_GONE]	= "key_owner_gone",
 	[LB_CAUSE_PEER_ABSENT]		= "peer_absent",
 	[LB_CAUSE_PEER_WRONG_STATE]	= "peer_wrong_state",
 	[LB_CAUSE_PEER_ELSEWHERE]	= "peer_elsewhere",

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A process's opening of a device. */
+/* A process's opening of a device, and its protection domains. */
 #ifndef LB_DEVICE_CONTEXT_H
 #define LB_DEVICE_CONTEXT_H
 
@@ -26,6 +26,36 @@ struct lb_ucontext {
 	struct lb_checker *checker;
 	void *token;
 };
+
+/**
+ * struct lb_pd - a protection domain
+ * @ibpd: the core's part
+ * @checker: or NULL; a process's is its context's
+ * @orphaned: the core is destroying its objects, one by one, for a process that has gone
+ */
+struct lb_pd {
+	struct ib_pd ibpd;
+	struct lb_checker *checker;
+	bool orphaned;
+};
+
+#define to_lb_pd(pd) container_of(pd, struct lb_pd, ibpd)
+
+/*
+ * The core does not say why it destroys a process's object. But a process that asks for that
+ * has an address space, and one that exits has given it up. @mm is the object's, if known.
+ */
+static inline void lb_pd_note_destroyer(struct ib_pd *pd, const struct mm_struct *mm)
+{
+	WRITE_ONCE(to_lb_pd(pd)->orphaned, !current->mm || (mm && mm != current->mm));
+}
+
+static inline bool lb_pd_is_orphaned(const struct ib_pd *pd)
+{
+	/* A lookup that has missed the object before this; pairs with the table's lock. */
+	smp_rmb();
+	return READ_ONCE(to_lb_pd(pd)->orphaned);
+}
 
 static inline struct lb_ucontext *lb_context_of(struct ib_udata *udata)
 {

@@ -181,6 +181,7 @@ bool lb_buffers_compare(struct lb_qp *qp, u64 serial, struct lb_runner *runner);
 u64 lb_buffers_claim_watch(struct lb_qp *qp, u64 *addr, u32 *length);
 void lb_buffers_end_watch(struct lb_qp *qp, u64 serial);
 bool lb_buffers_blame(struct lb_qp *qp, u64 serial, enum lb_cause cause);
+bool lb_buffers_blame_recv(struct lb_qp *qp, enum lb_cause cause);
 u64 lb_next_to_run(struct lb_qp *qp, u64 serial, int *budget);
 
 /* strict_peer.c: what the two ends must agree on */

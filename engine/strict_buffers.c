@@ -289,6 +289,12 @@ void lb_buffers_end_watch(struct lb_qp *qp, u64 serial)
 	record->watch = 0;
 }
 
+static bool lb_blame_mr(struct lb_qp *qp, const struct lb_label *post, const char *what, u32 key)
+{
+	return lb_find(qp->strict->checker, LB_MR_IN_USE, qp->ibqp.qp_num, post,
+		       "has a %s outstanding, and its MR %#x has been deregistered", what, key);
+}
+
 /* Report a request that fails because an object has gone since its post. */
 static bool lb_blame_object(struct lb_qp *qp, u64 serial, enum lb_cause cause)
 {
@@ -303,6 +309,7 @@ static bool lb_blame_object(struct lb_qp *qp, u64 serial, enum lb_cause cause)
 	if (cause != LB_CAUSE_KEY_UNKNOWN || !(existed & ~BIT(LB_AH_IN_USE)))
 		return false;
 
+	/* A SEND has no remote key. If its receive's is lost, that is the peer's finding. */
 	key = binds ? wqe->binding.key : wqe->remote.lkey;
 	if (existed & BIT(LB_WINDOW_IN_USE) && !lb_existence(key))
 		return lb_find_in(qp, wqe, LB_WINDOW_IN_USE,
@@ -314,9 +321,20 @@ static bool lb_blame_object(struct lb_qp *qp, u64 serial, enum lb_cause cause)
 	for (i = 0; i < wqe->num_sge; i++)
 		if (wqe->sge[i].length && !lb_existence(wqe->sge[i].lkey))
 			key = wqe->sge[i].lkey;
-	return lb_find_in(qp, wqe, LB_MR_IN_USE,
-			  "has a %s outstanding, and its MR %#x has been deregistered",
-			  lb_opcode_of(wqe), key);
+	return key && lb_blame_mr(qp, &wqe->label, lb_opcode_of(wqe), key);
+}
+
+/* The same for the receive that the QP has taken, whose post the driver has not seen. */
+bool lb_buffers_blame_recv(struct lb_qp *qp, enum lb_cause cause)
+{
+	const struct lb_recv *recv = qp->recv;
+	u32 i;
+
+	for (i = 0; cause == LB_CAUSE_KEY_UNKNOWN && i < recv->num_sge; i++)
+		if (lb_checker_saw_dereg(qp->strict->checker, recv->sge[i].lkey) &&
+		    !lb_existence(recv->sge[i].lkey))
+			return lb_blame_mr(qp, &recv->label, "receive", recv->sge[i].lkey);
+	return false;
 }
 
 /* Returns true if a finding has told of the request's failure. */

@@ -179,7 +179,8 @@ struct lb_result lb_peer_vet(struct lb_qp *qp, u64 serial)
 	if (lb_qp_is_datagram(qp))
 		return lb_record(qp, serial)->existed & BIT(LB_AH_IN_USE) &&
 		       lb_checks(qp->strict->checker, LB_AH_IN_USE) &&
-		       !xa_load(&lb_ahs.entries, wqe->ud.ah_num) ?
+		       !xa_load(&lb_ahs.entries, wqe->ud.ah_num) &&
+		       !lb_pd_is_orphaned(qp->ibqp.pd) ?
 		       lb_failed(IB_WC_LOC_QP_OP_ERR, LB_CAUSE_BAD_AH) : result;
 
 	peer = wqe->op->kind == LB_OP_LOCAL ? NULL : lb_qp_get_peer(qp, qp->attr.dest_qp_num);

@@ -259,7 +259,8 @@ void lb_strict_complete_recv(struct lb_qp *qp, const struct ib_wc *wc)
 		lb_find_in(qp, qp->recv, LB_RECV_QUEUE_OVERFLOW,
 			   "has %u receives posted, and max_recv_wr is %u",
 			   posted, qp->cap.max_recv_wr);
-	if (wc->status && wc->vendor_err != LB_CAUSE_FLUSHED)
+	if (wc->status && wc->vendor_err != LB_CAUSE_FLUSHED &&
+	    !lb_buffers_blame_recv(qp, wc->vendor_err))
 		lb_tell_error(&qp->ibqp, 0, &qp->recv->label, "receive",
 			      lb_name(&lb_status_names, wc->status), wc->vendor_err);
 	lb_check_cq(qp, qp->recv_cq, &qp->recv->label, wc->status);

@@ -82,6 +82,9 @@ struct lb_key *lb_key_find_again(const struct lb_access *access, u32 value)
 	if (entry && READ_ONCE(entry->owner) != access->pd)
 		cause = lb_explain(access->qp, LB_CAUSE_KEY_OTHER_PD,
 				   "key %#x belongs to another PD", value);
+	else if (lb_pd_is_orphaned(access->pd))
+		cause = lb_explain(access->qp, LB_CAUSE_KEY_OWNER_GONE,
+				   "key %#x has gone with its process", value);
 	else
 		cause = lb_explain(access->qp, LB_CAUSE_KEY_UNKNOWN,
 				   "key %#x does not exist", value);

@@ -54,6 +54,7 @@ int lb_destroy_ah(struct ib_ah *ibah, u32 flags)
 	struct lb_ah *ah = to_lb_ah(ibah);
 
 	if (ah->entry) {
+		lb_pd_note_destroyer(ibah->pd, NULL);
 		lb_table_remove(&lb_ahs, ah->entry);
 		lb_quota_return(ibah->device, LB_LIMIT_AH, true);
 	}

@@ -63,7 +63,7 @@ int lb_alloc_pd(struct ib_pd *pd, struct ib_udata *udata)
 
 	if (IS_ERR(checker))
 		return PTR_ERR(checker);
-	container_of(pd, struct lb_pd, ibpd)->checker = checker;
+	to_lb_pd(pd)->checker = checker;
 	return lb_quota_take(pd->device, LB_LIMIT_PD, pd->uobject);
 }
 

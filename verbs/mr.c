@@ -305,7 +305,12 @@ int lb_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 	struct lb_mr *mr = to_lb_mr(ibmr);
 	int err = lb_mr_condemn(mr);
 
-	if (!err)
-		lb_mr_destroy(mr);
-	return err;
+	if (err)
+		return err;
+	if (mr->key.kind == LB_KEY_USER) {
+		lb_pd_note_destroyer(ibmr->pd, mr->pages.mm);
+		lb_checker_note_dereg(lb_checker_of(ibmr->pd), mr->key.value);
+	}
+	lb_mr_destroy(mr);
+	return 0;
 }

@@ -28,6 +28,7 @@ int lb_dealloc_mw(struct ib_mw *ibmw)
 {
 	struct lb_mw *mw = container_of(ibmw, struct lb_mw, ibmw);
 
+	lb_pd_note_destroyer(ibmw->pd, NULL);
 	lb_key_remove(&mw->key);
 	lb_mw_release_mr(mw);
 	lb_quota_return(ibmw->device, LB_LIMIT_MW, true);

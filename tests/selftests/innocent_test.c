@@ -130,4 +130,59 @@ TEST_F(checked, the_peer_may_come_to_rtr_during_a_try)
 	}
 }
 
+#define KEY_OWNER_GONE 22
+
+/* The core destroys the newest object first, so the QP outlives the key by all the CQs. */
+static bool serves_until_killed(int socket)
+{
+	struct endpoint ep;
+
+	ep_open(&ep, OPTS(.depth = 16 * KIB));
+	for (int i = 0; i < 200; i++)
+		must(ibv_create_cq(ep.ctx, 1, NULL, NULL, 0));
+	ep.mr = ep_register(&ep, ep.pd, ACCESS_ALL);
+	ep.self.rkey = ep.mr->rkey;
+	ep_meet(&ep, socket);
+	for (size_t i = 0; i < ep.opts.depth; i++)
+		post_recv(&ep, 2, 0, 8);
+	rendezvous(socket);
+	return pause();
+}
+
+static bool outlives_a_key(struct endpoint *ep, enum ibv_wr_opcode opcode)
+{
+	struct child child;
+
+	child_start(&child, serves_until_killed);
+	ep_meet(ep, child.socket);
+	rendezvous(child.socket);
+	must(!kill(child.pid, SIGKILL));
+	do {
+		post_op(ep, opcode, 1, 0, 8);
+		must(eventually(poll_one(ep->scq)));
+	} while (!last_wc.status);
+	must(!child_succeeds(&child));
+	return last_wc.status != IBV_WC_RETRY_EXC_ERR;
+}
+
+TEST_F(checked, a_peers_death_is_no_mistake)
+{
+	self->a.attr.timeout = 10;
+	for (int sends = 0; sends < 2; sends++) {
+		ASSERT_TRUE(eventually(outlives_a_key(&self->a, sends ? IBV_WR_SEND :
+									IBV_WR_RDMA_WRITE)));
+		EXPECT_EQ(KEY_OWNER_GONE, last_wc.vendor_err);
+		EXPECT_TRUE(finds_nothing(self->report));
+	}
+}
+
+TEST_F(checked, a_receives_bad_key_is_not_the_senders_mistake)
+{
+	struct ibv_sge sge = { self->b.self.addr, 8, 0xfffffe00 };
+
+	ASSERT_EQ(0, try_post_recv(&self->b, 2, &sge, 1));
+	post_op(&self->a, IBV_WR_SEND, 1, 0, 8);
+	EXPECT_TRUE(fails_with(&self->a, IBV_WC_REM_OP_ERR) && finds_nothing(self->report));
+}
+
 TEST_HARNESS_MAIN

@@ -197,6 +197,14 @@ static bool deregisters_the_target(bool faulty)
 	return destroys(faulty, ibv_dereg_mr(b.mr), IBV_WC_REM_ACCESS_ERR);
 }
 
+static bool deregisters_its_receive(bool faulty)
+{
+	connect_both(NULL);
+	post_recv(&b, 2, 0, 8);
+	post_op(&a, IBV_WR_SEND, 1, 0, 8);
+	return destroys(faulty, ibv_dereg_mr(b.mr), IBV_WC_REM_OP_ERR);
+}
+
 static bool frees_a_window(bool faulty)
 {
 	struct ibv_mw *mw;
@@ -410,6 +418,10 @@ FIXTURE_VARIANT_ADD(mistake, deregisters_its_source) {
 
 FIXTURE_VARIANT_ADD(mistake, deregisters_the_target) {
 	deregisters_the_target, "mr-in-use", "*its MR 0x* has been deregistered"
+};
+
+FIXTURE_VARIANT_ADD(mistake, deregisters_its_receive) {
+	deregisters_its_receive, "mr-in-use", "has a receive outstanding, and its MR 0x[1-9a-f]*"
 };
 
 FIXTURE_VARIANT_ADD(mistake, frees_a_window) {

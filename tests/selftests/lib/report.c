@@ -94,6 +94,12 @@ bool report_ends(int report)
 	       complain("unexpected \"%s: %s\"", last_entry.name.text, last_entry.text);
 }
 
+bool finds_nothing(int report)
+{
+	return !next_entry(report, LB_ENTRY_IS_FINDING) ||
+	       complain("unexpected \"%s: %s\"", last_entry.name.text, last_entry.text);
+}
+
 bool qp_status(__u32 qpn, struct lb_qp_status *status)
 {
 	int node = node_open(), err;

@@ -20,6 +20,8 @@ bool reported(int report, const char *name, const char *pattern, ...);
 /* The same for the next finding, after any errors. */
 bool found(int report, const char *name, const char *pattern, ...);
 bool report_ends(int report);
+/* The rest of the report has only errors. */
+bool finds_nothing(int report);
 
 /* Whether the caller is shown the QP. */
 bool qp_status(__u32 qpn, struct lb_qp_status *status);
