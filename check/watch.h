@@ -7,23 +7,39 @@
 #include <linux/mutex.h>
 #include <linux/workqueue.h>
 
+enum { LB_FRONT, LB_BACK, LB_NR_ENDS };
+
+/**
+ * struct lb_edge - one end of a watched buffer
+ * @word: on its outermost word, or NULL if a debugger has the CPU's registers
+ * @guard: on the byte outside that
+ * @guard_ip: after the last instruction that has hit a guard, or 0
+ * @suspect_ip: after the last that has hit @word and can yet be excused, or 0
+ * @touched: an earlier one was not excused
+ */
+struct lb_edge {
+	struct perf_event *word;
+	struct perf_event *guard;
+	unsigned long guard_ip;
+	unsigned long suspect_ip;
+	bool touched;
+};
+
 /**
  * struct lb_watch - watchpoints on the two ends of one buffer
  * @turn: counts claims and ends, and so is odd while a request has the watch
  * @next: no request gets it before then
- * @mutex: guards @points, and the writing of @next and @set_for
- * @points: a debugger needs the CPU's other two
- * @set_for: the turn that @points and @touched belong to
- * @touched: the thread has read or written a watched word
+ * @mutex: guards the setting of @ends, and the writing of @next and @set_for
+ * @ends: the thread's own traps write to them
+ * @set_for: the turn that @ends belong to
  * @work: removes the points, which takes locks that a completion cannot
  */
 struct lb_watch {
 	atomic64_t turn;
 	ktime_t next;
 	struct mutex mutex;	/* see above */
-	struct perf_event *points[2];
+	struct lb_edge ends[LB_NR_ENDS];
 	u64 set_for;
-	bool touched;
 	struct work_struct work;
 };
 

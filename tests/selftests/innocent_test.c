@@ -185,4 +185,23 @@ TEST_F(checked, a_receives_bad_key_is_not_the_senders_mistake)
 	EXPECT_TRUE(fails_with(&self->a, IBV_WC_REM_OP_ERR) && finds_nothing(self->report));
 }
 
+/* The C library reads these by the vector, from every alignment and at a page's end. */
+TEST_F(checked, strings_beside_a_result_may_be_read)
+{
+	static const struct { size_t string, result, length; } places[] = {
+		{ 0, 8, 8 }, { 24, 32, 8 }, { 3, 64, 200 }, { 5, 13, 3 },
+		{ 4090, 3000, 1088 }, { 4072, 4064, 8 },
+	};
+	struct endpoint *a = &self->a;
+
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
+		char *string = (char *)a->buf + places[i].string;
+
+		memcpy(string, "key1", 5);
+		post_op(a, IBV_WR_RDMA_READ, 1, places[i].result, places[i].length);
+		EXPECT_TRUE(strlen(string) == 4 && !strchr(string, '/') && !strcmp(string, "key1"));
+		EXPECT_TRUE(send_ok(a, 1) && report_ends(self->report));
+	}
+}
+
 TEST_HARNESS_MAIN

@@ -143,6 +143,19 @@ static bool reads_the_last_byte(bool faulty)
 	return peeks(faulty, IBV_WR_RDMA_READ, 3, 1000, 1002);
 }
 
+static bool reads_a_short_string(bool faulty)
+{
+	size_t length;
+
+	connect_both(NULL);
+	memcpy(a.buf + 64, "old", 4);
+	memcpy(b.buf + 64, "newer", 6);
+	post_op(&a, IBV_WR_RDMA_READ, 1, 64, 8);
+	must(faulty || send_ok(&a, 1));
+	length = strlen((char *)a.buf + 64);
+	return (!faulty || send_ok(&a, 1)) && length == (faulty ? 3 : 5);
+}
+
 static bool reads_an_atomics_result(bool faulty)
 {
 	return peeks(faulty, IBV_WR_ATOMIC_FETCH_AND_ADD, 8, 8, 12);
@@ -398,6 +411,10 @@ FIXTURE_VARIANT_ADD(mistake, reads_the_first_byte) {
 
 FIXTURE_VARIANT_ADD(mistake, reads_the_last_byte) {
 	reads_the_last_byte, "result-used-early", "has a rdma_read of 1000 bytes*"
+};
+
+FIXTURE_VARIANT_ADD(mistake, reads_a_short_string) {
+	reads_a_short_string, "result-used-early", "has a rdma_read of 8 bytes*"
 };
 
 FIXTURE_VARIANT_ADD(mistake, reads_an_atomics_result) {
