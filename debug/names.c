@@ -33,6 +33,7 @@ static const char * const causes[] = {
 	[LB_CAUSE_NO_RECEIVE]		= "no_receive",
 	[LB_CAUSE_RECEIVE_TOO_SMALL]	= "receive_too_small",
 	[LB_CAUSE_BAD_SRQ]		= "bad_srq",
+	[LB_CAUSE_PEER_GID_TYPE]	= "peer_gid_type",
 	[LB_CAUSE_BAD_OPCODE]		= "bad_opcode",
 	[LB_CAUSE_MALFORMED]		= "malformed",
 	[LB_CAUSE_TOO_LONG]		= "too_long",

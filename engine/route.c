@@ -113,6 +113,8 @@ static __always_inline enum lb_cause lb_check_connection(const struct lb_qp *qp,
 	if (!lb_gid_equal(&qp->attr.av.dgid, &peer->attr.av.sgid) ||
 	    !lb_gid_equal(&qp->attr.av.sgid, &peer->attr.av.dgid))
 		return LB_CAUSE_PEER_WRONG_GID;
+	if (qp->attr.av.gid_type != peer->attr.av.gid_type)
+		return LB_CAUSE_PEER_GID_TYPE;
 	return LB_CAUSE_NONE;
 }
 
@@ -158,6 +160,11 @@ enum lb_cause lb_route_check_connected(const struct lb_qp *qp, const struct lb_q
 	return lb_check_route(qp, &qp->attr.av, peer, false);
 }
 
+static int lb_roce_version(const struct lb_av *av)
+{
+	return av->gid_type == IB_GID_TYPE_ROCE_UDP_ENCAP ? 2 : 1;
+}
+
 /*
  * Say what a check of the route found, once for each wait and not for each try.
  * @peer is locked, or is NULL if there is no QP @qp_num.
@@ -187,6 +194,10 @@ enum lb_cause lb_route_explain(const struct lb_qp *qp, const struct lb_av *av,
 		return lb_explain(ibqp, cause,
 				  "QP %u takes nothing from GID %pI6c to GID %pI6c",
 				  qp_num, av->sgid.raw, av->dgid.raw);
+	case LB_CAUSE_PEER_GID_TYPE:
+		return lb_explain(ibqp, cause, "GID %u is of RoCE v%d, but that of QP %u is of v%d",
+				  av->sgid_index, lb_roce_version(av), qp_num,
+				  lb_roce_version(&peer->attr.av));
 	default:
 		return lb_explain(ibqp, cause,
 				  "QP %u does not exist, or is out of reach",

@@ -66,6 +66,20 @@ static bool explained(__u32 cause)
 	return logged("QP *: ?* (vendor_err %u)", cause);
 }
 
+/* The table has each address twice, first for RoCE v1. */
+TEST_F(why, gids_differ_in_type)
+{
+	ep_open(&self->a, OPTS(.gid_index = 2));
+	ep_open(&self->b, OPTS(.gid_index = 3));
+	self->a.attr.timeout = 8;
+	ASSERT_EQ(0, memcmp(&self->a.self.gid, &self->b.self.gid, sizeof(self->a.self.gid)));
+	pair_connect(&self->a, &self->b);
+	post_op(&self->a, IBV_WR_RDMA_WRITE, 1, 0, 8);
+	ASSERT_TRUE(fails(&self->a, IBV_WC_RETRY_EXC_ERR, 41));
+	ASSERT_TRUE(logged("QP %u: GID 2 is of RoCE v1, but that of QP %u is of v2 *",
+			   self->a.self.qpn, self->b.self.qpn));
+}
+
 TEST_F(why, success_is_silent)
 {
 	ASSERT_TRUE(can_send(&self->a, &self->b));
