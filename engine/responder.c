@@ -35,10 +35,11 @@ static __always_inline void lb_trace_execute(const struct lb_qp *peer,
 			 peer->ibqp.qp_num, xfer->offset, xfer->length);
 }
 
-/* The event that goes with a NAK. */
-static enum ib_event_type lb_nak_event(enum ib_wc_status status)
+/* The event that goes with a NAK. Adapters take a bad XRC SRQ number for an access error. */
+static enum ib_event_type lb_nak_event(enum ib_wc_status status, enum lb_cause cause)
 {
-	if (status == IB_WC_REM_ACCESS_ERR)
+	if (status == IB_WC_REM_ACCESS_ERR ||
+	    (status == IB_WC_REM_INV_REQ_ERR && cause == LB_CAUSE_BAD_SRQ))
 		return IB_EVENT_QP_ACCESS_ERR;
 	return status == IB_WC_REM_INV_REQ_ERR ? IB_EVENT_QP_REQ_ERR : IB_EVENT_QP_FATAL;
 }
@@ -49,7 +50,7 @@ struct lb_result lb_nak(struct lb_qp *peer, const struct lb_qp *qp, enum ib_wc_s
 {
 	if (lb_qp_is_reliable(peer) && !qp->sq.progress.ahead) {
 		lb_qp_fail(peer);
-		lb_qp_raise(peer, lb_nak_event(status));
+		lb_qp_raise(peer, lb_nak_event(status, cause));
 		if (peer->strict && !lb_cause_has_finding(cause))
 			lb_tell_error(&peer->ibqp, 0, NULL, "a request of its peer",
 				      lb_name(&lb_status_names, status), cause);

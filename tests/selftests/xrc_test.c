@@ -175,7 +175,8 @@ TEST_F(xrc, srq_outside_the_domain_is_refused)
 		post_to(&self->sender, IBV_WR_RDMA_WRITE, LEN, boxes[i]);
 		ASSERT_TRUE(fails_with(&self->sender, IBV_WC_REM_INV_REQ_ERR));
 		ASSERT_EQ(BAD_SRQ, last_wc.vendor_err);
-		ASSERT_TRUE(event_comes(self->target.ctx, IBV_EVENT_QP_REQ_ERR, self->target.qp));
+		ASSERT_TRUE(event_comes(self->target.ctx, IBV_EVENT_QP_ACCESS_ERR,
+					self->target.qp));
 	}
 }
 
