@@ -5,6 +5,7 @@
 #include <rdma/rdma_user_rxe.h>
 
 #include "abi/slot.h"
+#include "queue/ring.h"
 
 #define LB_SAME_PLACE(theirs, their_field, ours, our_field) \
 	static_assert(offsetof(struct theirs, their_field) == offsetof(struct ours, our_field))
@@ -45,11 +46,39 @@ void lb_rxe_read_header(const struct lb_send_rules *rules, struct lb_wqe *wqe, c
 		     READ_ONCE(wr->send_flags));
 }
 
-static enum lb_cause lb_slot_read_data(const struct lb_send_rules *rules, struct lb_wqe *wqe,
-				       const struct rxe_dma_info *dma)
+/*
+ * Up to release 63, ibv_wr_set_inline_data_list() copies its bytes into the slot and records
+ * a length of 0. An empty request leaves those bytes alone, so a free slot has a mark there.
+ * It has another in a field that only the ibv_wr_*() calls clear, because ibv_post_send()
+ * writes to a free slot even when it then finds the queue full.
+ */
+#define LB_MARK 0xd1f3b5e79a8cc6feULL
+
+void lb_rxe_mark_slots(struct lb_ring *ring, u32 count)
 {
+	while (count--) {
+		struct rxe_send_wqe *slot = lb_ring_slot(ring, ring->head + count);
+
+		WRITE_ONCE(slot->first_psn, (u32)LB_MARK);
+		WRITE_ONCE(slot->dma.sge[0].addr, LB_MARK);
+	}
+}
+
+static bool lb_slot_has_lost_list(const struct lb_wqe *wqe, const struct rxe_send_wqe *slot)
+{
+	return wqe->op->flags & LB_OP_GATHERS && !READ_ONCE(slot->first_psn) &&
+	       READ_ONCE(slot->dma.sge[0].addr) != LB_MARK;
+}
+
+static enum lb_cause lb_slot_read_data(const struct lb_send_rules *rules, struct lb_wqe *wqe,
+				       const struct rxe_send_wqe *slot)
+{
+	const struct rxe_dma_info *dma = &slot->dma;
 	u32 num_sge = READ_ONCE(dma->num_sge), length = READ_ONCE(dma->length);
 
+	if (!num_sge && !length && lb_slot_has_lost_list(wqe, slot))
+		return lb_explain(rules->qp, LB_CAUSE_INLINE_LIST,
+				  "rxe's provider has lost the length of ibv_wr_set_inline_data_list()");
 	/* ibv_wr_set_inline_data() sets no flag, only a length with no SGE. */
 	if (!num_sge && length)
 		wqe->flags |= IB_SEND_INLINE;
@@ -157,7 +186,5 @@ static enum lb_cause lb_slot_read_operands(const struct lb_send_rules *rules, st
 enum lb_cause lb_rxe_read_rest(const struct lb_send_rules *rules, struct lb_wqe *wqe,
 			       const void *slot)
 {
-	const struct rxe_send_wqe *from = slot;
-
-	return lb_slot_read_data(rules, wqe, &from->dma) ?: lb_slot_read_operands(rules, wqe, from);
+	return lb_slot_read_data(rules, wqe, slot) ?: lb_slot_read_operands(rules, wqe, slot);
 }

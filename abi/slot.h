@@ -70,6 +70,9 @@ lb_own_read_rest(const struct lb_send_rules *rules, struct lb_wqe *wqe,
 }
 
 /* rxe.c */
+struct lb_ring;
+
+void lb_rxe_mark_slots(struct lb_ring *ring, u32 count);
 size_t lb_rxe_send_size(void);
 size_t lb_rxe_recv_size(void);
 void lb_rxe_read_header(const struct lb_send_rules *rules, struct lb_wqe *wqe, const void *slot);

@@ -48,6 +48,7 @@ enum lb_cause {
 	LB_CAUSE_BAD_AH			= 53,
 	LB_CAUSE_MISALIGNED		= 54,
 	LB_CAUSE_RESULT_TOO_SMALL	= 55,
+	LB_CAUSE_INLINE_LIST		= 56,
 
 	/* Only in strict mode, where each comes with a finding */
 	LB_CAUSE_PSN_MISMATCH		= 70,

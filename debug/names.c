@@ -40,6 +40,7 @@ static const char * const causes[] = {
 	[LB_CAUSE_BAD_AH]		= "bad_ah",
 	[LB_CAUSE_MISALIGNED]		= "misaligned",
 	[LB_CAUSE_RESULT_TOO_SMALL]	= "result_too_small",
+	[LB_CAUSE_INLINE_LIST]		= "inline_list",
 	[LB_CAUSE_PSN_MISMATCH]		= "psn_mismatch",
 	[LB_CAUSE_MTU_MISMATCH]		= "mtu_mismatch",
 	[LB_CAUSE_READ_DEPTH]		= "read_depth",

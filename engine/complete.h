@@ -24,7 +24,7 @@ static __always_inline bool lb_complete_send(struct lb_qp *qp, enum ib_wc_status
 		lb_strict_complete_send(qp, status, cause);
 	/* Whoever sees the completion may count on a free slot. */
 	lb_sq_rewind(&qp->sq);
-	lb_ring_pop(&qp->sq.ring, 1);
+	lb_sq_pop(&qp->sq, &qp->sq.ring, 1);
 
 	return (!status && !(wqe->flags & IB_SEND_SIGNALED)) ||
 	       lb_signal_send(qp, wqe, status, cause);

@@ -20,8 +20,11 @@ int lb_sq_ring_init(const struct lb_sq *sq, struct lb_ring *ring, u32 entries,
 		    struct ib_udata *udata)
 {
 	size_t size = udata ? lb_send_slot_size(&sq->rules) : lb_wqe_size(sq);
+	int err = lb_ring_init(ring, entries, size, LB_OWNER_PRODUCES, udata);
 
-	return lb_ring_init(ring, entries, size, LB_OWNER_PRODUCES, udata);
+	if (!err && udata && lb_is_rxe(sq->rules.abi))
+		lb_rxe_mark_slots(ring, ring->mask + 1);
+	return err;
 }
 
 /* A strict QP's ring is private, and its process gets another. */

@@ -81,6 +81,19 @@ static inline struct lb_wqe *lb_sq_take(struct lb_sq *sq)
 	return slot ? lb_sq_take_slot(sq, slot) : NULL;
 }
 
+/* Give the oldest @count slots of one of the queue's rings back to their producer. */
+static inline void lb_sq_pop(const struct lb_sq *sq, struct lb_ring *ring, u32 count)
+{
+	if (lb_is_rxe(sq->rules.abi) && ring->offered)
+		lb_rxe_mark_slots(ring, count);
+	lb_ring_pop(ring, count);
+}
+
+static inline void lb_sq_discard(const struct lb_sq *sq, struct lb_ring *ring)
+{
+	lb_sq_pop(sq, ring, lb_ring_count(ring));
+}
+
 /* A datagram's Q_Key with the top bit set stands for its QP's own. */
 static inline u32 lb_qkey(const struct lb_qp *qp, const struct lb_wqe *wqe)
 {

@@ -104,7 +104,7 @@ void lb_qp_reset(struct lb_qp *qp)
 	if (qp->strict)
 		lb_strict_reset(qp);
 	lb_sq_rewind(&qp->sq);
-	lb_ring_discard(&qp->sq.ring);
+	lb_sq_discard(&qp->sq, &qp->sq.ring);
 	qp->sq.batch = 0;
 	qp->sq.flushed_at = 0;
 	qp->sq.draining = false;

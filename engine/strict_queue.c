@@ -44,7 +44,7 @@ void lb_strict_reset(struct lb_qp *qp)
 	for (serial = lb_head(qp); serial < strict->examined; serial++)
 		lb_buffers_end_watch(qp, serial);
 	if (strict->shared.offered)
-		lb_ring_discard(&strict->shared);
+		lb_sq_discard(&qp->sq, &strict->shared);
 	strict->announced = 0;
 	strict->examined = strict->posted;
 	strict->freed = strict->posted;
@@ -131,7 +131,7 @@ int lb_strict_announce(struct lb_qp *qp, bool partly)
 		}
 		/* Behind others that are accepted and not yet copied, they cannot be taken out. */
 		if (!strict->announced) {
-			lb_ring_pop(shared, count);
+			lb_sq_pop(&qp->sq, shared, count);
 			return -ENOMEM;
 		}
 	}
@@ -150,7 +150,7 @@ static bool lb_import(struct lb_qp *qp)
 		return false;
 	lb_slot_read_header(&qp->sq.rules, wqe, slot);
 	lb_record(qp, strict->posted)->flaw = lb_wqe_prepare(qp, wqe, slot);
-	lb_ring_pop(&strict->shared, 1);
+	lb_sq_pop(&qp->sq, &strict->shared, 1);
 	lb_ring_push(&qp->sq.ring, 1);
 	strict->announced--;
 	strict->posted++;

@@ -63,7 +63,7 @@ static noinline int lb_drop_early_sends(struct lb_qp *qp)
 	spin_lock_irq(&qp->sq.lock);
 	early = READ_ONCE(qp->state) < IB_QPS_RTS;
 	if (early)
-		lb_ring_discard(qp->strict ? &qp->strict->shared : &qp->sq.ring);
+		lb_sq_discard(&qp->sq, qp->strict ? &qp->strict->shared : &qp->sq.ring);
 	spin_unlock_irq(&qp->sq.lock);
 	return early ? lb_refuse_early(qp, "send") : 0;
 }

@@ -299,6 +299,9 @@ static bool run_endless_ring(int socket)
 		request_init(&req, &ep, IBV_WR_RDMA_WRITE, 1, i * sizeof(i), sizeof(i));
 		request_target(&req, (uintptr_t)&sq.buf->producer_index, mr->rkey);
 		req.wr.send_flags = 0;
+		/* In a slot that it has freed, the driver may overwrite the first SGE's address. */
+		req.wr.sg_list = (struct ibv_sge[]){ {}, req.sge };
+		req.wr.num_sge = 2;
 		wqe_init(wqe, &req);
 		ring_put_send(&sq, wqe);
 		ring_push(&sq);

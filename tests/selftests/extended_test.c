@@ -70,6 +70,56 @@ TEST(inline_data_with_and_without_the_flag)
 	}
 }
 
+#define INLINE_LIST 56
+
+/* It arrives whole or fails, in a new slot and in a used one, and even if it starts with zeroes. */
+TEST(inline_list_is_never_lost_in_silence)
+{
+	__u8 data[24] = {};
+	const struct ibv_data_buf list[] = { { data, 10 }, { data + 10, sizeof(data) - 10 } };
+	struct endpoint a, b;
+	struct ibv_qp_ex *qp;
+
+	fill(data + 16, 8, 1);
+	pair_open(&a, &b, OPTS(.send_ops = RC_OPS, .depth = 1));
+	for (int round = 0; round < 6; round++) {
+		pair_connect(&a, &b);
+		post_recv(&b, 2, 0, LEN);
+		qp = start_request(&a);
+		ibv_wr_send(qp);
+		ibv_wr_set_inline_data_list(qp, ARRAY_SIZE(list), list);
+		ASSERT_EQ(0, ibv_wr_complete(qp));
+		ASSERT_TRUE(eventually(poll_one(a.scq)));
+		ASSERT_TRUE(last_wc.status ?
+			    !provider_is_ours() && last_wc.vendor_err == INLINE_LIST :
+			    recv_ok(&b, 2) && last_wc.byte_len == sizeof(data) &&
+			    !memcmp(b.buf, data, sizeof(data)));
+	}
+}
+
+/* Each slot has held data before, of a request that ran, was flushed or was dropped. */
+TEST(empty_request_is_not_taken_for_an_inline_list)
+{
+	struct endpoint a, b;
+	struct ibv_qp_ex *qp;
+
+	pair_open(&a, &b, OPTS(.send_ops = RC_OPS, .depth = 1));
+	for (int round = 0; round < 3; round++) {
+		post_op(&a, round ? IBV_WR_SEND : IBV_WR_RDMA_WRITE, 1, 0, 8);
+		ASSERT_TRUE(round || send_ok(&a, 1));
+		if (round == 1)
+			ASSERT_TRUE(!ep_move(&a, IBV_QPS_ERR) &&
+				    send_ends(&a, 1, IBV_WC_WR_FLUSH_ERR));
+		pair_connect(&a, &b);
+		for (int i = 0; i < 4; i++) {
+			qp = start_request(&a);
+			ibv_wr_rdma_write(qp, b.self.rkey, b.self.addr);
+			ibv_wr_set_sge_list(qp, 0, NULL);
+			ASSERT_TRUE(!ibv_wr_complete(qp) && send_ok(&a, 1));
+		}
+	}
+}
+
 TEST(aborted_batch_never_runs)
 {
 	struct endpoint a, b;
