@@ -14,6 +14,10 @@
 #include "loopback_node.h"
 #include "verbs/verbs.h"
 
+#ifdef LB_OUT_OF_TREE
+#include "compat/ptrace.h"
+#endif
+
 static struct lb_report *lb_report_in(struct file *file)
 {
 	/* Pairs with lb_node_check(). */
@@ -163,10 +167,24 @@ static struct miscdevice lb_node = {
 
 int __init lb_node_init(void)
 {
+#ifdef LB_OUT_OF_TREE
+	int err = lb_ptrace_init();
+
+	if (err)
+		return err;
+	err = misc_register(&lb_node);
+	if (err)
+		lb_ptrace_exit();
+	return err;
+#else
 	return misc_register(&lb_node);
+#endif
 }
 
 void lb_node_exit(void)
 {
 	misc_deregister(&lb_node);
+#ifdef LB_OUT_OF_TREE
+	lb_ptrace_exit();
+#endif
 }

@@ -11,10 +11,15 @@
 
 /**
  * struct lb_checker - the strict state of a context, or of a PD of the kernel's
- * @report: takes the findings. On a device that root has made strict it can be
- *	NULL, and the kernel's log does.
+ * @reports: take the findings. On a device that root has made strict there may be
+ *	none, and the kernel's log does.
+ * @pids: the process, as the owner of each report sees it
+ * @nr_reports: of both
+ * @mm: the process's address space, held while there are reports
+ * @node: among the checkers with reports, by @mm
+ * @rcu: for those who walk that table
  * @ibdev: the device
- * @pid: the process, as the report's owner sees it; 0 for the kernel
+ * @pid: the process, for the log; 0 for the kernel
  * @comm: its name
  * @logged: the findings that the log has had
  * @paid_until: requests that were held in vain have used up the time until then
@@ -27,7 +32,12 @@
  * @suspects_mutex: keeps a region from going while its pages are compared
  */
 struct lb_checker {
-	struct lb_report *report;
+	struct lb_report *reports[LB_MAX_NESTED];
+	pid_t pids[LB_MAX_NESTED];
+	unsigned int nr_reports;
+	struct mm_struct *mm;
+	struct hlist_node node;
+	struct rcu_head rcu;
 	struct ib_device *ibdev;
 	pid_t pid;
 	char comm[TASK_COMM_LEN];
@@ -47,12 +57,7 @@ static inline struct lb_checker *lb_checker_of(const struct ib_pd *pd)
 	return to_lb_pd(pd)->checker;
 }
 
-/* Whether to look for @finding. @checker may be NULL. */
-static inline bool lb_checks(const struct lb_checker *checker, enum lb_finding finding)
-{
-	return checker && !(checker->report && test_bit(finding, &checker->report->suppressed));
-}
-
+bool lb_checks(const struct lb_checker *checker, enum lb_finding finding);
 struct lb_checker *lb_checker_create(struct ib_device *ibdev, bool user);
 void lb_checker_destroy(struct lb_checker *checker);
 void lb_checker_note_dereg(struct lb_checker *checker, u32 key);

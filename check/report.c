@@ -2,15 +2,17 @@
 
 #include <linux/cred.h>
 #include <linux/nospec.h>
+#include <linux/ptrace.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
-#include <linux/user_namespace.h>
+#include <linux/workqueue.h>
 #include <linux/xarray.h>
 
 #include "check/report.h"
 
-/* A verb may be refused with interrupts off, and then looks up only so many ancestors. */
-#define LB_REFUSAL_DEPTH 64
+#ifdef LB_OUT_OF_TREE
+#include "compat/ptrace.h"
+#endif
 
 /* By the address of the owner's struct pid, which unlike its number is held. */
 static DEFINE_XARRAY_FLAGS(lb_reports, XA_FLAGS_ACCOUNT);
@@ -28,7 +30,6 @@ struct lb_report *lb_report_open(void)
 	spin_lock_init(&report->lock);
 	report->owner = get_pid(task_tgid(current));
 	report->cred = get_current_cred();
-	report->privileged = ns_capable_noaudit(current_user_ns(), CAP_SYS_PTRACE);
 
 	err = xa_insert(&lb_reports, (unsigned long)report->owner, report, GFP_KERNEL);
 	if (!err)
@@ -62,60 +63,86 @@ void lb_report_put(struct lb_report *report)
 	kref_put(&report->users, lb_report_free);
 }
 
-/* A report shows addresses and keys, and changes what works: as a debugger does. */
+struct lb_inspection {
+	struct work_struct work;
+	const struct cred *cred;
+	struct task_struct *task;
+	bool allowed;
+};
+
+static void lb_inspect(struct work_struct *work)
+{
+	struct lb_inspection *inspection = container_of(work, struct lb_inspection, work);
+	const struct cred *own = override_creds(inspection->cred);
+
+	inspection->allowed = ptrace_may_access(inspection->task, PTRACE_MODE_READ_FSCREDS);
+	revert_creds(own);
+}
+
+/*
+ * A report shows addresses and keys, so its owner needs the right to read the process's
+ * /proc/PID/maps. A worker asks for that, as any task may look at its own process.
+ */
 static bool lb_report_covers_current(const struct lb_report *report)
 {
-	const struct cred *owner = report->cred, *cred = current_cred();
+	struct lb_inspection inspection = { .cred = report->cred, .task = current };
 
-	if (!current_in_userns(owner->user_ns))
-		return false;
-	if (report->privileged)
+	/* An exec keeps the process, but gives it new credentials. */
+	if (report->owner == task_tgid(current) && report->cred == current_cred())
 		return true;
-	return uid_eq(cred->uid, owner->euid) && uid_eq(cred->euid, owner->euid) &&
-	       uid_eq(cred->suid, owner->euid) && gid_eq(cred->gid, owner->egid) &&
-	       gid_eq(cred->egid, owner->egid) && gid_eq(cred->sgid, owner->egid) &&
-	       (cred->user_ns != owner->user_ns ||
-		cap_issubset(cred->cap_permitted, owner->cap_permitted));
+	INIT_WORK_ONSTACK(&inspection.work, lb_inspect);
+	queue_work(system_long_wq, &inspection.work);
+	flush_work(&inspection.work);
+	destroy_work_on_stack(&inspection.work);
+	return inspection.allowed;
 }
 
-static struct lb_report *lb_report_of_nearest_ancestor(unsigned int depth)
+static void lb_report_count(struct lb_report *report, bool checked)
 {
-	struct lb_report *report = NULL;
-	struct task_struct *task;
-
-	rcu_read_lock();
-	for (task = current; !report && task->pid && depth--;
-	     task = rcu_dereference(task->real_parent))
-		report = xa_load(&lb_reports, (unsigned long)task_tgid(task));
-	if (report && !kref_get_unless_zero(&report->users))
-		report = NULL;
-	rcu_read_unlock();
-	return report;
+	spin_lock_irq(&report->lock);
+	report->totals.checked += checked;
+	report->totals.unchecked += !checked;
+	spin_unlock_irq(&report->lock);
 }
 
-/* Get the report that the calling task belongs to, or NULL. @opening counts it there. */
-struct lb_report *lb_report_get(bool opening)
+/* Get the reports of the calling process and its ancestors, nearest first. */
+static unsigned int lb_reports_of_ancestors(struct lb_report **reports)
 {
 	struct lb_report *report;
-	bool covered;
+	struct task_struct *task;
+	unsigned int count = 0;
 
-	if (xa_empty(&lb_reports) || !in_task())
-		return NULL;
-	report = lb_report_of_nearest_ancestor(opening ? UINT_MAX : LB_REFUSAL_DEPTH);
-	if (!report)
-		return NULL;
-
-	covered = lb_report_covers_current(report);
-	if (opening) {
-		spin_lock_irq(&report->lock);
-		report->totals.checked += covered;
-		report->totals.unchecked += !covered;
-		spin_unlock_irq(&report->lock);
+	rcu_read_lock();
+	for (task = current; task->pid; task = rcu_dereference(task->real_parent)) {
+		report = xa_load(&lb_reports, (unsigned long)task_tgid(task));
+		if (report && count == LB_MAX_NESTED)
+			lb_report_count(report, false);
+		else if (report && kref_get_unless_zero(&report->users))
+			reports[count++] = report;
 	}
-	if (covered)
-		return report;
-	lb_report_put(report);
-	return NULL;
+	rcu_read_unlock();
+	return count;
+}
+
+/*
+ * The calling process opens a device. Get the reports that it belongs to, up to
+ * LB_MAX_NESTED, and return their number. A check within another hides nothing from it.
+ */
+unsigned int lb_reports_join(struct lb_report **reports)
+{
+	unsigned int found = xa_empty(&lb_reports) ? 0 : lb_reports_of_ancestors(reports);
+	unsigned int i, count = 0;
+
+	for (i = 0; i < found; i++) {
+		bool covered = lb_report_covers_current(reports[i]);
+
+		lb_report_count(reports[i], covered);
+		if (covered)
+			reports[count++] = reports[i];
+		else
+			lb_report_put(reports[i]);
+	}
+	return count;
 }
 
 /* Count an occurrence. If it is the first, return its entry for the caller to fill. */

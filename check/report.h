@@ -14,6 +14,9 @@
 #define LB_REPORT_SENTENCES	64
 #define LB_SENTENCE_SIZE	128
 
+/* To checks that lie further out than this many, a process is unchecked. */
+#define LB_MAX_NESTED		8
+
 /* What lb_explain() last said about a QP, until a request ends with that cause. */
 struct lb_sentence {
 	u32 qp_num;
@@ -24,10 +27,9 @@ struct lb_sentence {
 /**
  * struct lb_report - the findings of a process and its descendants
  * @users: the file, and each checker
- * @rcu: lb_report_get() looks at a report that may be going
+ * @rcu: a lookup, or a refusal, can come upon a report that is going
  * @owner: that process
  * @cred: its credentials
- * @privileged: it may trace every process of its user namespace
  * @suppressed: a bit for each finding that is not looked for
  * @wait: for a new entry
  * @lock: guards the rest; no lock but @wait's is taken under it
@@ -44,7 +46,6 @@ struct lb_report {
 	struct rcu_head rcu;
 	struct pid *owner;
 	const struct cred *cred;
-	bool privileged;
 	unsigned long suppressed;
 	wait_queue_head_t wait;
 
@@ -60,7 +61,7 @@ struct lb_report {
 
 struct lb_report *lb_report_open(void);
 void lb_report_close(struct lb_report *report);
-struct lb_report *lb_report_get(bool opening);
+unsigned int lb_reports_join(struct lb_report **reports);
 void lb_report_put(struct lb_report *report);
 
 struct lb_report_entry *lb_report_begin(struct lb_report *report, const void *kind,

@@ -12,7 +12,7 @@ rdma_loopback-y += abi/rxe.o device/rxe.o
 ccflags-y += -DCONFIG_RDMA_LOOPBACK_RXE_ABI=1
 endif
 
-rdma_loopback-y += compat/smc.o compat/xrc.o
+rdma_loopback-y += compat/ptrace.o compat/smc.o compat/xrc.o
 rdma_loopback-y += companion/backlog.o companion/cm.o companion/companion.o companion/end.o \
 		   companion/gid.o companion/guard.o companion/wire.o
 ccflags-y += -DLB_OUT_OF_TREE -I$(src)/uapi

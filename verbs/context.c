@@ -27,7 +27,7 @@ static int lb_greet_provider(struct lb_ucontext *context, struct ib_udata *udata
 		resp.flags |= LB_CONTEXT_HAS_XRC;
 	if (context->checker)
 		resp.flags |= LB_CONTEXT_IS_STRICT;
-	if (context->checker && context->checker->report)
+	if (context->checker && context->checker->nr_reports)
 		resp.flags |= LB_CONTEXT_WANTS_STACKS;
 	return lb_doorbell_open(context, &resp, udata);
 }

@@ -104,6 +104,9 @@ without_the_module() {
 	ends 125 $TOOL check -- true
 	said 'modprobe rdma_loopback'
 	ends 1 $TOOL status
+	# As a privileged container would.
+	unshare --pid --fork modprobe rdma_loopback
+	ends 66 $TOOL check -- reuse_buffer
 }
 
 # private_data connect|accept|reject LIMIT: one end is checked, and tries each length.

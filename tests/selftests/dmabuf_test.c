@@ -98,13 +98,14 @@ TEST_F(dmabuf, is_sent_from_and_keeps_its_rights)
 TEST_F(dmabuf, bad_registrations_say_why)
 {
 	int report = report_open();
+	struct ibv_pd *pd = open_pd(NULL);
 
-	ASSERT_EQ(NULL, ibv_reg_dmabuf_mr(self->a.pd, 0, SIZE + 1, 0, self->fd, RIGHTS));
+	ASSERT_EQ(NULL, ibv_reg_dmabuf_mr(pd, 0, SIZE + 1, 0, self->fd, RIGHTS));
 	ASSERT_EQ(EINVAL, errno);
 	ASSERT_TRUE(reported(report, "refused", "an MR ends at byte 4194305 of a dma-buf of*"));
-	ASSERT_EQ(NULL, ibv_reg_dmabuf_mr(self->a.pd, -8UL, 16, -8UL, self->fd, RIGHTS));
+	ASSERT_EQ(NULL, ibv_reg_dmabuf_mr(pd, -8UL, 16, -8UL, self->fd, RIGHTS));
 	ASSERT_TRUE(reported(report, "refused", "*is empty, or wraps"));
-	ASSERT_EQ(NULL, ibv_reg_dmabuf_mr(self->a.pd, 0, 8, 0, report, RIGHTS));
+	ASSERT_EQ(NULL, ibv_reg_dmabuf_mr(pd, 0, 8, 0, report, RIGHTS));
 	ASSERT_TRUE(reported(report, "refused", "descriptor %d is no dma-buf", report));
 }
 

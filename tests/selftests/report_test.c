@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sched.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 
 #include "lib/selftest.h"
 #include "lib/config.h"
@@ -99,6 +100,51 @@ TEST(only_root_checks_another_user)
 	EXPECT_EQ(0U, report_totals(report).checked);
 }
 
+/* As an agent that holds secrets does. */
+static bool is_strict_though_not_dumpable(int socket)
+{
+	must(!prctl(PR_SET_DUMPABLE, 0));
+	return is_strict(socket);
+}
+
+TEST(only_root_checks_a_process_that_no_debugger_may_see)
+{
+	int report = report_open();
+
+	EXPECT_TRUE(child_is(is_strict_though_not_dumpable));
+	close(report);
+
+	become(USER1);
+	ASSERT_EQ(0, prctl(PR_SET_DUMPABLE, 1));
+	report = report_open();
+	EXPECT_TRUE(child_is(is_strict));
+	EXPECT_FALSE(child_is(is_strict_though_not_dumpable));
+	EXPECT_EQ(1U, report_totals(report).unchecked);
+}
+
+#define UNREADABLE "/tmp/unreadable_devinfo"
+
+static int shared_node;
+
+static bool checks_itself_and_execs(int socket)
+{
+	close(socket);
+	become(USER1);
+	must(!ioctl(shared_node, LB_IOCTL_CHECK) && freopen("/dev/null", "w", stdout));
+	execl(UNREADABLE, UNREADABLE, "-d", default_device(), NULL);
+	return complain("cannot run " UNREADABLE);
+}
+
+TEST(an_owner_does_not_see_into_a_privileged_program_that_it_becomes)
+{
+	ASSERT_TRUE(run("install -m 711 $(command -v ibv_devinfo) " UNREADABLE));
+	shared_node = node_open();
+	EXPECT_TRUE(child_is(checks_itself_and_execs));
+	EXPECT_EQ(0U, report_totals(shared_node).checked);
+	EXPECT_EQ(1U, report_totals(shared_node).unchecked);
+	unlink(UNREADABLE);
+}
+
 TEST(the_node_refuses_what_is_out_of_turn)
 {
 	struct lb_word word = { "no-such-finding" };
@@ -138,6 +184,32 @@ TEST(repeats_are_counted)
 	EXPECT_STREQ("report_test", last_entry.comm);
 	EXPECT_TRUE(report_ends(report));
 	EXPECT_EQ(0, poll(&ready, 1, 0));
+}
+
+static bool errs_in_a_check_of_its_own(int socket)
+{
+	int report = report_open();
+	struct endpoint a, b;
+
+	report_suppress(report, "psn-mismatch");
+	pair_open(&a, &b, NULL);
+	must(changes_its_buffer(&a, 1) && !ibv_create_cq(a.ctx, 1 << 30, NULL, NULL, 0));
+	a.attr.timeout = 8;
+	a.attr.sq_psn = 77;
+	pair_connect(&a, &b);
+	post_op(&a, IBV_WR_RDMA_WRITE, 1, 0, 8);
+	return eventually(poll_one(a.scq)) && found(report, "buffer-changed", "*") &&
+	       finds_nothing(report) && !close(socket);
+}
+
+TEST(an_inner_check_hides_nothing_from_the_outer)
+{
+	int report = report_open();
+
+	ASSERT_TRUE(child_is(errs_in_a_check_of_its_own));
+	EXPECT_TRUE(reported(report, "buffer-changed", "*") && reported(report, "refused", "*"));
+	EXPECT_TRUE(reported(report, "psn-mismatch", "*"));
+	EXPECT_EQ(2U, report_totals(report).checked);
 }
 
 /* Each process has entries of its own. */
