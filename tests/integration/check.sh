@@ -58,6 +58,9 @@ as_a_user_in_a_container() {
 statuses() {
 	ends 7 $TOOL check -- sh -c 'exit 7'
 	said 'nothing was checked'
+	ends 125 $TOOL check -- true
+	said 'nothing was checked.*--allow-unchecked'
+	ends 0 $TOOL check --allow-unchecked -- true
 	ends 137 $TOOL CHECK sh -c 'kill -9 $$'
 	ends 127 $TOOL check -- no-such-program
 	ends 2 $TOOL check --json "$SCRATCH/unwritten"
@@ -66,6 +69,19 @@ statuses() {
 	refute test -e "$SCRATCH/ran" -o -e "$SCRATCH/unwritten"
 	# shellcheck disable=SC2016 # It must stay text.
 	expect_eq "$($TOOL check -- echo '$(id) ;*')" '$(id) ;*'
+}
+
+# A program that its user cannot read is one that they may not debug.
+a_process_out_of_reach() {
+	install -m 711 "$(command -v reuse_buffer)" "$SCRATCH/secret"
+	chmod 755 "$SCRATCH"
+	ends 125 "${AS_USER[@]}" $TOOL check -- sh -c "ibv_devinfo && { $SCRATCH/secret; true; }"
+	said 'a process was not checked'
+	ends 66 $TOOL check -- "${AS_USER[@]}" "$SCRATCH/secret"
+}
+
+nested() {
+	ends 66 $TOOL check -- sh -c "$TOOL check -- reuse_buffer; true"
 }
 
 signals_reach_the_command() {
@@ -95,7 +111,7 @@ every_finding_is_listed() {
 		grep -qF "\`\`$name\`\`" "$MANUAL/checking.rst"
 		grep -qF -- "${name//-/\\-}" "$MANUAL/../tools/rdma-loopback.1"
 	done
-	ends 0 $TOOL check --suppress "$names" true
+	ends 0 $TOOL check --suppress "$names" ibv_devinfo
 }
 
 without_the_module() {
@@ -171,6 +187,8 @@ nvme_io() {
 run_case "the manual's example" the_manuals_example
 run_case "as a user, in a container, with a daemon" as_a_user_in_a_container
 run_case "exit statuses" statuses
+run_case "a process out of reach fails the check" a_process_out_of_reach
+run_case "an outer check has an inner one's findings" nested
 run_case "signals reach the command" signals_reach_the_command
 run_case "findings are suppressed by name" suppression
 run_case "the manual lists every finding" every_finding_is_listed

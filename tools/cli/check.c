@@ -22,11 +22,9 @@
 #include "node.h"
 #include "report.h"
 
-/* ThreadSanitizer's, which few programs use for anything else. */
-#define EXIT_FINDINGS 66
-
 static struct words suppressed;
 static const char *json_path;
+static bool allow_unchecked;
 
 static void suppress(int node, char *names)
 {
@@ -47,6 +45,8 @@ static void read_options(int argc, char **argv)
 	while ((option = next_option(&check_command, argc, argv)) != -1) {
 		if (option == 'j')
 			json_path = optarg;
+		else if (option == 'u')
+			allow_unchecked = true;
 		else
 			words_add(&suppressed, "%s", optarg);
 	}
@@ -138,12 +138,13 @@ static int check_main(int argc, char **argv)
 	}
 
 	status = supervise(node, argv + optind);
-	return report_finish(node, json, status) ? EXIT_FINDINGS : status;
+	return report_finish(node, json, status, allow_unchecked);
 }
 
 static const struct command_option options[] = {
 	{ 'j', "json", "FILE", "also write the report to FILE, as JSON", false },
 	{ 's', "suppress", "NAME,...", "switch these findings off", false },
+	{ 'u', "allow-unchecked", NULL, "pass even if nothing, or not all, was checked", false },
 	{}
 };
 

@@ -32,7 +32,7 @@ static void send_command(int channel, const struct run *run)
 {
 	if (run->check) {
 		send_texts(channel, MSG_ARGUMENT, (char *[]){ BUNDLE_TOOL, "check", NULL });
-		send_texts(channel, MSG_ARGUMENT, run->suppressed.items);
+		send_texts(channel, MSG_ARGUMENT, run->check_options.items);
 		if (run->json)
 			send_text(channel, MSG_ARGUMENT, 0, "--json=" JSON_FIFO);
 		send_text(channel, MSG_ARGUMENT, 0, "--");

@@ -96,14 +96,14 @@ static void print_totals(const struct lb_report_totals *totals, size_t findings,
 		warnx("the report is full: %llu more findings and %llu more errors are lost",
 		      totals->lost_findings, totals->lost_errors);
 	if (totals->unchecked)
-		warnx("a process with other privileges was not checked: run the check with those");
+		warnx("a process was not checked, as this user may not debug it: try as root");
 	else if (!totals->checked)
 		warnx("nothing was checked, as the command opened no device of rdma_loopback");
 	warnx("%zu finding%s, %zu error%s", findings, findings == 1 ? "" : "s",
 	      errors, errors == 1 ? "" : "s");
 }
 
-bool report_finish(int node, int json, int command_status)
+int report_finish(int node, int json, int command_status, bool allow_unchecked)
 {
 	struct json_object *findings = json_object_new_array(), *errors = json_object_new_array();
 	struct json_object *report = json_object_new_object();
@@ -135,5 +135,11 @@ bool report_finish(int node, int json, int command_status)
 		json_object_put(report);
 	else if (json_write(json, report) || close(json))
 		err(EXIT_NO_CHECK, "cannot write the JSON file");
-	return found;
+
+	if (found)
+		return EXIT_FINDINGS;
+	if (command_status || allow_unchecked || (totals.checked && !totals.unchecked))
+		return command_status;
+	warnx("what is not checked cannot pass, unless you give --allow-unchecked");
+	return EXIT_NO_CHECK;
 }

@@ -7,10 +7,12 @@
 
 /* The status of a check that could not be made, as env(1) and timeout(1) have it. */
 #define EXIT_NO_CHECK 125
+/* ThreadSanitizer's, which few programs use for anything else. */
+#define EXIT_FINDINGS 66
 
 /* Print the entries that are new. */
 void report_follow(int node);
-/* Print the counts, and write all to @json unless it is -1. Returns whether there is a finding. */
-bool report_finish(int node, int json, int command_status);
+/* Print the counts, and write all to @json unless it is -1. Returns the check's status. */
+int report_finish(int node, int json, int command_status, bool allow_unchecked);
 
 #endif

@@ -17,6 +17,7 @@ static const struct command_option options[] = {
 	{ 'c', "check", NULL, "name the command's mistakes, as 'check' does", false },
 	{ 'j', "json", "FILE", "check, and also write the report to FILE", false },
 	{ 's', "suppress", "NAME,...", "check, but switch these findings off", false },
+	{ 'u', "allow-unchecked", NULL, "check, but pass even if nothing was checked", false },
 	{ 'a', "capture", "FILE", "write the traffic to FILE, for Wireshark", false },
 	{ 't', "timeout", "SECONDS", "then show what waits, and stop with status 124", false },
 	{ 'r', "root", NULL, "be root; discard writes to the system's folders", false },
@@ -107,10 +108,14 @@ static void take_option(struct run *run, int option)
 		break;
 	case 's':
 		run->check = true;
-		words_add(&run->suppressed, "--suppress=%s", optarg);
+		words_add(&run->check_options, "--suppress=%s", optarg);
 		break;
 	case 't':
 		run->timeout = number_from(optarg, "a number of seconds", 0, INT_MAX);
+		break;
+	case 'u':
+		run->check = true;
+		words_add(&run->check_options, "--allow-unchecked");
 		break;
 	case 'w':
 		files_add_writable(&guest->files, optarg);

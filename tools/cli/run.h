@@ -11,7 +11,7 @@ struct run {
 	struct guest guest;
 	char **command;
 	bool check;
-	struct words suppressed;
+	struct words check_options;
 	/* Paths, or NULL. */
 	const char *bundle, *capture, *console, *json;
 	long timeout;
