@@ -23,9 +23,20 @@
 #define kzalloc_obj(object, gfp) kzalloc(sizeof(object), gfp)
 #endif
 
-/* In exclusive mode, the device then starts out in the initial namespace. */
 #ifndef ib_alloc_device_with_net
-#define ib_alloc_device_with_net(type, member, ...) ib_alloc_device(type, member)
+/* Only in exclusive mode is a device out of reach of a namespace, and has to start there. */
+static inline void *lb_place_device(void *dev, struct net *net)
+{
+	/* ib_alloc_device() insists that this comes first. */
+	struct ib_device *ibdev = dev;
+
+	if (ibdev && !rdma_dev_access_netns(ibdev, net))
+		write_pnet(&ibdev->coredev.rdma_net, net);
+	return dev;
+}
+
+#define ib_alloc_device_with_net(type, member, net) \
+	lb_place_device(ib_alloc_device(type, member), net)
 #endif
 
 #ifndef ib_respond_udata

@@ -49,7 +49,7 @@ typedef void (*lb_setup_t)(struct ib_device *ibdev);
  * @announced_up: what the core was last told of that; under RTNL
  * @times_down: how often the port has gone down, up to 255
  * @on_loopback: whether @ndev is a namespace's loopback netdev
- * @on_ethernet: whether the core follows its addresses by itself
+ * @gids: the size of its GID table
  * @used: user space's objects, counted against @limits
  * @mcast_groups: the number of multicast groups with members here
  * @qkey_violations: datagrams dropped for their Q_Key
@@ -78,7 +78,7 @@ struct lb_device {
 	bool announced_up;
 	u8 times_down;
 	bool on_loopback;
-	bool on_ethernet;
+	u16 gids;
 
 	atomic_t used[LB_NR_QUOTAS] ____cacheline_aligned_in_smp;
 	unsigned int mcast_groups;

@@ -88,7 +88,7 @@ static bool lb_gid_table_is_full(struct ib_device *ibdev)
 {
 	union ib_gid gid;
 
-	return !rdma_query_gid(ibdev, LB_PORT, lb_gid_count(ibdev) - 1, &gid);
+	return !rdma_query_gid(ibdev, LB_PORT, to_lb_device(ibdev)->gids - 1, &gid);
 }
 
 /* By a process or by one of the kernel's users. QP1 is always there. */
@@ -223,7 +223,7 @@ static void lb_device_init(struct lb_device *dev, const char *name,
 	dev->setup = setup;
 	dev->ndev = ndev;
 	dev->on_loopback = ndev->flags & IFF_LOOPBACK;
-	dev->on_ethernet = ndev->type == ARPHRD_ETHER;
+	dev->gids = lb_gids_for(ndev);
 	INIT_WORK(&dev->rescan_work, lb_device_rescan);
 	INIT_DELAYED_WORK(&dev->renew_work, lb_device_renew);
 	INIT_WORK(&dev->reap_work, lb_device_reap);

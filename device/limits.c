@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include <linux/if_arp.h>
+
 #include "debug/cause.h"
 #include "device/limits.h"
 
@@ -16,6 +18,18 @@ const u32 lb_full_limits[LB_NR_LIMITS] = {
 	[LB_LIMIT_WR]		= LB_MAX_WR,
 	[LB_LIMIT_CQE]		= LB_MAX_CQE,
 };
+
+/*
+ * In shared mode the core gives each namespace three sysfs files for each GID of each
+ * device. So the devices of which every namespace has one get small tables.
+ */
+u16 lb_gids_for(const struct net_device *ndev)
+{
+	if (ndev->flags & IFF_LOOPBACK && !net_eq(dev_net(ndev), &init_net))
+		return LB_FEW_GIDS;
+	/* The core follows only Ethernet's addresses, and other tables keep deleted ones. */
+	return ndev->type == ARPHRD_ETHER ? LB_GIDS : LB_MOST_GIDS;
+}
 
 int lb_check_limit(struct ib_device *ibdev, const char *what, u32 value,
 		   enum lb_limit limit)

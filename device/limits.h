@@ -19,18 +19,14 @@
 #define LB_MAX_WR		(SZ_32K - 1)
 #define LB_MAX_CQE		(SZ_512K - 1)
 
+#define LB_FEW_GIDS		16
 #define LB_GIDS			64
 /* As many as an address vector can name. */
 #define LB_MOST_GIDS		256
 
 extern const u32 lb_full_limits[LB_NR_LIMITS];
 
-/* A table that keeps deleted addresses needs more room. */
-static inline int lb_gid_count(struct ib_device *ibdev)
-{
-	return to_lb_device(ibdev)->on_ethernet ? LB_GIDS : LB_MOST_GIDS;
-}
-
+u16 lb_gids_for(const struct net_device *ndev);
 int lb_check_limit(struct ib_device *ibdev, const char *what, u32 value,
 		   enum lb_limit limit);
 int lb_quota_take(struct ib_device *ibdev, enum lb_limit kind, bool user);

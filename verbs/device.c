@@ -110,7 +110,7 @@ int lb_query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr)
 		.active_mtu = READ_ONCE(dev->mtu),
 		.max_msg_sz = LB_MAX_MESSAGE,
 		.port_cap_flags = IB_PORT_CM_SUP,
-		.gid_tbl_len = lb_gid_count(ibdev),
+		.gid_tbl_len = to_lb_device(ibdev)->gids,
 		.ip_gids = true,
 		.pkey_tbl_len = 1,
 		.qkey_viol_cntr = atomic_read(&dev->qkey_violations),
@@ -128,7 +128,7 @@ int lb_get_port_immutable(struct ib_device *ibdev, u32 port,
 {
 	immutable->core_cap_flags = RDMA_CORE_PORT_IBA_ROCE |
 				    RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP;
-	immutable->gid_tbl_len = lb_gid_count(ibdev);
+	immutable->gid_tbl_len = to_lb_device(ibdev)->gids;
 	immutable->pkey_tbl_len = 1;
 	immutable->max_mad_size = IB_MGMT_MAD_SIZE;
 	return 0;

@@ -161,14 +161,26 @@ by_parameter_at_load() {
 	within a "serves $(new_device) ::1"
 }
 
+# In shared mode each namespace has a copy of every device's files, at about 200 bytes each.
+few_files() {
+	attached a
+	(($(ip netns exec a find "/sys/class/infiniband/$device/" | wc -l) < 120))
+}
+
 exclusive_mode() {
 	defer set_mode shared
 	set_mode exclusive
 	namespace a
-	if core_is_patched && [[ $(uname -r) != 6.* ]]; then
+	if core_is_patched; then
 		device=$($TOOL attach /run/netns/a)
 		refute device_exists "$device"
 		within a "serves $device 127.0.0.1"
+
+		defer set_parameter 0
+		set_parameter 1
+		namespace b
+		wait_for prints ' ns[0-9a-f]+: ' inside b rdma dev show
+		omits ' ns[0-9a-f]+: ' rdma dev show
 	else
 		expect_error "exclusive mode needs the patched core" $TOOL attach /run/netns/a
 		devices_are_gone
@@ -227,6 +239,7 @@ run_case "NFS inside a namespace" kernel_users
 run_case "the device goes with a namespace that is killed" gone_under_a_connection
 run_case "the parameter serves namespaces that come up" by_parameter
 run_case "at load it serves those that are up" by_parameter_at_load
+run_case "a namespace's device has few files" few_files
 run_case "exclusive mode" exclusive_mode
 run_case "refusals say why" refusals
 run_case "bash completion" completion

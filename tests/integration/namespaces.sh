@@ -16,9 +16,6 @@ readonly SILENT="RC silent, UC silent, UD silent"
 # link_in NAMESPACE DEVICE NETDEV
 link_in() {
 	inside "$1" rdma link add "$2" type loopback netdev "$3"
-	if [[ $MODE == exclusive && $(uname -r) == 6.* ]]; then
-		rdma dev set "$2" netns "$1"
-	fi
 	[[ $MODE == shared ]] || refute device_exists "$2"
 }
 

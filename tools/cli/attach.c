@@ -85,14 +85,13 @@ static int attach_main(int argc, char **argv)
 	struct localhost inside;
 	char name[NAME_SIZE], *type;
 	bool added = false;
-	int host, namespace;
+	int namespace;
 
 	if (next_option(&attach_command, argc, argv) != -1 || argc - optind != 1)
 		usage_error(&attach_command);
 	if (geteuid() || !netns_is_initial())
 		errx(EXIT_FAILURE, "attach must be run on the host, as root");
 	namespace = open_namespace(argv[optind]);
-	host = open_namespace("/proc/self/ns/net");
 	type = link_type();
 	if (setns(namespace, CLONE_NEWNET))
 		err(EXIT_FAILURE, "cannot enter the namespace of %s", argv[optind]);
@@ -113,10 +112,7 @@ static int attach_main(int argc, char **argv)
 
 	warnx("rdma_cm does not work in that namespace (%s)", inside.failure);
 	if (!strcmp(first_line("/sys/module/ib_core/parameters/netns_mode"), "N"))
-		warnx("exclusive mode needs the patched core and Linux 7.3 or later");
-	/* Our sysfs is the host's. In that mode, an older kernel has put the device there. */
-	if (added && device_is_ours(name) && setns(host, CLONE_NEWNET))
-		err(EXIT_FAILURE, "cannot return to the host, to delete %s", name);
+		warnx("exclusive mode needs the patched core");
 	if (added)
 		run("rdma", "link", "del", name);
 	return EXIT_FAILURE;
