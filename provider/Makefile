@@ -12,6 +12,9 @@ override LDLIBS += -libverbs
 ABI := $(shell sed -n 's/^set(IBVERBS_PABI_VERSION "\(.*\)")/\1/p' tree/CMakeLists.txt)
 SOURCES := $(wildcard source/*.[ch])
 
+ifeq ($(shell grep -c ibv_wr_atomic_write tree/libibverbs/verbs.h),0)
+override CPPFLAGS += -DLB_LACKS_ATOMIC_WRITE
+endif
 ifeq ($(shell grep -c ibv_wr_flush tree/libibverbs/verbs.h),0)
 override CPPFLAGS += -DLB_LACKS_FLUSH
 endif
@@ -25,13 +28,17 @@ all: libloopback-rdmav$(ABI).so
 sanitized: libloopback-sanitized-rdmav$(ABI).so
 libloopback-sanitized-%: override CFLAGS += -fsanitize=address,undefined -fno-sanitize-recover=all
 
+# Also for them: a tree of another release than the installed one cannot be linked with it.
+compiles: include/config.h
+	$(CC) $(CPPFLAGS) $(CFLAGS) -fsyntax-only $(filter %.c,$(SOURCES))
+
 lib%.so: $(SOURCES) include/config.h
 	$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -shared -Wl,-z,defs -o $@ $(filter %.c,$^) $(LDLIBS)
 
 include/config.h: source/Makefile source/../uapi/rdma/loopback-abi.h tree/CMakeLists.txt
 	$(RM) -r include
-	mkdir -p include/kernel-abi include/rdma
-	ln -s ../tree/libibverbs include/infiniband
+	mkdir -p include/infiniband include/kernel-abi include/rdma
+	cp tree/libibverbs/*.h tree/kernel-headers/rdma/ib_user_ioctl_verbs.h include/infiniband
 	cp source/../uapi/rdma/loopback-abi.h include/rdma
 	for header in include/rdma/loopback-abi.h tree/kernel-headers/rdma/ib_user_verbs.h; do \
 		python3 tree/buildlib/make_abi_structs.py $$header include/kernel-abi/$${header##*/} || exit; \
@@ -39,4 +46,4 @@ include/config.h: source/Makefile source/../uapi/rdma/loopback-abi.h tree/CMakeL
 	{ grep '^#define HAVE_' tree/buildlib/config.h.in; \
 	  echo '#define IBVERBS_PABI_VERSION $(ABI)'; } >$@
 
-.PHONY: all sanitized
+.PHONY: all sanitized compiles

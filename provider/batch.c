@@ -7,9 +7,15 @@
 #define LB_UC_OPS	(LB_UD_OPS | IBV_QP_EX_WITH_SEND_WITH_INV | IBV_QP_EX_WITH_RDMA_WRITE | \
 			 IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM | IBV_QP_EX_WITH_BIND_MW | \
 			 IBV_QP_EX_WITH_LOCAL_INV)
-#define LB_RC_OPS	(LB_UC_OPS | IBV_QP_EX_WITH_RDMA_READ | IBV_QP_EX_WITH_ATOMIC_WRITE | \
+#define LB_RC_OPS	(LB_UC_OPS | IBV_QP_EX_WITH_RDMA_READ | \
 			 IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP | IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD | \
-			 LB_FLUSH_OP)
+			 LB_ATOMIC_WRITE_OP | LB_FLUSH_OP)
+
+#ifdef LB_LACKS_ATOMIC_WRITE
+#define LB_ATOMIC_WRITE_OP	0
+#else
+#define LB_ATOMIC_WRITE_OP	IBV_QP_EX_WITH_ATOMIC_WRITE
+#endif
 
 #ifdef LB_LACKS_FLUSH
 #define LB_FLUSH_OP	0
@@ -154,6 +160,7 @@ static void lb_wr_fetch_add(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t addr, 
 		slot->atomic.compare_add = add;
 }
 
+#ifndef LB_LACKS_ATOMIC_WRITE
 static void lb_wr_atomic_write(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t addr,
 			       const void *value)
 {
@@ -162,6 +169,7 @@ static void lb_wr_atomic_write(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t add
 	if (slot)
 		memcpy(&slot->atomic.swap, value, sizeof(slot->atomic.swap));
 }
+#endif
 
 #ifndef LB_LACKS_FLUSH
 static void lb_wr_flush(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t addr, size_t length,
@@ -256,7 +264,9 @@ void lb_batch_offer(struct lb_qp *qp)
 	ibv->wr_rdma_read = lb_wr_read;
 	ibv->wr_atomic_cmp_swp = lb_wr_cmp_swp;
 	ibv->wr_atomic_fetch_add = lb_wr_fetch_add;
+#ifndef LB_LACKS_ATOMIC_WRITE
 	ibv->wr_atomic_write = lb_wr_atomic_write;
+#endif
 #ifndef LB_LACKS_FLUSH
 	ibv->wr_flush = lb_wr_flush;
 #endif

@@ -214,7 +214,7 @@ static struct ibv_cq_ex *lb_create_cq_ex(struct ibv_context *context,
 	cq = calloc(1, sizeof(*cq));
 	if (!cq)
 		return NULL;
-	err = ibv_cmd_create_cq_ex(context, attr, &cq->verbs, &cmd.ibv_cmd, sizeof(cmd),
+	err = ibv_cmd_create_cq_ex(context, attr, NULL, &cq->verbs, &cmd.ibv_cmd, sizeof(cmd),
 				   &resp.ibv_resp, sizeof(resp), 0);
 	if (err)
 		return lb_fail(cq, err);

@@ -95,7 +95,7 @@ static struct verbs_context *lb_alloc_context(struct ibv_device *device, int cmd
 	context = verbs_init_and_alloc_context(device, cmd_fd, context, verbs, driver_id);
 	if (!context)
 		return NULL;
-	err = ibv_cmd_get_context(&context->verbs, &cmd.ibv_cmd, sizeof(cmd), &resp.ibv_resp,
+	err = ibv_cmd_get_context(&context->verbs, &cmd.ibv_cmd, sizeof(cmd), NULL, &resp.ibv_resp,
 				  sizeof(resp));
 	if (err) {
 		verbs_uninit_context(&context->verbs);

@@ -8,6 +8,7 @@
 #include <infiniband/driver.h>
 #include <kernel-abi/loopback-abi.h>
 
+#include "compat.h"
 #include "ring.h"
 
 struct lb_context {

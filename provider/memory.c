@@ -26,11 +26,7 @@ static struct ibv_mr *lb_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_
 
 	if (!mr)
 		return NULL;
-#ifdef LB_LACKS_DMABUF_ATTRS
-	err = ibv_cmd_reg_dmabuf_mr(pd, offset, length, iova, fd, access, mr);
-#else
 	err = ibv_cmd_reg_dmabuf_mr(pd, offset, length, iova, fd, access, mr, NULL);
-#endif
 	return err ? lb_fail(mr, err) : &mr->ibv_mr;
 }
 

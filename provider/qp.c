@@ -65,7 +65,7 @@ static struct ibv_qp *lb_create_qp_ex(struct ibv_context *context,
 	if (!qp)
 		return NULL;
 	err = ibv_cmd_create_qp_ex2(context, &qp->verbs, attr, &cmd.ibv_cmd, sizeof(cmd),
-				    &resp.ibv_resp, sizeof(resp));
+				    &resp.ibv_resp, sizeof(resp), NULL);
 	if (err)
 		return lb_fail(qp, err);
 

@@ -48,7 +48,7 @@ static int lb_put_request(const struct lb_qp *qp, struct lb_send_slot *slot,
 	case IBV_WR_LOCAL_INV:
 		return 0;
 	case LB_WR_FLUSH:
-	case IBV_WR_ATOMIC_WRITE:
+	case LB_WR_ATOMIC_WRITE:
 		/* The structure has no place for their operands. */
 		return EINVAL;
 	default:

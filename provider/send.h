@@ -8,8 +8,9 @@
 
 #include "loopback.h"
 
-/* Older releases of libibverbs have no name for it. */
-#define LB_WR_FLUSH 14
+/* Older releases of libibverbs have no names for these. */
+#define LB_WR_FLUSH		14
+#define LB_WR_ATOMIC_WRITE	15
 
 static inline int lb_put_sges(const struct lb_qp *qp, struct lb_send_slot *slot,
 			      const struct ibv_sge *sge, size_t count)

@@ -65,6 +65,7 @@ mkdir -p "$OUTPUT"
 [[ -f $TREE/libibverbs/driver.h ]] || die "RDMA_CORE must be the source of rdma-core, and '$TREE' is not."
 # What a provider sees of libibverbs can change with any release.
 release=$(pkgconf --modversion libibverbs | cut -d . -f 3) || die "Install libibverbs-dev and pkgconf."
+((release >= 39)) || die "The provider needs rdma-core 39 or later, and release $release is installed."
 grep -q "^set(PACKAGE_VERSION \"$release\." "$TREE/CMakeLists.txt" ||
 	die "The installed rdma-core is release $release, and '$TREE' is the source of another."
 
