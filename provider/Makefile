@@ -10,6 +10,8 @@ override CPPFLAGS += -isystem include -isystem tree -isystem tree/kernel-headers
 override LDLIBS += -libverbs
 
 ABI := $(shell sed -n 's/^set(IBVERBS_PABI_VERSION "\(.*\)")/\1/p' tree/CMakeLists.txt)
+override CPPFLAGS += -DLB_RELEASE=$(shell sed -n 's/^set(PACKAGE_VERSION "\([0-9]*\)\..*")/\1/p' \
+					  tree/CMakeLists.txt)
 SOURCES := $(wildcard source/*.[ch])
 
 ifeq ($(shell grep -c ibv_wr_atomic_write tree/libibverbs/verbs.h),0)

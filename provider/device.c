@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Which devices are ours, and their contexts. */
 
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -150,4 +153,28 @@ static const struct verbs_device_ops lb_provider = {
 	.alloc_context = lb_alloc_context,
 };
 
+#ifndef LB_RELEASE
 PROVIDER_DRIVER(loopback, lb_provider);
+#else
+/*
+ * Built apart from rdma-core, we can outlive the release whose structures we know, and those
+ * have often changed under the same private ABI number. Only the name of libibverbs' file
+ * tells its release. Unless we register, rxe's provider gets the devices.
+ */
+static __attribute__((constructor)) void lb_register(void)
+{
+	char path[PATH_MAX] = "libibverbs";
+	unsigned int release = 0;
+	Dl_info library;
+
+	if (dladdr(verbs_register_driver, &library) && realpath(library.dli_fname, path) &&
+	    sscanf(strrchr(path, '/'), "/libibverbs.so.%*u.%*u.%u", &release) == 1 &&
+	    release == LB_RELEASE) {
+		verbs_register_driver(&lb_provider);
+		return;
+	}
+	fprintf(stderr,
+		"libloopback: not used: it was built for rdma-core %d, and %s is not named as that release. To use it, build it again.\n",
+		LB_RELEASE, path);
+}
+#endif

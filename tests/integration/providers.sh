@@ -14,6 +14,7 @@
 
 readonly TOOL=rdma-loopback-sanitized
 readonly ON_RXE=(env -u RDMAV_DRIVERS)
+RELEASE=$(pkgconf --modversion libibverbs | cut -d . -f 3)
 
 serves_rxes_provider() {
 	grep -qx 2 /sys/class/infiniband_verbs/uverbs*/abi_version
@@ -48,6 +49,28 @@ falls_back() {
 	refute prints XRC ibv_devinfo -v -d lo
 	counted lo recv_bytes 4096 mirrored tcp_listening 18515 127.0.0.1 \
 		ibv_rc_pingpong -d lo -g 0 -n 5
+}
+
+# posing_as FILE: programs get a copy of libibverbs by this name, as after an upgrade.
+posing_as() {
+	LD_LIBRARY_PATH=$(mktemp -d -p "$SCRATCH")
+	export LD_LIBRARY_PATH
+	cp "$(gcc -print-file-name=libibverbs.so)" "$LD_LIBRARY_PATH/$1"
+	[[ $1 == libibverbs.so.1 ]] || ln -s "$1" "$LD_LIBRARY_PATH/libibverbs.so.1"
+}
+
+refuses() {
+	posing_as "$1"
+	expect_match "$(ibv_devices 2>&1)" "built for rdma-core $RELEASE, .*/$1 .*build it again"
+	is_driven_by "rxe's provider"
+	counted lo recv_bytes 4096 mirrored tcp_listening 18515 127.0.0.1 \
+		ibv_rc_pingpong -d lo -g 0 -n 5
+}
+
+accepts() {
+	posing_as "$1"
+	expect_eq "$(ibv_devices 2>&1 >/dev/null)" ''
+	is_driven_by "our own provider"
 }
 
 leaves_rxe_alone() {
@@ -111,6 +134,10 @@ fi
 if serves_rxes_provider; then
 	run_case "doctor says which provider is in use" doctor_names_it
 	run_case "an older module gets rxe's provider" falls_back
+	run_case "it refuses the next release" refuses "libibverbs.so.1.14.$((RELEASE + 1)).0"
+	run_case "it refuses the one before" refuses "libibverbs.so.1.14.$((RELEASE - 1)).$RELEASE"
+	run_case "it refuses an unknown release" refuses libibverbs.so.1
+	run_case "it accepts a stable update of its release" accepts "libibverbs.so.1.14.$RELEASE.99"
 	for type in rc ud; do
 		run_case "the two providers talk over ${type^^}" talks_to_the_other_provider $type
 	done
