@@ -26,9 +26,9 @@ Source1:        %{name}-bundle-%{version}.tar
 %endif
 
 BuildRequires:  gcc
-BuildRequires:  json-c-devel
-BuildRequires:  libtraceevent-devel
-BuildRequires:  libtracefs-devel
+BuildRequires:  json-c-devel >= 0.14
+BuildRequires:  libtraceevent-devel >= 1.3
+BuildRequires:  libtracefs-devel >= 1.2
 BuildRequires:  make
 BuildRequires:  pkgconf
 BuildRequires:  rdma-core-devel

@@ -65,8 +65,15 @@ static void read_formats(void)
 			errx(EXIT_FAILURE, "cannot understand the trace's %s", files[i]);
 		free(text);
 	}
-	/* Debian 12's tep_kbuffer() does not work out the kernel's long for itself. */
 	tep_set_long_size(formats, tep_get_header_page_size(formats));
+	tep_set_file_bigendian(formats, tep_is_bigendian());
+}
+
+/* Ubuntu 22.04 and RHEL 9 lack tep_kbuffer(). */
+static struct kbuffer *new_reader(void)
+{
+	return kbuffer_alloc(tep_get_long_size(formats) == 8 ? KBUFFER_LSIZE_8 : KBUFFER_LSIZE_4,
+			     tep_is_bigendian() ? KBUFFER_ENDIAN_BIG : KBUFFER_ENDIAN_LITTLE);
 }
 
 /* An instance cannot go while a file of it is open. */
@@ -107,7 +114,7 @@ static void open_streams(void)
 		struct stream *stream = &streams[cpus];
 
 		stream->page = malloc(getpagesize());
-		stream->reader = tep_kbuffer(formats);
+		stream->reader = new_reader();
 		if (!stream->page || !stream->reader)
 			err(EXIT_FAILURE, "cannot begin");
 		snprintf(file, sizeof(file), "per_cpu/cpu%d/trace_pipe_raw", cpus);
