@@ -15,7 +15,7 @@ VERSION=$(project_version)
 readonly OLD=$1 FIT=$2
 readonly RELEASE=5.14.0-test
 readonly KDIR=/lib/modules/$RELEASE/build COMMON=/usr/src/common
-readonly VERSION=include/generated/uapi/linux/version.h VERBS=include/rdma/ib_verbs.h
+readonly NUMBERS=include/generated/uapi/linux/version.h VERBS=include/rdma/ib_verbs.h
 
 begin_kernel() {
 	mkdir "${KDIR%/*}"
@@ -28,7 +28,7 @@ altered() {
 	local file
 
 	begin_kernel
-	for file in .config include/config/auto.conf $VERSION; do
+	for file in .config include/config/auto.conf $NUMBERS; do
 		sed "${1-}" "$FIT/$file" | install -D /dev/stdin "$KDIR/$file"
 	done
 	sed "${1-}" "${FIT%-amd64}-common/$VERBS" | install -D /dev/stdin $COMMON/$VERBS
