@@ -2,7 +2,8 @@
 # shellcheck shell=bash disable=SC2034 # it sets variables for the other parts
 #
 # "make test-headers": the driver and the patched rdma_cm against the headers that
-# Debian offers today, and the refusal of kernels that they cannot be built for.
+# Debian offers today, and the refusal of kernels that they cannot be built for. Also
+# the provider against each rdma-core that Debian offers.
 
 # newest_releases SUITE: print "SERIES RELEASE" for the newest amd64 kernel of
 # each series, plain and -rt. The cloud flavour has the plain one's headers.
@@ -90,7 +91,18 @@ core_refusals()
 	suite_inside "$root" --tmpfs "$BUILD" bash tests/package/core.sh "$kdir" "$source" "$other"
 }
 
-# judge_kernels ROOT-NAME OLD-RELEASE FIT-RELEASE: with that root's DKMS.
+# provider_against SUITE
+provider_against()
+{
+	local dir=$RESULTS/provider-$1
+
+	mkdir -p "$dir/tree"
+	unpack_rdma_core "$dir/tree" "$1"
+	ln -s "$TOP/provider" "$dir/source"
+	inside "$(root debian13)" make -s -C "$dir" -f source/Makefile CFLAGS=-Werror compiles
+}
+
+# judge_kernels ROOT-NAME OLD-RELEASE FIT-RELEASE [BWRAP-OPTION...]: with that root's DKMS.
 judge_kernels()
 {
 	local root old fit
@@ -99,7 +111,20 @@ judge_kernels()
 	old=$(headers bullseye "$2")
 	fit=$(headers bookworm "$3")
 	suite_inside "$root" --tmpfs /usr/src --tmpfs /usr/lib/modules --tmpfs /var/lib/dkms \
-		bash tests/package/kernels.sh "$old" "$fit"
+		"${@:4}" bash tests/package/kernels.sh "$old" "$fit"
+}
+
+# judge_with_dkms2 OLD-RELEASE FIT-RELEASE: Debian 11's DKMS is much like Ubuntu 22.04's.
+judge_with_dkms2()
+{
+	local dir=$RESULTS/dkms2 part options=()
+
+	mkdir "$dir"
+	(cd "$dir" && suite_apt bullseye get -qq download dkms && dpkg-deb -x ./*.deb .)
+	for part in /usr/sbin/dkms /usr/lib/dkms /etc/dkms /etc/kernel/header_postinst.d/dkms; do
+		options+=(--ro-bind "$dir$part" "$part")
+	done
+	judge_kernels debian12 "$@" "${options[@]}"
 }
 
 target_test_headers()
@@ -123,6 +148,10 @@ target_test_headers()
 	done
 	for name in debian12 debian13; do
 		check "unfit-$name" judge_kernels $name "${newest[5.10]}" "${newest[6.1]}"
+	done
+	check unfit-dkms2 judge_with_dkms2 "${newest[5.10]}" "${newest[6.1]}"
+	for suite in bookworm trixie sid; do
+		check "provider-$suite" provider_against $suite
 	done
 	check core-refusals core_refusals "${newest[6.12]}" "${newest[6.1]}"
 	run_checks

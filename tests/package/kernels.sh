@@ -11,6 +11,7 @@
 . scripts/sources.sh
 
 VERSION=$(project_version)
+MODULE=rdma_loopback
 
 readonly OLD=$1 FIT=$2
 readonly RELEASE=5.14.0-test
@@ -19,7 +20,7 @@ readonly NUMBERS=include/generated/uapi/linux/version.h VERBS=include/rdma/ib_ve
 
 begin_kernel() {
 	mkdir "${KDIR%/*}"
-	defer rm -rf "${KDIR%/*}" $COMMON /var/lib/dkms/rdma_loopback
+	defer rm -rf "${KDIR%/*}" $COMMON "/var/lib/dkms/$MODULE"
 }
 
 # altered [SED-SCRIPT]: FIT, edited, in Debian's layout. Its kbuild compiles
@@ -32,6 +33,7 @@ altered() {
 		sed "${1-}" "$FIT/$file" | install -D /dev/stdin "$KDIR/$file"
 	done
 	sed "${1-}" "${FIT%-amd64}-common/$VERBS" | install -D /dev/stdin $COMMON/$VERBS
+	echo "#define UTS_RELEASE \"$RELEASE\"" >$KDIR/include/generated/utsrelease.h
 	echo "include $COMMON/Makefile" >$KDIR/Makefile
 	echo "modules: ; touch $SCRATCH/reached" >$COMMON/Makefile
 }
@@ -44,7 +46,7 @@ numbered() {
 # What the package's and the kernel's postinst run. DKMS finds no kernel here
 # that is the running one, so the first builds for all.
 package_arrives() {
-	/usr/lib/dkms/common.postinst rdma_loopback "$VERSION"
+	/usr/lib/dkms/common.postinst "$MODULE" "$VERSION"
 }
 
 kernel_arrives() {
@@ -60,17 +62,23 @@ make_refuses() {
 	expect_eq "$(wc -l <<<"$output")" 2
 }
 
-# refused REGEX: make says why, and DKMS says the same and fails neither postinst.
-refused() {
+# passed_over REGEX: DKMS says why, and fails neither postinst.
+passed_over() {
 	local output
 
-	make_refuses "$1"
 	output=$(package_arrives 2>&1) || fail "$output"
 	expect_match "$output" "$1"
 	output=$(kernel_arrives 2>&1) || fail "$output"
 	expect_match "$output" "$1"
-	expect_error BUILD_EXCLUSIVE dkms build "rdma_loopback/$VERSION" -k $RELEASE
-	expect_eq "$(dkms status 2>&1)" "rdma_loopback/$VERSION: added"
+	refute grep -q 'Error!' <<<"$output"
+	expect_error BUILD_EXCLUSIVE dkms build "$MODULE/$VERSION" -k $RELEASE
+	expect_match "$(dkms status "$MODULE" 2>&1)" "^${MODULE}(/|, )$VERSION: added$"
+}
+
+# refused REGEX
+refused() {
+	make_refuses "$1"
+	passed_over "$1"
 }
 
 # reaches_kbuild COMMAND...: its status says nothing, since no module comes of it.
@@ -126,8 +134,16 @@ no_headers() {
 	expect_error 'headers .*cannot be found' dkms install "rdma_loopback/$VERSION" -k $RELEASE
 }
 
-mkdir "/usr/src/rdma_loopback-$VERSION"
+core_without_source() {
+	MODULE=rdma_loopback_core
+	altered
+	passed_over 'not from a Debian package.*keeps its own rdma_cm'
+}
+
+mkdir /usr/src/rdma_loopback{,_core}-"$VERSION"
 dkms_sources | xargs cp --parents -t "/usr/src/rdma_loopback-$VERSION"
+core_sources | xargs cp --parents -t "/usr/src/rdma_loopback_core-$VERSION"
+cp core/dkms.conf "/usr/src/rdma_loopback_core-$VERSION"
 
 run_case "no headers" no_headers
 run_case "Debian's 5.10" too_old
@@ -142,4 +158,5 @@ run_case "a later kernel that renames things" accepts "$(numbered 0x090000); /IB
 run_case "5.14 with backports" backported
 run_case "5.14 with backports, in Debian's layout" accepts "$(numbered 0x050e00)"
 run_case "5.14 with backports, built apart from its source" backported_with_source_link
+run_case "the patched core, for a kernel whose source cannot be had" core_without_source
 finish
