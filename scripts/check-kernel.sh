@@ -60,3 +60,14 @@ for option in INFINIBAND INFINIBAND_USER_ACCESS INFINIBAND_ADDR_TRANS CONFIGFS_F
 		unfit "The kernel in '$kdir' lacks CONFIG_$option, which RDMA on this device needs:" \
 			"install a kernel that has it, or use 'make run'."
 done
+
+# NVIDIA's stack replaces the RDMA core with modules that all need mlx_compat, and whose
+# structures are not those of the kernel's headers. For a kernel that has just arrived,
+# DKMS may not have built them yet.
+release=$(sed -n 's/^#define UTS_RELEASE "\(.*\)"/\1/p' "$kdir/include/generated/utsrelease.h")
+set -- /var/lib/dkms/mlnx-of*kernel/*/source/dkms.conf
+if grep -qs '/ib_core\.ko[^:]*:.*/mlx_compat\.ko' "/lib/modules/$release/modules.dep" ||
+	{ [ -e "$1" ] && [ -d "/lib/modules/$release" ]; }; then
+	unfit "MLNX_OFED or DOCA replaces the RDMA core of Linux $release, and rdma_loopback" \
+		"loads only on the kernel's own: remove that stack, or use 'rdma-loopback run'."
+fi

@@ -7,7 +7,8 @@
 set -eu
 PATH=$PATH:/usr/sbin:/sbin
 
-scripts/check-kernel.sh "$KDIR"
+# A kernel can have become unfit since the module was installed.
+scripts/check-kernel.sh "$KDIR" || [ "$?:$1" = 3:uninstall ]
 release=$(sed -n 's/^#define UTS_RELEASE "\(.*\)"/\1/p' "$KDIR/include/generated/utsrelease.h")
 folder=${DESTDIR-}/lib/modules/$release/updates
 

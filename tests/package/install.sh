@@ -144,7 +144,7 @@ with_the_core() {
 		second_kernel_gets_the_driver &>"$SCRATCH/upgrade"
 		cat "$SCRATCH/upgrade"
 		grep -q "cannot be fetched" "$SCRATCH/upgrade"
-		grep -q "keeps its own rdma_cm, and lo_cm will serve" "$SCRATCH/upgrade"
+		grep -q "keeps its own rdma_cm.* lo_cm will serve" "$SCRATCH/upgrade"
 		expect_match "$(modinfo -k "$SECOND" -F filename rdma_cm)" /kernel/drivers/
 	fi
 

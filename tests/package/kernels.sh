@@ -134,6 +134,45 @@ no_headers() {
 	expect_error 'headers .*cannot be found' dkms install "rdma_loopback/$VERSION" -k $RELEASE
 }
 
+# modules_need LINE: what depmod has found for the kernel.
+modules_need() {
+	altered
+	echo "$1" >"${KDIR%/*}/modules.dep"
+}
+
+ofed_is_installed() {
+	modules_need 'updates/dkms/ib_core.ko.zst: updates/dkms/mlx_compat.ko.zst'
+	refused 'MLNX_OFED or DOCA.*rdma-loopback run'
+	expect_error 'MLNX_OFED or DOCA' make core KDIR=$KDIR
+	MODULE=rdma_loopback_core
+	defer rm -rf "/var/lib/dkms/$MODULE"
+	passed_over 'MLNX_OFED or DOCA'
+}
+
+# ofed_will_be_built NAME: a new kernel, for which DKMS has built nothing yet.
+ofed_will_be_built() {
+	altered
+	defer rm -r "/var/lib/dkms/$1"
+	install -D /dev/null "/var/lib/dkms/$1/25.10/source/dkms.conf"
+	make_refuses 'MLNX_OFED or DOCA'
+}
+
+# NVIDIA's Ethernet driver alone has mlx_compat too.
+only_ethernet_is_replaced() {
+	modules_need 'updates/dkms/mlx5_core.ko: kernel/ib_core.ko updates/dkms/mlx_compat.ko'
+	accepted
+}
+
+uninstall_under_ofed() {
+	local module=$SCRATCH/lib/modules/$RELEASE/updates/rdma_loopback.ko
+
+	modules_need 'extra/mlnx-ofa_kernel/ib_core.ko: extra/mlnx-ofa_kernel/compat/mlx_compat.ko'
+	make_refuses 'MLNX_OFED or DOCA'
+	install -D /dev/null "$module"
+	make uninstall KDIR=$KDIR DESTDIR="$SCRATCH"
+	refute test -e "$module"
+}
+
 core_without_source() {
 	MODULE=rdma_loopback_core
 	altered
@@ -158,5 +197,11 @@ run_case "a later kernel that renames things" accepts "$(numbered 0x090000); /IB
 run_case "5.14 with backports" backported
 run_case "5.14 with backports, in Debian's layout" accepts "$(numbered 0x050e00)"
 run_case "5.14 with backports, built apart from its source" backported_with_source_link
+run_case "MLNX_OFED has replaced the RDMA core" ofed_is_installed
+for name in mlnx-ofed-kernel mlnx-ofa_kernel; do
+	run_case "DKMS is to build $name" ofed_will_be_built $name
+done
+run_case "MLNX_EN has left the RDMA core alone" only_ethernet_is_replaced
+run_case "make uninstall, after MLNX_OFED has come" uninstall_under_ofed
 run_case "the patched core, for a kernel whose source cannot be had" core_without_source
 finish
