@@ -3,13 +3,13 @@
 #
 # core-source.sh KDIR KSRC TREE: fill the empty folder TREE with the patched
 # source of rdma_cm for the kernel in KDIR. If KSRC is empty, the source comes
-# from Debian's packages and is kept under $SOURCES. The status is 2 if the
-# headers are missing.
+# from Debian's or Ubuntu's packages and is kept under $SOURCES. The status is 2
+# if the headers are missing.
 set -euo pipefail
 shopt -s inherit_errexit
 
 readonly KDIR=$1 TREE=$3 CORE=drivers/infiniband/core
-TOP=$(dirname "$0")/..
+TOP=$(realpath "$(dirname "$0")/..")
 KSRC=$2
 # shellcheck source=scripts/sources.sh
 . "$TOP/scripts/sources.sh"
@@ -32,39 +32,69 @@ source_version()
 		"$KSRC/Makefile" | paste -sd .
 }
 
-# tarball PACKAGE VERSION FOLDER: write the kernel's source, compressed.
-tarball()
+# unavailable PACKAGE VERSION
+unavailable()
 {
-	if [[ $(dpkg-query -Wf '${db:Status-Status} ${Version}' "$1" 2>&1) == "installed $2" ]]; then
-		cat "/usr/src/$1.tar.xz"
-		return
+	refuse "The source of this kernel, $1 $2, cannot be fetched:" \
+		"run 'apt update', or set KSRC to the folder of that source."
+}
+
+# from_tarball PACKAGE VERSION FILE DECOMPRESSOR: a binary package has the source, in FILE.
+from_tarball()
+{
+	local file=$3
+
+	if [[ $(dpkg-query -Wf '${db:Status-Status} ${Version}' "$1" 2>&1) != "installed $2" ]]; then
+		apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$1=$2" || unavailable "$1" "$2"
+		dpkg-deb --fsys-tarfile ./*.deb | tar -xO ".$file" >tarball
+		file=tarball
 	fi
-	(cd "$3" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$1=$2" >&2) ||
-		refuse "The source of this kernel, $1 $2, cannot be fetched:" \
-			"run 'apt update', or set KSRC to the folder of that source."
-	dpkg-deb --fsys-tarfile "$3"/*.deb | tar -xO "./usr/src/$1.tar.xz"
+	tar -x -I "$4" -f "$file" -C wanted --no-same-owner --strip-components=1 \
+		"$1/Makefile" "$1/$CORE"
+}
+
+# from_source_package PACKAGE VERSION
+from_source_package()
+{
+	"$TOP/core/apt-source.sh" apt get -qq --download-only source "$1=$2" || unavailable "$1" "$2"
+	# apt has checked it against the archive's signature.
+	dpkg-source -q --no-check --no-copy -x ./*.dsc whole
+	(cd whole && cp -r --parents Makefile $CORE ../wanted)
 }
 
 # Sets KSRC. The headers' package and the source's are made by one upload.
 fetch()
 {
-	local package=linux-source-${VERSION%.*} owner upload
+	local owner origin upload name how
 
 	owner=$(dpkg-query -S "$(realpath "$KDIR/Makefile")" 2>/dev/null) ||
 		refuse "The headers in '$KDIR' are not from a Debian package," \
 			"so set KSRC to the folder of that kernel's source."
-	upload=$(dpkg-query -Wf '${Version}' "${owner%%:*}")
+	origin=$(dpkg-query -Wf '${source:Package}' "${owner%%:*}")
+	upload=$(dpkg-query -Wf '${source:Version}' "${owner%%:*}")
 	KSRC=${SOURCES:?}/$upload
+
+	if ! grep -q UTS_UBUNTU_RELEASE_ABI "$KDIR/include/generated/utsrelease.h"; then
+		name=linux-source-${VERSION%.*}
+		how=(from_tarball "$name" "$upload" "/usr/src/$name.tar.xz" 'xz -T 0')
+	elif [[ $origin == linux ]]; then
+		# Ubuntu's 6.8.0 keeps that name when its SUBLEVEL has become 12.
+		name=linux-source-${upload%%-*}
+		how=(from_tarball "$name" "$upload" "/usr/src/$name/$name.tar.bz2" bzip2)
+	else
+		# Its HWE and cloud kernels have no linux-source, and two may share a version.
+		name=$origin KSRC+=-$origin
+		how=(from_source_package "$name" "$upload")
+	fi
 	[[ ! -d $KSRC ]] || return 0
 
-	echo "Fetching $package $upload" >&2
+	echo "Fetching $name $upload" >&2
 	mkdir -p "$SOURCES"
 	SCRATCH=$(mktemp -d "$SOURCES/fetch.XXXXXX")
 	trap 'rm -r "$SCRATCH"' EXIT
-	tarball "$package" "$upload" "$SCRATCH" >"$SCRATCH/tarball"
-	xz -dc -T 0 <"$SCRATCH/tarball" |
-		tar -x -C "$SCRATCH" --no-same-owner "$package/Makefile" "$package/$CORE"
-	mv -T "$SCRATCH/$package" "$KSRC"
+	mkdir "$SCRATCH/wanted"
+	(cd "$SCRATCH"; "${how[@]}") >&2
+	mv -T "$SCRATCH/wanted" "$KSRC"
 }
 
 apply()

@@ -11,28 +11,15 @@ die()
 	exit 2
 }
 
-# fetch_archive VERSION: upstream's, into the current folder. Few machines give apt the
-# sources of their archives, so it gets a copy of their entries, turned into those.
+# fetch_archive VERSION: upstream's, into the current folder.
 fetch_archive()
 {
-	local options=(-o Dir::Etc::SourceList=/dev/null -o Dir::Etc::SourceParts="$PWD/apt/parts"
-		-o Dir::State::Lists="$PWD/apt/lists" -o Dir::Cache="$PWD/apt")
-	local file upload
+	local apt=("$TOP/core/apt-source.sh" apt) upload
 
-	options+=(-o APT::Sandbox::User="$(id -un)")
-	mkdir -p apt/{parts,lists/partial}
-	for file in /etc/apt/sources.list /etc/apt/sources.list.d/*.{list,sources}; do
-		[[ -r $file ]] || continue
-		sed -E '/^deb-src/d; s/^deb\b/deb-src/; s/^Types:.*/Types: deb-src/' "$file" \
-			>>"apt/parts/${file##*/}"
-	done
-	# Other people's archives often have no sources.
-	apt-get "${options[@]}" -qq update 2>/dev/null || true
 	# The installed upload may have left the archive.
-	upload=$(apt-cache "${options[@]}" --only-source showsrc rdma-core |
+	upload=$("${apt[@]}" cache showsrc rdma-core |
 		awk -v wanted="$1-" '$1 == "Version:" && index($2, wanted) == 1 { print $2 }' | tail -n 1)
-	[[ $upload ]] &&
-		apt-get "${options[@]}" -qq --download-only --tar-only source "rdma-core=$upload"
+	[[ $upload ]] && "${apt[@]}" get -qq --download-only --tar-only source "rdma-core=$upload"
 }
 
 # fetch_tree: set TREE. Upstream's archive is enough, as a distribution keeps the private ABI.
@@ -58,6 +45,7 @@ fetch_tree()
 	mv "$TREE.new" "$TREE"
 }
 
+TOP=$(realpath "$(dirname "$0")/..")
 TREE=$1
 OUTPUT=$(realpath -m -- "$2")
 mkdir -p "$OUTPUT"
@@ -73,5 +61,5 @@ grep -q "^set(PACKAGE_VERSION \"$release\." "$TREE/CMakeLists.txt" ||
 TREE=$(realpath -- "$TREE")
 [[ $(readlink "$OUTPUT/tree") == "$TREE" ]] || rm -rf "$OUTPUT"/{include,*.so}
 ln -sfn "$TREE" "$OUTPUT/tree"
-ln -sfn "$(realpath "$(dirname "$0")/../provider")" "$OUTPUT/source"
+ln -sfn "$TOP/provider" "$OUTPUT/source"
 env -u MAKEFLAGS -u RDMA_CORE make -s -C "$OUTPUT" -f source/Makefile "${@:3}"
