@@ -45,7 +45,6 @@ all_is_well() {
 		says ok 127.0.0.1 "lo has it, over RoCE"
 	else
 		says limited 127.0.0.1 "lo_cm has it, over iWARP"
-		expect_match "$report" "fix: +install rdma-loopback-core-dkms"
 	fi
 }
 
@@ -84,6 +83,66 @@ hidden() {
 	unshare --mount sh -c 'mount -t tmpfs none "$0" && exec "$@"' "$@"
 }
 
+# reads FILE TEXT: until the case ends, that is what the file holds.
+reads() {
+	local stand_in
+
+	stand_in=$(mktemp -p "$SCRATCH")
+	printf %s "$2" >"$stand_in"
+	chmod a+r "$stand_in"
+	mount --bind "$stand_in" "$1"
+	defer umount "$1"
+}
+
+# kernel_of DISTRIBUTION: as "uname -v" shows it there.
+kernel_of() {
+	local -A build=([Debian]='#1 SMP PREEMPT_DYNAMIC Debian 6.12.48-1 (2025-09-20)'
+		[Ubuntu]='#45~22.04.1-Ubuntu SMP PREEMPT_DYNAMIC Wed Sep 11 15:25:05 UTC 2'
+		[Fedora]='#1 SMP PREEMPT_DYNAMIC Thu Oct 10 22:31:19 UTC 2024')
+
+	reads /proc/sys/kernel/version "${build[$1]}"
+}
+
+# core_comes_by DISTRIBUTION REGEX
+core_comes_by() {
+	kernel_of "$1"
+	examine 0
+	expect_match "$report" "fix: +$2"
+}
+
+ways_to_the_core() {
+	not core_is_patched || skip "the core is patched already"
+	core_comes_by Debian "install rdma-loopback-core-dkms"
+	core_comes_by Ubuntu "install rdma-loopback-core-dkms"
+	core_comes_by Fedora "install the rdma_cm.ko of 'make core KSRC="
+}
+
+# key_is DISTRIBUTION FILE: Secure Boot locks the kernel down.
+key_is() {
+	unloaded
+	kernel_of "$1"
+	mount -t tmpfs none /sys/kernel/security
+	defer umount /sys/kernel/security
+	echo '[none] integrity confidentiality' >/sys/kernel/security/lockdown
+	examine 1
+	refute grep mokutil <<<"$report"
+	echo 'none [integrity] confidentiality' >/sys/kernel/security/lockdown
+	examine 1
+	expect_match "$report" "sudo mokutil --import $2,"
+}
+
+under_ofed() {
+	mount -t tmpfs none /sys/module
+	defer umount /sys/module
+	mkdir -p /sys/module/mlx_compat/holders/mlx5_core
+	examine 1
+	says FAILED module "not loaded"
+	mkdir /sys/module/mlx_compat/holders/ib_core
+	examine 1
+	says FAILED module "MLNX_OFED or DOCA"
+	refute grep modprobe <<<"$report"
+}
+
 no_nodes() {
 	examine 1 hidden /dev/infiniband
 	says FAILED nodes "uverbs[0-9]+ is missing"
@@ -94,6 +153,9 @@ no_provider() {
 	examine 1 hidden /etc/libibverbs.d
 	says FAILED provider
 	expect_match "$report" "fix: +sudo apt install ibverbs-providers"
+	reads /etc/debian_version ''
+	examine 1 hidden /etc/libibverbs.d
+	expect_match "$report" "fix: +install rdma-core's providers"
 }
 
 little_memory() {
@@ -140,4 +202,8 @@ run_case "the provider is missing" no_provider
 run_case "locked memory is limited" little_memory
 run_case "another namespace" another_namespace
 run_case "an older adapter" adapter_came_first
+run_case "each distribution's way to the patched core" ways_to_the_core
+run_case "Secure Boot on Debian" key_is Debian /var/lib/dkms/mok.pub
+run_case "Secure Boot on Ubuntu" key_is Ubuntu /var/lib/shim-signed/mok/MOK.der
+run_case "MLNX_OFED is loaded" under_ofed
 finish

@@ -20,7 +20,7 @@
 #define NODES "/dev/infiniband/"
 #define FIX "\n        fix:       "
 #define OR  "\n        or:        "
-#define PATCH_CORE "install rdma-loopback-core-dkms, and reboot"
+#define USE_GUEST "use a guest: rdma-loopback run -- rdma-loopback doctor"
 
 enum verdict { OK, LIMITED, FAILED };
 
@@ -41,13 +41,49 @@ static bool report(enum verdict verdict, const char *topic, const char *format, 
 	return verdict != FAILED;
 }
 
+/* In a container, /etc would tell of the image and not of the host. */
+static bool kernel_is_from(const char *distribution)
+{
+	return strstr(first_line("/proc/sys/kernel/version"), distribution);
+}
+
+static const char *way_to_patched_core(void)
+{
+	if (kernel_is_from("Debian") || kernel_is_from("Ubuntu"))
+		return "install rdma-loopback-core-dkms, and reboot";
+	return "install the rdma_cm.ko of 'make core KSRC=<this kernel's source>', and reboot";
+}
+
+/* Secure Boot locks the kernel down, and it then loads only signed modules. */
+static bool needs_signature(void)
+{
+	const char *lockdown = first_line("/sys/kernel/security/lockdown");
+
+	return *lockdown && !strstr(lockdown, "[none]");
+}
+
+static bool report_no_module(void)
+{
+	if (!access("/sys/module/mlx_compat/holders/ib_core", F_OK))
+		return report(FAILED, "module",
+			      "rdma_loopback cannot load on the RDMA core of MLNX_OFED or DOCA" FIX
+			      "remove that stack, and reboot" OR USE_GUEST);
+	if (!needs_signature())
+		return report(FAILED, "module", "rdma_loopback is not loaded" FIX
+			      "sudo modprobe rdma_loopback" OR USE_GUEST);
+	return report(FAILED, "module", "rdma_loopback is not loaded, and must be signed" FIX
+		      "sudo modprobe rdma_loopback" OR
+		      "if DKMS's key is rejected: sudo mokutil --import %s, and reboot" OR
+		      USE_GUEST,
+		      kernel_is_from("Ubuntu") ? "/var/lib/shim-signed/mok/MOK.der" :
+						 "/var/lib/dkms/mok.pub");
+}
+
 /* @nodes gets the folders in sysfs of our devices' nodes. */
 static bool check_module(glob_t *nodes)
 {
 	if (!module_is_loaded())
-		return report(FAILED, "module", "rdma_loopback is not loaded" FIX
-			      "sudo modprobe rdma_loopback" OR
-			      "use a guest: rdma-loopback run -- rdma-loopback doctor");
+		return report_no_module();
 	if (access("/sys/module/ib_uverbs", F_OK) || access("/sys/class/misc/rdma_cm", F_OK))
 		return report(FAILED, "module", "the interfaces for programs are not loaded" FIX
 			      "sudo modprobe -a ib_uverbs rdma_ucm");
@@ -127,8 +163,9 @@ static bool check_provider(void)
 		ibv_free_device_list(devices);
 	if (found)
 		return works;
-	return report(FAILED, "provider", "libibverbs has no provider for the devices" FIX
-		      "sudo apt install ibverbs-providers");
+	return report(FAILED, "provider", "libibverbs has no provider for the devices" FIX "%s",
+		      *first_line("/etc/debian_version") ? "sudo apt install ibverbs-providers" :
+		      "install rdma-core's providers; on Fedora and RHEL, they are in libibverbs");
 }
 
 /* Only CAP_IPC_LOCK on the host lifts the limit, and a try is the way to tell. */
@@ -180,15 +217,15 @@ static void check_localhost(const struct localhost *localhost)
 	const char *device = localhost->device;
 
 	if (*device && !device_is_ours(device))
-		report(FAILED, "127.0.0.1", "%s has it, as the oldest device" FIX PATCH_CORE,
-		       device);
+		report(FAILED, "127.0.0.1", "%s has it, as the oldest device" FIX "%s", device,
+		       way_to_patched_core());
 	else if (!localhost->works)
 		report(FAILED, "127.0.0.1", "rdma_cm does not work (%s)" FIX
 		       "sudo rmmod rdma_loopback && sudo modprobe rdma_loopback companion=1",
 		       localhost->failure);
 	else if (localhost->iwarp)
-		report(LIMITED, "127.0.0.1", "%s has it, over iWARP, which is unlike RoCE" FIX
-		       PATCH_CORE, device);
+		report(LIMITED, "127.0.0.1", "%s has it, over iWARP, which is unlike RoCE" FIX "%s",
+		       device, way_to_patched_core());
 	else
 		report(OK, "127.0.0.1", "%s has it, over RoCE", device);
 }
