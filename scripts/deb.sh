@@ -15,8 +15,11 @@ if ! dpkg-checkbuilddeps -I; then
 	exit 2
 fi
 
-# The provider needs rdma-core's source, and programs work without it.
-if [[ ${RDMA_CORE-} || -d build/provider/tree ]] || scripts/provider.sh '' build/provider; then
+# The provider needs rdma-core's source, and programs work without it. A tree that was named
+# to "make provider" serves again, but one that it fetched may be from before an upgrade.
+NAMED=$(realpath -qe build/provider/tree) || true
+[[ $NAMED != "$(realpath -m build/provider)"/* ]] || NAMED=
+if [[ ${RDMA_CORE-} ]] || scripts/provider.sh "$NAMED" build/provider; then
 	RDMA_CORE=$(realpath -e -- "${RDMA_CORE:-build/provider/tree}")
 	export RDMA_CORE DEB_BUILD_PROFILES="${DEB_BUILD_PROFILES-} pkg.rdma-loopback.provider"
 else
