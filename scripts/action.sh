@@ -85,8 +85,9 @@ load_module()
 	as_root "${make[@]}" -C tools install
 
 	# Later steps inherit their limits from the runner, which started this one.
+	# This runs in a subshell, which $$ does not name.
 	if ((!PPID)) || ! as_root prlimit --pid $PPID --memlock=unlimited ||
-		! as_root prlimit --pid $$ --memlock=unlimited; then
+		! as_root prlimit --pid $BASHPID --memlock=unlimited; then
 		warn "The limit on registered memory (ulimit -l) could not be raised."
 	fi
 	# It fails if, say, an adapter of the runner has taken 127.0.0.1.

@@ -50,11 +50,12 @@ runner() {
 	for name in cp dirname env find grep mkdir mktemp nproc realpath sort true xargs; do
 		ln -s "$(type -P $name)" bin
 	done
-	for name in apt-get chown modprobe prlimit rdma-loopback qemu-system-x86_64; do
+	for name in apt-get chown modprobe prlimit qemu-system-x86_64; do
 		mock $name
 	done
 	machine x86_64
 	mock id 'echo 1001'
+	mock rdma-loopback 'echo $PPID >"$SCRATCH/doctors-parent"'
 	mock sudo 'echo root >"$SCRATCH/user"; trap "echo user >\"\$SCRATCH/user\"" EXIT; "${@:2}"'
 	mock setpriv 'echo "Capability bounding set: chown,sys_module,sys_rawio"'
 	mock make 'echo "$PWD ${CC-}" >>"$SCRATCH/builds"'
@@ -146,7 +147,8 @@ builds_apart() {
 raises_memlock() {
 	runner
 	gives "$AS_MODULE"
-	called "root prlimit --pid $RUNNER --memlock=unlimited"
+	called "root prlimit --pid $RUNNER --memlock=unlimited" \
+		"root prlimit --pid $(<doctors-parent) --memlock=unlimited"
 	refute grep ::warning log
 	failing ^prlimit
 	gives "$AS_MODULE"
