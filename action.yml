@@ -6,7 +6,8 @@ inputs:
   mode:
     description: >-
       "module" loads the driver into the runner's kernel, and "guest" provides
-      "rdma-loopback run". "auto" tries the first, and then the second.
+      "rdma-loopback run". "auto" takes the module if that gives what the guest
+      has: one device, lo, which serves 127.0.0.1 over RoCE.
     default: auto
   bundle:
     description: >-

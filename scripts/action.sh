@@ -4,7 +4,7 @@
 # What action.yml does. Its inputs are in INPUT_MODE and INPUT_BUNDLE.
 set -euo pipefail
 
-: "${KVM_NODE:=/dev/kvm}"
+: "${KVM_NODE:=/dev/kvm}" "${SYSFS_ROOT:=/sys}"
 
 warn()
 {
@@ -51,9 +51,52 @@ install_packages()
 	apt_get --no-install-recommends install "$@"
 }
 
+# unlike_guest REASON: "auto" gives every job the same device, so it takes the guest then.
+unlike_guest()
+{
+	[[ $MODE == module ]] || give_up "$*"
+	warn "$*"
+}
+
+# A program that takes the first device must get lo.
+want_lo_alone()
+{
+	local path others=()
+
+	for path in "$SYSFS_ROOT"/class/infiniband/*; do
+		[[ ! -e $path || $path == */lo ]] || others+=("${path##*/}")
+	done
+	((!${#others[@]})) || unlike_guest "The runner has other RDMA devices: ${others[*]}."
+}
+
+# Some of GitHub's machines have Azure's adapter, and a job cannot choose. The network
+# has another driver, and stays up. On a user's own runner, the adapter may be wanted.
+remove_mana()
+{
+	[[ ${RUNNER_ENVIRONMENT-} == github-hosted && -e $SYSFS_ROOT/module/mana_ib ]] || return 0
+	as_root rmmod mana_ib || warn "The driver of Azure's RDMA adapter could not be unloaded."
+}
+
+core_is_patched()
+{
+	[[ -e $SYSFS_ROOT/module/rdma_cm/version ]]
+}
+
+# It is loaded and not installed, so a runner that outlives the job boots with its own.
+patch_core()
+{
+	! core_is_patched || return 0
+	if "${BUILD[@]}" core && as_root rmmod rdma_ucm rdma_cm; then
+		as_root insmod build/core/rdma_cm.ko || true
+	fi
+	as_root modprobe rdma_ucm
+	core_is_patched ||
+		unlike_guest "Without the patched core, lo_cm serves 127.0.0.1, over iWARP."
+}
+
 load_module()
 {
-	local release make
+	local release
 
 	release=$(uname -r)
 	as_root true || give_up "The job cannot become root."
@@ -64,25 +107,30 @@ load_module()
 
 	install_packages "linux-headers-$release" gcc make kmod libc6-dev pkgconf iproute2 \
 		ibverbs-providers ibverbs-utils libibverbs-dev librdmacm-dev libjson-c-dev \
-		libtraceevent-dev libtracefs-dev
+		libtraceevent-dev libtracefs-dev patch bzip2 xz-utils
 	if ! as_root modprobe -qa ib_core ib_uverbs rdma_ucm; then
 		install_packages "linux-modules-extra-$release"
 		as_root modprobe -a ib_core ib_uverbs rdma_ucm
 	fi
+	remove_mana
+	want_lo_alone
 
 	# From a copy, because the action may be checked out in the job's workspace.
 	cd "$TOP"
 	. scripts/sources.sh
 	mkdir "$WORK/source"
-	{ dkms_sources && sources tools scripts/install.sh; } | xargs cp --parents -t "$WORK/source"
+	{ dkms_sources && core_sources && sources tools scripts/install.sh; } | sort -u |
+		xargs cp --parents -t "$WORK/source"
 	cd "$WORK/source"
 	# The job's CC, ARCH or DESTDIR are meant for its own build.
-	make=(env -i "PATH=$PATH" make -s -j "$(nproc)")
-	"${make[@]}"
-	"${make[@]}" -C tools
-	as_root "${make[@]}" install
+	BUILD=(env -i "PATH=$PATH" make -s -j "$(nproc)")
+	patch_core
+	"${BUILD[@]}"
+	"${BUILD[@]}" -C tools
+	as_root "${BUILD[@]}" install
 	as_root modprobe rdma_loopback
-	as_root "${make[@]}" -C tools install
+	[[ $MODE == module ]] || want_lo_alone
+	as_root "${BUILD[@]}" -C tools install
 
 	# Later steps inherit their limits from the runner, which started this one.
 	# This runs in a subshell, which $$ does not name.
@@ -90,7 +138,7 @@ load_module()
 		! as_root prlimit --pid $BASHPID --memlock=unlimited; then
 		warn "The limit on registered memory (ulimit -l) could not be raised."
 	fi
-	# It fails if, say, an adapter of the runner has taken 127.0.0.1.
+	# It fails if, say, an adapter has taken 127.0.0.1 from lo_cm.
 	rdma-loopback doctor
 }
 

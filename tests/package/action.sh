@@ -44,15 +44,20 @@ runner() {
 	local name
 
 	cd "$SCRATCH"
-	mkdir bin temp workspace
+	mkdir -p bin temp workspace sys/{class/infiniband,module/rdma_cm}
 	touch calls failing output path
 	echo user >user
-	for name in cp dirname env find grep mkdir mktemp nproc realpath sort true xargs; do
+	for name in cp dirname env find grep mkdir mktemp nproc realpath rm sort true xargs; do
 		ln -s "$(type -P $name)" bin
 	done
-	for name in apt-get chown modprobe prlimit qemu-system-x86_64; do
+	for name in apt-get chown prlimit qemu-system-x86_64; do
 		mock $name
 	done
+	mock insmod ': >"$SCRATCH/sys/module/rdma_cm/version"'
+	mock rmmod '[[ $1 != mana_ib ]] || rm -r "$SCRATCH"/sys/{class/infiniband/mana_0,module/mana_ib}'
+	mock modprobe '[[ $1 == rdma_loopback ]] || exit 0
+		mkdir -p "$SCRATCH/sys/class/infiniband/lo"
+		[[ -e $SCRATCH/sys/module/rdma_cm/version ]] || mkdir -p "$SCRATCH/sys/class/infiniband/lo_cm"'
 	machine x86_64
 	mock id 'echo 1001'
 	mock rdma-loopback 'echo $PPID >"$SCRATCH/doctors-parent"'
@@ -73,6 +78,15 @@ container() {
 	mock setpriv 'echo "Capability bounding set: chown,sys_chroot"'
 }
 
+# adapter DEVICE MODULE
+adapter() {
+	mkdir "sys/class/infiniband/$1" "sys/module/$2"
+}
+
+devices() {
+	(cd sys/class/infiniband && echo *)
+}
+
 # bundle NAME: make one in the workspace.
 bundle() {
 	install -D /dev/null "$SCRATCH/workspace/$1/rdma-loopback"
@@ -87,7 +101,7 @@ action() {
 	RUNNER=$BASHPID
 	env -i -C "$SCRATCH/workspace" PATH="$SCRATCH/bin" GITHUB_ACTION_PATH="$TOP" \
 		GITHUB_OUTPUT="$SCRATCH/output" GITHUB_PATH="$SCRATCH/path" \
-		RUNNER_TEMP="$SCRATCH/temp" KVM_NODE="$SCRATCH/kvm" "$@" \
+		RUNNER_TEMP="$SCRATCH/temp" KVM_NODE="$SCRATCH/kvm" SYSFS_ROOT="$SCRATCH/sys" "$@" \
 		"$BASH" --noprofile --norc -eo pipefail -c "$step; :" &>"$SCRATCH/log"
 }
 
@@ -126,10 +140,69 @@ loads_module() {
 	gives "$AS_MODULE"
 	called 'root apt-get .* update' \
 		"root apt-get .* install linux-headers-$RELEASE .*ibverbs-providers.*" \
-		'user make -s -j [0-9]+' 'root make -s -j [0-9]+ install' \
+		'user make .* core' 'root rmmod rdma_ucm rdma_cm' 'root insmod build/core/rdma_cm.ko' \
+		'root modprobe rdma_ucm' 'user make -s -j [0-9]+' 'root make -s -j [0-9]+ install' \
 		'root modprobe rdma_loopback' 'root make .* -C tools install' 'user rdma-loopback doctor'
 	not_called 'docker|podman|apt-get.*(qemu|modules-extra)'
 	expect_eq "$(<path)" ''
+	expect_eq "$(devices)" lo
+}
+
+# The next job of a runner that outlives its jobs.
+loads_again() {
+	runner
+	gives "$AS_MODULE"
+	: >calls
+	gives "$AS_MODULE"
+	not_called 'rmmod|insmod|make .* core'
+}
+
+# removes_mana MODE
+removes_mana() {
+	runner
+	adapter mana_0 mana_ib
+	gives "$AS_MODULE" RUNNER_ENVIRONMENT=github-hosted INPUT_MODE="$1"
+	called 'root rmmod mana_ib' 'root modprobe rdma_loopback'
+	expect_eq "$(devices)" lo
+}
+
+# keeps_adapter DEVICE MODULE ENVIRONMENT
+keeps_adapter() {
+	runner
+	adapter "$1" "$2"
+	gives "$AS_GUEST" RUNNER_ENVIRONMENT="$3"
+	grep "other RDMA devices: $1" log
+	not_called 'rmmod|insmod|make'
+	gives "$AS_MODULE" RUNNER_ENVIRONMENT="$3" INPUT_MODE=module
+	grep "^::warning::.*other RDMA devices: $1" log
+	not_called "rmmod $2"
+}
+
+mana_stays() {
+	runner
+	adapter mana_0 mana_ib
+	failing '^rmmod mana_ib'
+	gives "$AS_GUEST" RUNNER_ENVIRONMENT=github-hosted
+}
+
+# stock_core REGEX: that call fails, and so lo_cm would serve 127.0.0.1.
+stock_core() {
+	runner
+	failing "$1"
+	gives "$AS_GUEST"
+	not_called 'modprobe rdma_loopback'
+	expect_match "$(grep -E '^root (rmmod|modprobe)' calls | tail -n 1)" 'modprobe.* rdma_ucm$'
+	gives "$AS_MODULE" INPUT_MODE=module
+	grep '^::warning::.*lo_cm' log
+	expect_eq "$(devices)" 'lo lo_cm'
+}
+
+# As when modprobe.d has companion=1.
+device_comes_late() {
+	runner
+	mock modprobe '[[ $1 != rdma_loopback ]] || mkdir "$SCRATCH"/sys/class/infiniband/lo{,_cm}'
+	gives "$AS_GUEST"
+	grep 'other RDMA devices: lo_cm' log
 }
 
 builds_apart() {
@@ -140,7 +213,7 @@ builds_apart() {
 	read -r folder compiler < <(sort -u builds | xargs)
 	expect_match "$folder" "^$SCRATCH/temp/"
 	expect_eq "$compiler" ''
-	(cd "$folder" && ls Makefile Kbuild scripts/{check-kernel,install}.sh tools/cli/main.c)
+	(cd "$folder" && ls Makefile Kbuild scripts/{check-kernel,core,install}.sh tools/cli/main.c)
 	expect_eq "$(ls -A workspace)" ''
 }
 
@@ -280,6 +353,17 @@ bad_inputs() {
 }
 
 run_case "loads the module" loads_module
+run_case "loads it a second time" loads_again
+for mode in auto module; do
+	run_case "removes the mana_0 of GitHub's runner: $mode" removes_mana $mode
+done
+run_case "keeps the mana_0 of a user's runner" keeps_adapter mana_0 mana_ib self-hosted
+run_case "keeps any other adapter" keeps_adapter mlx5_0 mlx5_ib github-hosted
+run_case "falls back: mana_0 cannot be removed" mana_stays
+run_case "falls back: a second device comes with the module" device_comes_late
+run_case "stock core: the patched one does not build" stock_core '^make .* core'
+run_case "stock core: it is in use" stock_core '^rmmod .*rdma_cm'
+run_case "stock core: the patched one is refused" stock_core ^insmod
 run_case "builds apart from the job's files and variables" builds_apart
 run_case "raises the runner's memlock limit, or warns" raises_memlock
 run_case "installs linux-modules-extra if it must" installs_extra_modules
