@@ -10,18 +10,21 @@
 SPARSE="sparse -D__typeof_unqual__=__typeof__ '-D__builtin_strlen(s)=(sizeof(s) - 1)'"
 
 # choose_kernel [ROOT-NAME]: from KERNEL, set ROOT, RELEASE, VMLINUZ and KDIR,
-# and COMPILER, the root that builds this kernel's modules.
+# and COMPILER, the root that builds this kernel's modules. KERNEL=backports becomes
+# the number of that series.
 choose_kernel()
 {
-	local name=debian13-$KERNEL pattern="$KERNEL.*"
+	local name pattern
 
+	install_host_packages
+	[[ $KERNEL != backports ]] || KERNEL=$(backports_series)
+	name=debian13-$KERNEL pattern="$KERNEL.*"
 	case $KERNEL in
 	6.1) name=debian12 ;;
 	6.12) name=${1:-debian13} ;;
 	debug) name=debian13 ;;
 	6.12-rt) pattern='6.12.*-rt-amd64' ;;
 	esac
-	install_host_packages
 	mkdir -p "$BUILD/$KERNEL"
 	# The long build comes first, so that another run can make the root meanwhile.
 	[[ $KERNEL != debug ]] || choose_debug_kernel

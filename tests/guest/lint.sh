@@ -50,7 +50,6 @@ lint_manual()
 lint_driver()
 {
 	KERNEL=$1
-	[[ $KERNEL != backports ]] || KERNEL=$(backports_series)
 	choose_kernel
 	locked "$BUILD/$KERNEL/module" no_warnings build_module W=1 \
 		KBUILD_CHECKSRC=2 "CHECK=$SPARSE"

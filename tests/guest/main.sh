@@ -56,7 +56,6 @@ read_settings()
 	KERNEL=${KERNEL:+${KERNEL,,}}
 	setting KERNEL "$1" '[0-9]+\.[0-9]+|6\.12-rt|backports|debug' \
 		'6.1, 6.12, 6.12-rt, backports or debug'
-	[[ $KERNEL != backports ]] || KERNEL=$(backports_series)
 	setting MEMORY "$2" '[1-9][0-9]*[MmGg]' 'a size such as 512M or 6G'
 	setting TIMEOUT "$3" '[0-9]+' 'a number of seconds, or 0 for no limit'
 	setting SUITE_TIMEOUT 1800 '[0-9]+' 'a number of seconds, or 0 for no limit'
