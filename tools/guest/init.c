@@ -136,11 +136,19 @@ static void become_command(void)
 	err(errno == ENOENT ? 127 : 126, "cannot run %s", arguments.items[0]);
 }
 
-/*
- * To the processes of @group, or if that is 0 to all that we have not started ourselves,
- * but not to the command. Returns whether there were any.
- */
-static bool signal_others(pid_t group, int number)
+static bool in_commands_group(pid_t pid)
+{
+	return getpgid(pid) == command;
+}
+
+/* Our session has the kernel's threads and our own helpers. The command has left it. */
+static bool in_another_session(pid_t pid)
+{
+	return getsid(pid) != getsid(0);
+}
+
+/* To each process that is @chosen, but not to the command. Returns whether there were any. */
+static bool signal_others(bool (*chosen)(pid_t pid), int number)
 {
 	bool sent = false;
 	glob_t tasks;
@@ -150,7 +158,7 @@ static bool signal_others(pid_t group, int number)
 	for (size_t i = 0; i < tasks.gl_pathc; i++) {
 		pid_t pid = atoi(tasks.gl_pathv[i] + strlen("/proc/"));
 
-		if (pid != command && (group ? getpgid(pid) == group : getsid(pid) != getsid(0)))
+		if (pid != command && chosen(pid))
 			sent |= !kill(pid, number);
 	}
 	globfree(&tasks);
@@ -160,8 +168,11 @@ static bool signal_others(pid_t group, int number)
 /* A check would pass the signal on, and so its command would get it twice. */
 static void signal_group(int number)
 {
+	bool sent = job.flags & JOB_CHECK ? signal_others(in_commands_group, number) :
+					    !kill(-command, number);
+
 	/* If there is no other, it has only just begun. */
-	if (job.flags & JOB_CHECK ? !signal_others(command, number) : kill(-command, number))
+	if (!sent)
 		kill(command, number);
 }
 
@@ -194,7 +205,7 @@ static void *time_out(void *unused)
 {
 	notes_status();
 	/* A check is spared, and finishes its report. */
-	if (!signal_others(0, SIGKILL) || !(job.flags & JOB_CHECK))
+	if (!signal_others(in_another_session, SIGKILL) || !(job.flags & JOB_CHECK))
 		kill(command, SIGKILL);
 	return unused;
 }
