@@ -20,6 +20,8 @@ target_test_arm64()
 	add_kselftest
 	add_programs tests/selftests CC=aarch64-linux-gnu-gcc
 	FOLDER=/tmp CHECK='' install_suites "$OVERLAY/usr/local/lib/guest" "${SUITES[@]}"
+	# What this guest has, for the list of expected skips.
+	KERNEL=arm64 CORE=patched PROVIDER=rxe CHECK=
 	# shellcheck disable=SC2016 # for the guest
 	judge_run ${#SUITES[@]} launch_unattended "$OVERLAY" "$BUILD/bundle/rdma-loopback" \
 		--bundle "$BUILD/bundle-arm64" --files "$files" -- \

@@ -13,6 +13,7 @@
 . "$GUEST/debug.sh"
 . "$GUEST/boot.sh"
 . "$GUEST/report.sh"
+. "$GUEST/skips.sh"
 . "$GUEST/checks.sh"
 . "$GUEST/coverage.sh"
 . "$GUEST/lint.sh"

@@ -56,10 +56,11 @@ count_kunit_results()
 # A suite fails as a whole if it ends in any way that its own results do not explain.
 judge_suite()
 {
-	local log=$RESULTS/$1.log counter=count_results pass fail skip plan trouble=
+	local log=$RESULTS/$1.log counter=count_results pass fail skip plan unexpected trouble=
 
 	[[ $1 != kunit ]] || counter=count_kunit_results
 	read -r pass fail skip plan < <($counter "$log")
+	unexpected=$(unexpected_skips "$1" "$log")
 
 	if [[ $2 == died ]]; then
 		trouble="the guest stopped"
@@ -71,12 +72,15 @@ judge_suite()
 		trouble="gave $((pass + fail + skip)) of $plan results (exit status $2)"
 	elif (($2 && !fail && !($2 == 4 && skip))); then
 		trouble="exit status $2"
+	elif [[ $unexpected ]]; then
+		trouble="an unexpected skip"
 	fi
 	[[ -z $trouble ]] || ((++fail))
 
 	printf '%-4s %-24s %4d passed %3d failed %3d skipped %4d s%s\n' \
 		"$( ((fail)) && echo FAIL || echo ok)" "$1" "$pass" "$fail" "$skip" "$3" \
 		"${trouble:+  $trouble}"
+	[[ -z $unexpected ]] || echo "     ${unexpected//$'\n'/$'\n'     }"
 	if [[ $VERBOSE ]]; then
 		:
 	elif ((fail)); then

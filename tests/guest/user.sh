@@ -101,6 +101,11 @@ check_sources()
 	suite_inside "$(root debian13)" bash tests/package/sources.sh
 }
 
+check_harness()
+{
+	suite_inside "$(root user)" bash tests/package/harness.sh
+}
+
 check_action()
 {
 	suite_inside "$(root user)" --cap-drop ALL bash tests/package/action.sh
@@ -139,7 +144,7 @@ target_test_bundle()
 	new_job
 	check run sanitized run
 	check files sanitized files
-	for name in example sources action workflow clone deb rpm rpm_spec container; do
+	for name in example sources harness action workflow clone deb rpm rpm_spec container; do
 		check $name check_$name
 	done
 	run_checks
