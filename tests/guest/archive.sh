@@ -13,6 +13,19 @@ as_root()
 	fi
 }
 
+# Every build runs in bubblewrap, whose own message does not say what stopped it.
+check_sandbox()
+{
+	local switch=kernel.apparmor_restrict_unprivileged_userns
+
+	! bwrap --unshare-all --uid 0 --gid 0 --ro-bind / / true || return 0
+	[[ $(sysctl -n $switch 2>/dev/null) != 1 ]] ||
+		die "AppArmor keeps bubblewrap from using a user namespace, as on Ubuntu 24.04." \
+			"This lets all programs use them, until the next boot: sudo sysctl $switch=0"
+	die "The builds run in bubblewrap, which needs user namespaces. In a container or" \
+		"chroot that has none, see Documentation/run.rst for another way to get the bundle."
+}
+
 # install_host_packages [PACKAGE...]: those that every target needs, and these.
 # shellcheck disable=SC2120 # the other parts pass some
 install_host_packages()
@@ -24,11 +37,13 @@ install_host_packages()
 		[[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>&1) == installed ]] ||
 			missing+=("$package")
 	done
-	((${#missing[@]})) || return 0
-	say "Installing ${missing[*]}"
-	as_root apt-get -qq update >&2
-	as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -y -o DPkg::Lock::Timeout=300 \
-		--no-install-recommends install "${missing[@]}" >&2
+	if ((${#missing[@]})); then
+		say "Installing ${missing[*]}"
+		as_root apt-get -qq update >&2
+		as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -y -o DPkg::Lock::Timeout=300 \
+			--no-install-recommends install "${missing[@]}" >&2
+	fi
+	check_sandbox
 }
 
 # MIRROR, or the archive that the host itself installs Debian from.

@@ -1,7 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# What tests/guest makes of a skip. It needs no guest.
+# What tests/guest makes of a skip, and of a host that cannot run its sandbox. It needs
+# no guest.
 # shellcheck disable=SC2016 # for the inner shells
 
 # shellcheck source=tests/integration/lib.sh
@@ -99,6 +100,26 @@ our_list_is_well_formed() {
 	omits . in_harness 'unexpected_skips suite /dev/null'
 }
 
+# mock NAME SCRIPT
+mock() {
+	install -D /dev/stdin "$SCRATCH/bin/$1" <<<"#!/bin/sh"$'\n'"$2"
+}
+
+prepare_host() {
+	in_harness install_host_packages PATH="$SCRATCH/bin:$PATH"
+}
+
+sandbox_is_blocked() {
+	mock dpkg-query 'printf installed'
+	mock sysctl 'echo 1'
+	mock bwrap true
+	prepare_host
+	mock bwrap 'echo "bwrap: setting up uid map: Permission denied" >&2; exit 1'
+	expect_error 'uid map.*sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0' prepare_host
+	mock sysctl 'exit 255'
+	expect_error 'uid map.*needs user namespaces' prepare_host
+}
+
 run_case "the printed line lets a selftest skip" advice_works "$SELFTEST"
 run_case "the printed line lets a script skip" advice_works \
 	'ok 1 a [b] | c\d $(e) é* on :: (it lacks f()) # SKIP' KERNEL=debug OUT_OF_TREE=1 CHECK=1
@@ -108,4 +129,5 @@ run_case "a skip is expected only in its set-up" only_in_its_set_up
 run_case "a line covers one suite, case and reason" only_that_skip
 run_case "a malformed line fails the run" bad_lines
 run_case "the committed list is well formed" our_list_is_well_formed
+run_case "a sandbox that is blocked names the cure" sandbox_is_blocked
 finish
