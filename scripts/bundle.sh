@@ -60,10 +60,11 @@ mkdir -p "$OUTPUT.new"
 "$SCRIPTS/server.sh" "$OUTPUT.new/server" "$MACHINE" /
 cp -r "$WORK/lib/modules" "$OUTPUT.new"
 cp /usr/bin/busybox "$OUTPUT.new/bin/modprobe"
-# Whoever passes a bundle on owes the source of these.
+# Whoever passes a bundle on owes the source of these. That of a signed image has only the
+# signatures, so the kernel's is named by its headers.
 # shellcheck disable=SC2016 # for dpkg
-dpkg-query -Wf '${source:Package} ${source:Version}\n' "linux-image-$RELEASE" busybox-static \
-	libc6-dev libjson-c-dev libtraceevent-dev libtracefs-dev \
+dpkg-query -Wf '${source:Package} ${source:Version}\n' linux-{image,headers}-"$RELEASE" \
+	busybox-static libc6-dev libjson-c-dev libtraceevent-dev libtracefs-dev \
 	virtiofsd libcap-ng0 libgcc-s1 libseccomp2 | sort -u >"$OUTPUT.new/debian-sources"
 
 size=$(du -sb "$OUTPUT.new" | cut -f 1)
