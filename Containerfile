@@ -4,7 +4,8 @@
 #
 #	podman build -f Containerfile --output build/bundle .
 #
-# docker takes the same words. "--build-arg MIRROR=..." names a Debian mirror.
+# docker takes the same words if it has buildx, which on Ubuntu is the package docker-buildx.
+# "--build-arg MIRROR=..." names a Debian mirror.
 
 ARG BASE=debian:13
 FROM $BASE AS build
