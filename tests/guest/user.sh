@@ -119,7 +119,8 @@ fetch_actionlint()
 	rm -r "$1/prefix"
 }
 
-# It checks an action where a workflow uses it, so this lays the example out as it says.
+# It checks an action where a workflow uses it, so this lays the example out as it says,
+# beside our own workflows.
 check_workflow()
 {
 	local project=$JOB/project tool
@@ -130,7 +131,8 @@ check_workflow()
 	fi
 	tool=$(cached "$CACHE/actionlint" fetch_actionlint)
 	mkdir -p "$project/.git"
-	install -D -t "$project/.github/workflows" examples/workflow.yml
+	install -D -t "$project/.github/workflows" examples/workflow.yml .github/workflows/*
+	install -t "$project" action.yml
 	install -D -t "$project/rdma_loopback" action.yml
 	inside "$(root builder)" --chdir "$project" "$tool/actionlint"
 }
