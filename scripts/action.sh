@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# What action.yml does. Its inputs are in INPUT_MODE and INPUT_BUNDLE.
+# action.sh device|bundle: those steps of action.yml, which sets the variables.
 set -euo pipefail
 
 : "${KVM_NODE:=/dev/kvm}" "${SYSFS_ROOT:=/sys}"
@@ -117,7 +117,6 @@ load_module()
 
 	# From a copy, because the action may be checked out in the job's workspace.
 	cd "$TOP"
-	. scripts/sources.sh
 	mkdir "$WORK/source"
 	{ dkms_sources && core_sources && sources tools scripts/install.sh; } | sort -u |
 		xargs cp --parents -t "$WORK/source"
@@ -142,79 +141,192 @@ load_module()
 	rdma-loopback doctor
 }
 
-build_bundle()
+# Prints the address of the release of this version, if the action's repository is known.
+own_release()
 {
-	local engine
+	local repository=${ACTION_REPOSITORY-} origin version
 
-	BUNDLE=$WORK/bundle
-	for engine in docker podman; do
-		have $engine || continue
-		(cd "$TOP" && $engine build -f Containerfile --output "$BUNDLE" .) && return
-	done
-	die "No docker or podman could build the bundle: name one in the input 'bundle'."
+	# The runner names no repository for a submodule.
+	if [[ -z $repository && -e $TOP/.git ]]; then
+		origin=$(git config --file "$(git rev-parse --resolve-git-dir "$TOP/.git")/config" \
+			remote.origin.url) || return 0
+		origin=${origin/#"git@${GITHUB_SERVER_URL#*//}:"/$GITHUB_SERVER_URL/}
+		[[ $origin == "$GITHUB_SERVER_URL"/* ]] || return 0
+		repository=${origin#"$GITHUB_SERVER_URL"/}
+		repository=${repository%/}
+	fi
+	[[ $repository ]] || return 0
+	version=$(cd "$TOP" && project_version)
+	echo "$GITHUB_SERVER_URL/${repository%.git}/releases/download/v$version"
 }
 
-provide_guest()
+# fetch RELEASE NAME: into $WORK.
+fetch()
 {
-	local machine package
+	curl --fail --silent --show-error --location --globoff --proto '=https' --retry 3 \
+		--connect-timeout 30 --output "$WORK/$2" --url "$1/$2"
+}
 
-	machine=$(uname -m)
-	case $machine in
+# is_published NAME: the release has this checksum for it. The contents are on standard input.
+is_published()
+{
+	local sum
+
+	sum=$(sha256sum)
+	grep -qFx -e "${sum%% *}  $1" "$WORK/SHA256SUMS"
+}
+
+# take_release RELEASE [own]: fails if there is no bundle to be had, and ends the step if
+# there is a wrong one.
+take_release()
+{
+	local name=rdma-loopback-bundle-$MACHINE.tar.gz
+
+	# A container may lack these, and one without apt may have them.
+	install_packages curl ca-certificates || true
+	fetch "$1" SHA256SUMS || return
+	# A commit after the tag has the same version.
+	if [[ ${2-} ]] && ! "$TOP/scripts/release.sh" inputs | is_published bundle-inputs; then
+		echo "The release was built from other sources than this action's."
+		return 1
+	fi
+	fetch "$1" "$name" || return
+	is_published "$name" <"$WORK/$name" || die "$name does not have its checksum in ${1@Q}."
+	mkdir "$WORK/bundle"
+	tar -x -z -f "$WORK/$name" -C "$WORK/bundle" --strip-components 1 --no-same-owner ||
+		die "$name cannot be unpacked."
+	BUNDLE=$WORK/bundle
+}
+
+# Sets BUNDLE, or leaves it to the next steps.
+find_bundle()
+{
+	local own
+
+	[[ -z $BUNDLE ]] || return 0
+	if [[ $RELEASE ]]; then
+		take_release "$RELEASE" || die "The bundle cannot be fetched from ${RELEASE@Q}."
+		return
+	fi
+	own=$(own_release)
+	[[ -z $own ]] || take_release "$own" own || echo "So the bundle does not come from $own."
+}
+
+# The cache finds an entry by its folder too, so that is the same in every job.
+ask_cache()
+{
+	local folder=$RUNNER_TEMP/rdma-loopback-bundle sum
+
+	rm -rf "$folder"
+	sum=$("$TOP/scripts/release.sh" inputs | sha256sum)
+	set_outputs "folder=$folder" "key=rdma-loopback-bundle-$MACHINE-${sum%% *}"
+}
+
+install_qemu()
+{
+	local package
+
+	case $MACHINE in
 	x86_64) package=qemu-system-x86 ;;
 	aarch64) package=qemu-system-arm ;;
-	*) die "The guest needs x86_64 or aarch64, and this runner is $machine." ;;
+	*) die "The guest needs x86_64 or aarch64, and this runner is $MACHINE." ;;
 	esac
 	# The guest's programs use this machine's libibverbs, and so its providers.
 	install_packages $package ibverbs-providers ||
 		warn "$package and ibverbs-providers could not be installed."
-	have "qemu-system-$machine" ||
-		die "The guest needs qemu-system-$machine: install it in an earlier step."
+	have "qemu-system-$MACHINE" || PATH=$PATH:/usr/libexec have qemu-kvm ||
+		die "The guest needs qemu-system-$MACHINE: install it in an earlier step."
 	# After the packages, whose udev rules would undo it.
 	if [[ -e $KVM_NODE && ! -w $KVM_NODE ]]; then
 		as_root chown "$(id -u)" "$KVM_NODE" || warn "Without $KVM_NODE, the guest is emulated."
 	fi
-	[[ $BUNDLE ]] || build_bundle
-	echo "$BUNDLE" >>"$GITHUB_PATH"
 }
 
-# finish MODE PREFIX
-finish()
+set_outputs()
 {
-	printf '%s\n' "mode=$1" "run=$2" >>"$GITHUB_OUTPUT"
-	exit 0
+	printf '%s\n' "$@" >>"$GITHUB_OUTPUT"
 }
 
-[[ $(uname -s) == Linux ]] || die "rdma_loopback needs a Linux runner."
-TOP=$(realpath "$(dirname "$0")/..")
+# All are checked even if the module will serve, or a mistake would wait for the day it does not.
+read_inputs()
+{
+	shopt -s nocasematch
+	[[ ${INPUT_MODE-} =~ ^[[:space:]]*(auto|module|guest)?[[:space:]]*$ ]] ||
+		die "The input 'mode' must be auto, module or guest, not ${INPUT_MODE@Q}."
+	shopt -u nocasematch
+	MODE=${BASH_REMATCH[1],,}
 
-shopt -s nocasematch
-[[ ${INPUT_MODE-} =~ ^[[:space:]]*(auto|module|guest)?[[:space:]]*$ ]] ||
-	die "The input 'mode' must be auto, module or guest, not ${INPUT_MODE@Q}."
-shopt -u nocasematch
-MODE=${BASH_REMATCH[1],,}
+	[[ ${INPUT_RELEASE-} =~ ^[[:space:]]*(https://[^[:cntrl:]]*[^/[:space:]])?/?[[:space:]]*$ ]] ||
+		die "The input 'release' must be an https address, not ${INPUT_RELEASE@Q}."
+	RELEASE=${BASH_REMATCH[1]}
 
-# Checked even if the module will serve, or a mistake would wait for the day it does not.
-read -r BUNDLE <<<"${INPUT_BUNDLE-}"
-if [[ $BUNDLE ]]; then
+	read -r BUNDLE <<<"${INPUT_BUNDLE-}"
+	[[ $BUNDLE ]] || return 0
+	[[ -z $RELEASE ]] || die "Give the input 'bundle' or 'release', not both."
 	[[ -f $BUNDLE/rdma-loopback ]] ||
 		die "The input 'bundle' must be a folder that 'make bundle' wrote, not ${BUNDLE@Q}."
 	[[ -x $BUNDLE/rdma-loopback ]] ||
 		die "The bundle has lost its files' modes, as artifacts do: pass it on in a tar file."
 	BUNDLE=$(realpath -- "$BUNDLE")
-fi
+}
 
-WORK=$(mktemp -d "$RUNNER_TEMP/rdma-loopback.XXXXXX")
+step_device()
+{
+	local status
 
-if [[ $MODE != guest ]]; then
-	# Testing the status directly would turn off the stop on errors within.
-	set +e
-	(set -e && load_module)
-	status=$?
-	set -e
-	((status)) || finish module ''
-	[[ $MODE != module ]] ||
-		die "The module cannot serve this job, for the reason above. 'mode: auto' would use a guest."
-	echo "::notice::The module cannot serve this job, so the device is only in 'rdma-loopback run'."
-fi
-provide_guest
-finish guest 'rdma-loopback run --'
+	read_inputs
+	MACHINE=$(uname -m)
+	WORK=$(mktemp -d "$RUNNER_TEMP/rdma-loopback.XXXXXX")
+
+	if [[ $MODE != guest ]]; then
+		# Testing the status directly would turn off the stop on errors within.
+		set +e
+		(set -e && load_module)
+		status=$?
+		set -e
+		if ((!status)); then
+			set_outputs mode=module run=
+			return
+		fi
+		[[ $MODE != module ]] ||
+			die "The module cannot serve this job, for the reason above. 'mode: auto' would use a guest."
+		echo "::notice::The module cannot serve this job, so the device is only in 'rdma-loopback run'."
+	fi
+
+	install_qemu
+	find_bundle
+	if [[ $BUNDLE ]]; then
+		echo "$BUNDLE" >>"$GITHUB_PATH"
+	else
+		ask_cache
+	fi
+	set_outputs mode=guest 'run=rdma-loopback run --'
+}
+
+build_bundle()
+{
+	local engine
+
+	for engine in docker podman; do
+		have $engine || continue
+		# A restore or a build that failed may have left a part.
+		rm -rf "$FOLDER"
+		# Docker's old builder has no --output.
+		(cd "$TOP" && DOCKER_BUILDKIT=1 $engine build -f Containerfile --output "$FOLDER" .) &&
+			return
+	done
+	die "No docker or podman could build the bundle. Ubuntu's docker.io needs docker-buildx." \
+		"A job that has neither needs the input 'release' or 'bundle'."
+}
+
+step_bundle()
+{
+	[[ $CACHE_HIT == true ]] || build_bundle
+	echo "$FOLDER" >>"$GITHUB_PATH"
+}
+
+[[ $(uname -s) == Linux ]] || die "rdma_loopback needs a Linux runner."
+TOP=$(realpath "$(dirname "$0")/..")
+# shellcheck source=scripts/sources.sh
+. "$TOP/scripts/sources.sh"
+"step_$1"

@@ -7,22 +7,31 @@
 
 # shellcheck source=tests/integration/lib.sh
 . "$(dirname "$0")/../integration/lib.sh"
+# shellcheck source=tests/integration/lib/manual.sh
+. "$LIB/manual.sh"
 
 TOP=$(realpath "$(dirname "$0")/../..")
 readonly TOP RELEASE=6.11.0-test
+VERSION=$(cd "$TOP" && . scripts/sources.sh && project_version)
+# Where the release is if the workflow has "uses: owner/name@...", and the server's folder for it.
+readonly USED=github.action_repository=owner/name
+readonly OWN=server/forge.invalid/owner/name/releases/download/v$VERSION
+mapfile -d '' -s 1 STEPS < <(sed '1,/^  steps:/d; s/^    - /\x0&/' "$TOP/action.yml")
+OUTPUTS=$(awk '/^  [a-z]+:$/ { name = $1 } sub(/^    value:/, name)' "$TOP/action.yml")
 readonly AS_MODULE=$'mode=module\nrun=' AS_GUEST=$'mode=guest\nrun=rdma-loopback run --'
 
 # mock NAME [SCRIPT]: a program that logs its call, and runs SCRIPT unless it is
 # told to fail. While sudo runs, the line in the log begins with "root".
 mock() {
-	cat >"$SCRATCH/bin/$1" <<-EOF
+	install /dev/stdin "$SCRATCH/bin/$1" <<-EOF
 		#!/bin/bash
 		SCRATCH=${SCRATCH@Q}
 		echo "\$(<"\$SCRATCH/user") $1 \$*" >>"\$SCRATCH/calls"
-		! grep -qEf "\$SCRATCH/failing" <<<"$1 \$*" || exit 1
+		while read -r regex; do
+			[[ ! "$1 \$*" =~ \$regex ]] || exit 1
+		done <"\$SCRATCH/failing"
 		${2-}
 	EOF
-	chmod +x "$SCRATCH/bin/$1"
 }
 
 # failing REGEX: the calls that match fail from now on.
@@ -47,9 +56,8 @@ runner() {
 	mkdir -p bin temp workspace sys/{class/infiniband,module/rdma_cm}
 	touch calls failing output path
 	echo user >user
-	for name in cp dirname env find grep mkdir mktemp nproc realpath rm sort true xargs; do
-		ln -s "$(type -P $name)" bin
-	done
+	ln -s -t bin /usr/bin/{cp,dirname,env,find,grep,gzip,mkdir,mktemp,nproc,realpath,rm,sed} \
+		/usr/bin/{sha256sum,sort,tar,true,xargs}
 	for name in apt-get chown prlimit qemu-system-x86_64; do
 		mock $name
 	done
@@ -65,8 +73,10 @@ runner() {
 	mock setpriv 'echo "Capability bounding set: chown,sys_module,sys_rawio"'
 	mock make 'echo "$PWD ${CC-}" >>"$SCRATCH/builds"'
 	for name in docker podman; do
-		mock $name '[[ -e scripts/action.sh ]] && mkdir "$5"'
+		mock $name '[[ -e scripts/action.sh ]] && mkdir "$5" && echo built >"$5/rdma-loopback"'
 	done
+	# It serves the folder "server", and nothing else.
+	mock curl 'url=${*: -1}; [[ $url == https://* ]] && cp "$SCRATCH/server/${url#*//}" "${*: -3:1}"'
 }
 
 # Root with no sudo and no engine, and without the right to load modules.
@@ -92,27 +102,118 @@ bundle() {
 	install -D /dev/null "$SCRATCH/workspace/$1/rdma-loopback"
 }
 
-# action [VARIABLE=VALUE...]: run the step's own line, as a runner does. The
-# ":" keeps bash from making an exec that the line does not ask for.
-action() {
-	local step
+# publish FOLDER: make a release there, as the workflow does, from mocks of what it builds.
+publish() {
+	local machine
 
-	step=$(sed -n 's/^      run: //p' "$TOP/action.yml")
-	RUNNER=$BASHPID
-	env -i -C "$SCRATCH/workspace" PATH="$SCRATCH/bin" GITHUB_ACTION_PATH="$TOP" \
-		GITHUB_OUTPUT="$SCRATCH/output" GITHUB_PATH="$SCRATCH/path" \
-		RUNNER_TEMP="$SCRATCH/temp" KVM_NODE="$SCRATCH/kvm" SYSFS_ROOT="$SCRATCH/sys" "$@" \
-		"$BASH" --noprofile --norc -eo pipefail -c "$step; :" &>"$SCRATCH/log"
+	for machine in x86_64 aarch64; do
+		mkdir -p made/$machine/build/{bundle,debian-sources,deb/optional,rpm}
+		(
+			cd made/$machine/build
+			echo "2 $machine" >bundle/format
+			install -m 700 /dev/stdin bundle/rdma-loopback <<<"published for $machine"
+			touch debian-sources/linux.dsc deb/tool_$machine.deb deb/optional/core_all.deb \
+				rpm/tool.$machine.rpm
+		)
+		env -C made/$machine "$TOP/scripts/release.sh" pack packed
+	done
+	mkdir -p "${1%/*}"
+	"$TOP/scripts/release.sh" join "$1" made/*/packed
 }
 
-# gives OUTPUTS [VARIABLE=VALUE...]
+# own_checkout: the action is a copy from now on, which a case may change.
+own_checkout() {
+	ACTION_PATH=$SCRATCH/checkout
+	mkdir "$ACTION_PATH"
+	{ "$TOP/scripts/release.sh" inputs | cut -c 67- && printf '%s\n' scripts/{action,release}.sh; } |
+		env -C "$TOP" xargs cp --parents -t "$ACTION_PATH"
+}
+
+# read_fields TEXT: set FIELD from its "key: value" lines, at any depth. A value that is an
+# expression must only name something in CONTEXT.
+read_fields() {
+	local key text
+
+	FIELD=()
+	while read -r key text; do
+		[[ ! $text =~ ^\$\{\{\ ([a-z_.-]+)\ \}\}$ ]] || text=${CONTEXT[${BASH_REMATCH[1]}]-}
+		[[ $key != *: ]] || FIELD[${key%:}]=$text
+	done <<<"${1/- /}"
+}
+
+# holds CONDITION: GitHub's comparisons and && are also those of bash.
+holds() {
+	local condition=$1
+
+	while [[ $condition =~ (^|\ )(steps\.[a-z.-]+) ]]; do
+		condition=${condition/"${BASH_REMATCH[2]}"/"'${CONTEXT[${BASH_REMATCH[2]}]-}'"}
+	done
+	eval "[[ $condition ]]"
+}
+
+# As for actions/cache, the path is a part of the key.
+cache_step() {
+	local path=${FIELD[path]}
+	local entry=cache/${FIELD[key]}${path//\//_}
+
+	case ${FIELD[uses]} in
+	actions/cache/save@*) mkdir -p cache && cp -aT "$path" "$entry" ;;
+	actions/cache/restore@*)
+		[[ ! -e $entry ]] || { cp -aT "$entry" "$path" && echo cache-hit=true >step-output; }
+		;;
+	*) false ;;
+	esac
+}
+
+# shell_step [VARIABLE=VALUE...]: the ":" keeps bash from making an exec that the line
+# does not ask for.
+shell_step() {
+	local name variables=()
+
+	for name in "${!FIELD[@]}"; do
+		[[ $name != [[:upper:]]* ]] || variables+=("$name=${FIELD[$name]}")
+	done
+	env -i -C "$SCRATCH/workspace" PATH="$SCRATCH/bin" GITHUB_ACTION_PATH="${ACTION_PATH-$TOP}" \
+		GITHUB_OUTPUT="$SCRATCH/step-output" GITHUB_PATH="$SCRATCH/path" \
+		GITHUB_SERVER_URL=https://forge.invalid RUNNER_TEMP="$SCRATCH/temp" \
+		KVM_NODE="$SCRATCH/kvm" SYSFS_ROOT="$SCRATCH/sys" "${variables[@]}" "$@" \
+		"$BASH" --noprofile --norc -eo pipefail -c "${FIELD[run]}; :" &>>log </dev/null
+}
+
+# action [NAME=VALUE...]: take the steps of action.yml, as a runner does. A name with a
+# dot is one of GitHub's context, and any other a variable.
+action() {
+	local -A CONTEXT FIELD
+	local argument variables=() step kind name text
+
+	for argument; do
+		name=${argument%%=*}
+		[[ $name == *.* ]] && CONTEXT[$name]=${argument#*=} || variables+=("$argument")
+	done
+	RUNNER=$BASHPID
+	: >log
+	for step in "${STEPS[@]}"; do
+		read_fields "$step"
+		holds "${FIELD[if]-always}" || continue
+		: >step-output
+		[[ ${FIELD[uses]-} ]] && kind=cache || kind=shell
+		${kind}_step "${variables[@]}" || return
+		while IFS='=' read -r name text; do
+			CONTEXT[steps.${FIELD[id]}.outputs.$name]=$text
+		done <step-output
+	done
+	read_fields "$OUTPUTS"
+	printf '%s\n' "mode=${FIELD[mode]}" "run=${FIELD[run]}" >output
+}
+
+# gives OUTPUTS [NAME=VALUE...]
 gives() {
 	action "${@:2}" || fail "$(cat log calls)"
 	expect_eq "$(<output)" "$1"
 	: >output
 }
 
-# refuses REGEX [VARIABLE=VALUE...]: it fails with this error, and gives the job nothing.
+# refuses REGEX [NAME=VALUE...]: it fails with this error, and gives the job nothing.
 refuses() {
 	refute action "${@:2}"
 	expect_match "$(tail -n 1 log)" "^::error::.*$1"
@@ -161,7 +262,7 @@ loads_again() {
 removes_mana() {
 	runner
 	adapter mana_0 mana_ib
-	gives "$AS_MODULE" RUNNER_ENVIRONMENT=github-hosted INPUT_MODE="$1"
+	gives "$AS_MODULE" RUNNER_ENVIRONMENT=github-hosted inputs.mode="$1"
 	called 'root rmmod mana_ib' 'root modprobe rdma_loopback'
 	expect_eq "$(devices)" lo
 }
@@ -173,7 +274,7 @@ keeps_adapter() {
 	gives "$AS_GUEST" RUNNER_ENVIRONMENT="$3"
 	grep "other RDMA devices: $1" log
 	not_called 'rmmod|insmod|make'
-	gives "$AS_MODULE" RUNNER_ENVIRONMENT="$3" INPUT_MODE=module
+	gives "$AS_MODULE" RUNNER_ENVIRONMENT="$3" inputs.mode=module
 	grep "^::warning::.*other RDMA devices: $1" log
 	not_called "rmmod $2"
 }
@@ -192,7 +293,7 @@ stock_core() {
 	gives "$AS_GUEST"
 	not_called 'modprobe rdma_loopback'
 	expect_match "$(grep -E '^root (rmmod|modprobe)' calls | tail -n 1)" 'modprobe.* rdma_ucm$'
-	gives "$AS_MODULE" INPUT_MODE=module
+	gives "$AS_MODULE" inputs.mode=module
 	grep '^::warning::.*lo_cm' log
 	expect_eq "$(devices)" 'lo lo_cm'
 }
@@ -253,16 +354,16 @@ root_without_sudo() {
 falls_back() {
 	runner
 	failing "$1"
-	refuses 'module cannot serve' INPUT_MODE=module
+	refuses 'module cannot serve' inputs.mode=module
 	not_called "docker|$2"
-	gives "$AS_GUEST" INPUT_MODE=auto
+	gives "$AS_GUEST" inputs.mode=auto
 	grep ^::notice:: log
 	refute grep ^::error:: log
 }
 
 provides_guest() {
 	runner
-	gives "$AS_GUEST" INPUT_MODE=guest
+	gives "$AS_GUEST" inputs.mode=guest
 	called 'root apt-get .* install qemu-system-x86 ibverbs-providers' \
 		"user docker build -f Containerfile --output $(<path) \\."
 	expect_match "$(<path)" "^$SCRATCH/temp/"
@@ -273,25 +374,144 @@ provides_guest() {
 uses_podman() {
 	runner
 	"$@"
-	gives "$AS_GUEST" INPUT_MODE=guest
+	gives "$AS_GUEST" inputs.mode=guest
 	called "user podman build -f Containerfile --output $(<path) \\."
 }
 
 takes_bundle() {
 	runner
 	bundle '-my $(bundle)'
-	gives "$AS_GUEST" INPUT_MODE=guest INPUT_BUNDLE=' -my $(bundle) '
+	gives "$AS_GUEST" inputs.mode=guest inputs.bundle=' -my $(bundle) '
 	expect_eq "$(<path)" "$SCRATCH/workspace/-my \$(bundle)"
 	not_called 'docker|podman'
 }
 
 in_container() {
 	container
-	refuses "name one in the input 'bundle'"
+	refuses "input 'release' or 'bundle'"
 	bundle given
-	gives "$AS_GUEST" INPUT_BUNDLE=given
+	gives "$AS_GUEST" inputs.bundle=given
 	grep 'may not load modules' log
 	not_called 'modprobe|make|apt-get.*linux-'
+}
+
+# got TEXT: the tool that the job has on its PATH has this text. The next job starts afresh.
+got() {
+	expect_eq "$(<"$(<path)/rdma-loopback")" "$1"
+	rm -r temp/*
+	: >path
+}
+
+takes_own_release() {
+	container
+	publish "$OWN"
+	gives "$AS_GUEST" $USED
+	expect_eq "$(stat -c %a "$(<path)/rdma-loopback")" 755
+	got 'published for x86_64'
+	machine aarch64
+	mock qemu-system-aarch64
+	gives "$AS_GUEST" $USED LC_ALL=C.UTF-8
+	got 'published for aarch64'
+	called 'root apt-get .* install curl ca-certificates'
+	refute test -e cache
+}
+
+submodule_takes_release() {
+	local url
+
+	container
+	publish "$OWN"
+	own_checkout
+	ln -s "$(type -P git)" bin
+	git init -q --separate-git-dir modules checkout
+	for url in https://forge.invalid/owner/name{,.git,/} git@forge.invalid:owner/name.git; do
+		git -C checkout config remote.origin.url "$url"
+		gives "$AS_GUEST"
+		got 'published for x86_64'
+	done
+	: >calls
+	git -C checkout config remote.origin.url https://elsewhere.invalid/owner/name
+	refuses "input 'release' or 'bundle'"
+	not_called curl
+}
+
+takes_named_release() {
+	local folder='mirror.invalid/a b/$(c){d,e}'
+
+	container
+	publish "server/$folder"
+	own_checkout
+	echo >>checkout/loopback.c
+	gives "$AS_GUEST" inputs.release=" https://$folder/ " $USED
+	got 'published for x86_64'
+	grep -e --globoff calls
+	refuses 'cannot be fetched' inputs.release=https://mirror.invalid/other
+}
+
+# damaged SCRIPT ERROR: no job takes a release that the script has changed, or builds instead.
+damaged() {
+	runner
+	publish "$OWN"
+	env -C "$OWN" bash -c "$1"
+	refuses "$2" inputs.mode=guest $USED
+	refuses "$2" inputs.mode=guest inputs.release="https://${OWN#*/}"
+	not_called 'docker|podman'
+	expect_eq "$(find temp -name rdma-loopback)" ''
+}
+
+builds_without_release() {
+	runner
+	gives "$AS_GUEST" inputs.mode=guest $USED
+	got built
+	rm -r cache
+	publish "$OWN"
+	own_checkout
+	gives "$AS_GUEST" inputs.mode=guest $USED
+	got 'published for x86_64'
+	echo >>checkout/tools/guest/init.c
+	gives "$AS_GUEST" inputs.mode=guest $USED
+	got built
+	grep 'other sources' log
+}
+
+builds_once() {
+	runner
+	own_checkout
+	for _ in 1 2; do
+		gives "$AS_GUEST" inputs.mode=guest
+		got built
+	done
+	expect_eq "$(grep -c '^user docker' calls)" 1
+	echo >>checkout/loopback.c
+	gives "$AS_GUEST" inputs.mode=guest
+	expect_eq "$(grep -c '^user docker' calls)" 2
+	machine aarch64
+	mock qemu-system-aarch64
+	gives "$AS_GUEST" inputs.mode=guest
+	expect_eq "$(grep -c '^user docker' calls)" 3
+}
+
+names_buildx() {
+	runner
+	without podman
+	mock docker 'echo "$DOCKER_BUILDKIT" >"$SCRATCH/buildkit"; exit 125'
+	refuses docker-buildx inputs.mode=guest
+	expect_eq "$(<buildkit)" 1
+	refute test -e cache
+}
+
+release_is_whole() {
+	cd "$SCRATCH"
+	publish out/release
+	cd out/release
+	expect_eq "$(sha256sum -c SHA256SUMS | sed 's/: OK$//' | xargs)" "$(echo bundle-inputs core_all.deb \
+		rdma-loopback-bundle-{aarch64,x86_64}{-sources.tar,.tar.gz} tool.{aarch64,x86_64}.rpm \
+		tool_{aarch64,x86_64}.deb)"
+	example release-unpack
+	expect_eq "$(<rdma-loopback-bundle/rdma-loopback)" "published for $(uname -m)"
+	prints . "$TOP/scripts/release.sh" notes "v$VERSION"
+	omits '^## ' "$TOP/scripts/release.sh" notes "v$VERSION"
+	expect_error "looks for the tag v$VERSION" "$TOP/scripts/release.sh" notes "v$VERSION.1"
 }
 
 # only_own_qemu REASON PROGRAM: without it, the guest serves if QEMU is there.
@@ -303,53 +523,60 @@ only_own_qemu() {
 	: >path
 	without qemu-system-x86_64
 	refuses 'needs qemu-system-x86_64'
+	mock qemu-kvm
+	gives "$AS_GUEST"
 }
 
 other_machines() {
 	runner
 	machine s390x
-	refuses 'this runner is s390x' INPUT_MODE=guest
+	refuses 'this runner is s390x' inputs.mode=guest
 	machine arm64 Darwin
 	refuses 'needs a Linux runner'
 	machine aarch64
 	mock qemu-system-aarch64
-	gives "$AS_GUEST" INPUT_MODE=guest
+	gives "$AS_GUEST" inputs.mode=guest
 	called 'root apt-get .* install qemu-system-arm .*'
 }
 
 opens_kvm() {
 	runner
 	touch kvm
-	gives "$AS_GUEST" INPUT_MODE=guest
+	gives "$AS_GUEST" inputs.mode=guest
 	not_called chown
 	chmod 0 kvm
 	[[ ! -w kvm ]] || skip "root can write to any file"
-	gives "$AS_GUEST" INPUT_MODE=guest
+	gives "$AS_GUEST" inputs.mode=guest
 	called 'root apt-get .* install qemu.*' "root chown 1001 $SCRATCH/kvm"
 	failing ^chown
-	gives "$AS_GUEST" INPUT_MODE=guest
+	gives "$AS_GUEST" inputs.mode=guest
 	grep '^::warning::.*emulated' log
 }
 
 reads_mode() {
 	runner
-	gives "$AS_GUEST" INPUT_MODE=$' Guest\t\n'
-	gives "$AS_MODULE" INPUT_MODE=AUTO
-	gives "$AS_MODULE" INPUT_MODE=' '
+	gives "$AS_GUEST" inputs.mode=$' Guest\t\n'
+	gives "$AS_MODULE" inputs.mode=AUTO
+	gives "$AS_MODULE" inputs.mode=' '
 }
 
 bad_inputs() {
-	local mode
+	local mode release
 
 	runner
 	for mode in vm 'gu est' $'guest\nmodule' '*'; do
-		refuses 'must be auto, module or guest, not' INPUT_MODE="$mode"
+		refuses 'must be auto, module or guest, not' inputs.mode="$mode"
 	done
-	refuses "'make bundle' wrote, not 'missing'" INPUT_BUNDLE=missing
+	refuses "'make bundle' wrote, not 'missing'" inputs.bundle=missing
 	bundle artifact
 	chmod -x workspace/artifact/rdma-loopback
-	refuses "lost its files' modes" INPUT_BUNDLE=artifact
-	not_called 'sudo|apt-get'
+	refuses "lost its files' modes" inputs.bundle=artifact
+	for release in v1.1 -K/etc/file http://mirror.invalid $'https://mirror.invalid\n::error::'; do
+		refuses "'release' must be" inputs.release="$release"
+	done
+	bundle given
+	refuses 'not both' inputs.bundle=given inputs.release=https://mirror.invalid
+	not_called 'sudo|apt-get|curl'
 }
 
 run_case "loads the module" loads_module
@@ -379,6 +606,15 @@ run_case "podman, without docker" uses_podman without docker
 run_case "podman, when docker fails" uses_podman failing ^docker
 run_case "takes a bundle" takes_bundle
 run_case "in a container" in_container
+run_case "a container takes the action's own release" takes_own_release
+run_case "a submodule takes the release of its origin" submodule_takes_release
+run_case "takes the release that is named" takes_named_release
+run_case "refuses a damaged bundle" damaged 'echo >>rdma-loopback-bundle-x86_64.tar.gz' checksum
+run_case "refuses a bundle that has no checksum" damaged 'sed -i /x86_64.tar.gz/d SHA256SUMS' checksum
+run_case "builds if no release has these sources" builds_without_release
+run_case "builds once for each source and processor" builds_once
+run_case "names buildx when docker fails" names_buildx
+run_case "a release has each file's checksum, and its notes" release_is_whole
 run_case "without root" only_own_qemu 'cannot become root' sudo
 run_case "without apt" only_own_qemu 'apt, which is not here' apt-get
 run_case "other machines" other_machines
