@@ -107,7 +107,7 @@ load_module()
 
 	install_packages "linux-headers-$release" gcc make kmod libc6-dev pkgconf iproute2 \
 		ibverbs-providers ibverbs-utils libibverbs-dev librdmacm-dev libjson-c-dev \
-		libtraceevent-dev libtracefs-dev patch bzip2 xz-utils
+		libtraceevent-dev libtracefs-dev patch bzip2 xz-utils dpkg-dev
 	if ! as_root modprobe -qa ib_core ib_uverbs rdma_ucm; then
 		install_packages "linux-modules-extra-$release"
 		as_root modprobe -a ib_core ib_uverbs rdma_ucm
