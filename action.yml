@@ -57,7 +57,7 @@ runs:
     - if: steps.device.outputs.key != ''
       shell: bash
       env:
-        FOLDER: ${{ steps.device.outputs.folder }}
+        BUILD_FOLDER: ${{ steps.device.outputs.folder }}
         CACHE_HIT: ${{ steps.cache.outputs.cache-hit }}
       run: exec "$GITHUB_ACTION_PATH/scripts/action.sh" bundle
 

@@ -310,9 +310,9 @@ build_bundle()
 	for engine in docker podman; do
 		have $engine || continue
 		# A restore or a build that failed may have left a part.
-		rm -rf "$FOLDER"
+		rm -rf "$BUILD_FOLDER"
 		# Docker's old builder has no --output.
-		(cd "$TOP" && DOCKER_BUILDKIT=1 $engine build -f Containerfile --output "$FOLDER" .) &&
+		(cd "$TOP" && DOCKER_BUILDKIT=1 $engine build -f Containerfile --output "$BUILD_FOLDER" .) &&
 			return
 	done
 	die "No docker or podman could build the bundle. Ubuntu's docker.io needs docker-buildx." \
@@ -322,7 +322,7 @@ build_bundle()
 step_bundle()
 {
 	[[ $CACHE_HIT == true ]] || build_bundle
-	echo "$FOLDER" >>"$GITHUB_PATH"
+	echo "$BUILD_FOLDER" >>"$GITHUB_PATH"
 }
 
 [[ $(uname -s) == Linux ]] || die "rdma_loopback needs a Linux runner."

@@ -12,7 +12,9 @@
 
 TOP=$(realpath "$(dirname "$0")/../..")
 readonly TOP RELEASE=6.11.0-test
-VERSION=$(cd "$TOP" && . scripts/sources.sh && project_version)
+# shellcheck source=scripts/sources.sh
+. "$TOP/scripts/sources.sh"
+VERSION=$(cd "$TOP" && project_version)
 # Where the release is if the workflow has "uses: owner/name@...", and the server's folder for it.
 readonly USED=github.action_repository=owner/name
 readonly OWN=server/forge.invalid/owner/name/releases/download/v$VERSION
