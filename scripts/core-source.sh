@@ -56,7 +56,7 @@ from_tarball()
 # from_source_package PACKAGE VERSION
 from_source_package()
 {
-	"$TOP/core/apt-source.sh" apt get -qq --download-only source "$1=$2" || unavailable "$1" "$2"
+	"$TOP/scripts/apt-source.sh" apt get -qq --download-only source "$1=$2" || unavailable "$1" "$2"
 	# apt has checked it against the archive's signature.
 	dpkg-source -q --no-check --no-copy -x ./*.dsc whole
 	(cd whole && cp -r --parents Makefile $CORE ../wanted)

@@ -14,7 +14,7 @@ die()
 # fetch_archive VERSION: upstream's, into the current folder.
 fetch_archive()
 {
-	local apt=("$TOP/core/apt-source.sh" apt) upload
+	local apt=("$TOP/scripts/apt-source.sh" apt) upload
 
 	# The installed upload may have left the archive.
 	upload=$("${apt[@]}" cache showsrc rdma-core |

@@ -45,5 +45,5 @@ core_patches()
 core_sources()
 {
 	core_patches
-	sources core companion/core_mark.h scripts/{check-kernel,core,core-source,sources}.sh
+	sources core companion/core_mark.h scripts/{apt-source,check-kernel,core,core-source,sources}.sh
 }
