@@ -224,7 +224,7 @@ target_run()
 	choose_provider
 	offer_test_programs
 	switch CHECK
-	[[ -z $CHECK ]] || CMD="rdma-loopback check -- bash -c ${CMD@Q}"
+	[[ -z $CHECK ]] || CMD="rdma-loopback check --allow-unchecked -- bash -c ${CMD@Q}"
 	run_command "$CMD"
 }
 

@@ -140,7 +140,7 @@ install_suites()
 		install /dev/stdin "$1/suites/${entry%%=*}" <<-END
 			#!/bin/bash
 			exec env -C ${FOLDER@Q} "\$PWD/../suite.sh" ${entry%%=*} $SUITE_TIMEOUT \\
-				${CHECK:+rdma-loopback check --} ${entry#*=}
+				${CHECK:+rdma-loopback check --allow-unchecked --} ${entry#*=}
 		END
 	done >"$1/kselftest-list.txt"
 }
