@@ -27,6 +27,6 @@ int examine_machine(void)
 	if (errno || waitpid(pid, &status, 0) < 0)
 		err(EXIT_FAILURE, "cannot run %s", command.items[0]);
 	if (status == W_EXITCODE(EXIT_NO_LIBRARY, 0))
-		warnx("install rdma-core: sudo apt install ibverbs-providers rdmacm-utils");
+		warnx("install ibverbs-providers and rdmacm-utils, or with dnf librdmacm-utils");
 	return status ? EXIT_FAILURE : EXIT_SUCCESS;
 }
