@@ -29,7 +29,7 @@ static const struct action {
 	void (*run)(void);
 	unsigned int weight;
 } actions[] = {
-	{ post_requests, 130 },
+	{ post_requests, 150 },
 	{ post_receives, 10 },
 	{ post_command, 1 },
 	{ scribble_on_indices, 3 },
@@ -45,6 +45,8 @@ static const struct action {
 	{ replace_ah, 2 },
 	{ replace_srq, 1 },
 	{ replace_pair, 2 },
+	{ replace_xrc_srq, 2 },
+	{ reopen_xrc_target, 1 },
 };
 
 static const struct action *pick_action(void)
@@ -159,6 +161,7 @@ int main(int argc, char **argv)
 		signal(fatal[i], report_failure);
 
 	bystanders_open();
+	xrc_init();
 	do {
 		run_round(seed + rounds++);
 	} while ((now_us() - start) / 1000000 < seconds ||

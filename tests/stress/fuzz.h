@@ -14,7 +14,9 @@
 #include "random.h"
 
 #define NR_REGIONS 6
-#define NR_PAIRS 6
+#define NR_PAIRS 8
+/* The last pairs. With rxe's provider, which has no XRC, they are RC. */
+#define NR_XRC_PAIRS 2
 #define NR_SRQS 2
 #define NR_WINDOWS 4
 #define NR_AHS 3
@@ -53,6 +55,7 @@ struct shared_queue {
 	struct ibv_srq *srq;
 	struct ring ring;
 	__u32 max_sge;
+	__u32 number;			/* on XRC */
 };
 
 struct queue_pair {
@@ -65,11 +68,17 @@ struct queue_pair {
 	bool attached;
 };
 
-/* Two QPs on one CQ, connected to each other or each to itself. */
+/*
+ * Two QPs on one CQ, connected to each other or each to itself. On XRC the first
+ * only sends, and the second, its target, only receives.
+ */
 struct pair {
 	struct ibv_cq *cq;
 	struct ring ring;
 	struct queue_pair end[2];
+	struct ibv_xrcd *xrcd;		/* NULL unless the pair is XRC */
+	struct shared_queue srqs[NR_SRQS];
+	bool shares_domain;
 	bool needs_reconnect;
 	bool needs_rebuild;
 };
@@ -97,15 +106,36 @@ static inline struct queue_pair *pick_qp(void)
 	return pick(pair->end);
 }
 
+/* @qp, or the other end if XRC has given the queue to that. */
+static inline struct queue_pair *sender_of(struct queue_pair *qp)
+{
+	return qp->qp->qp_type == IBV_QPT_XRC_RECV ? qp->peer : qp;
+}
+
+static inline struct queue_pair *receiver_of(struct queue_pair *qp)
+{
+	return qp->qp->qp_type == IBV_QPT_XRC_SEND ? qp->peer : qp;
+}
+
+static inline struct ring *receive_ring(struct queue_pair *qp)
+{
+	return qp->srq ? &qp->srq->ring : &qp->rq;
+}
+
 /* fuzz_goals.c: what a run must reach to count as a test. */
 enum goal {
 	RC_SEND, RC_WRITE, RC_READ, RC_ATOMIC, UC_SEND, UC_WRITE, UD_RECEIVE,
 	SRQ_RECEIVE, MULTICAST, WINDOW_BIND, WINDOW_ACCESS, WINDOW_INVALIDATE,
 	CQ_RESIZE, SRQ_RESIZE, LOCAL_ERROR, REMOTE_ERROR, FLUSH, PAGES_TAKEN, PREFETCH,
+#define FIRST_XRC_GOAL XRC_RECEIVE
+	XRC_RECEIVE, XRC_WRITE, XRC_READ, XRC_ATOMIC, XRC_SRQ_REFUSED, XRC_SRQ_REPLACED,
+	XRC_TARGET_OPENED,
 	NR_GOALS
 };
 
 void reach(enum goal goal);
+/* The provider or the kernel rules @goal out. */
+void waive(enum goal goal);
 bool goals_reached(void);
 void goals_print(void);
 
@@ -113,6 +143,7 @@ void goals_print(void);
 void world_open(void);
 void world_close(void);
 void repair(struct pair *pair);
+void destroy_qp(struct ibv_qp *qp);
 void replace_pair(void);
 void replace_mr(void);
 void disturb_pages(void);
@@ -123,6 +154,14 @@ void replace_srq(void);
 void resize_cq(void);
 void modify_srq(void);
 void toggle_multicast(void);
+
+/* fuzz_xrc.c */
+void xrc_init(void);
+void xrc_open_receiver(struct pair *pair);
+void xrc_close_receiver(struct pair *pair);
+__u32 xrc_aim(struct pair *pair);
+void replace_xrc_srq(void);
+void reopen_xrc_target(void);
 
 /* fuzz_modify.c */
 void connect_qp(struct queue_pair *qp);

@@ -5,6 +5,7 @@
 static struct {
 	const char *name;
 	__u64 count;
+	bool waived;
 } goals[NR_GOALS] = {
 	[RC_SEND] = { "RC sends" },
 	[RC_WRITE] = { "RC writes" },
@@ -25,6 +26,13 @@ static struct {
 	[FLUSH] = { "requests flushed" },
 	[PAGES_TAKEN] = { "ranges taken from an on-demand region" },
 	[PREFETCH] = { "prefetches" },
+	[XRC_RECEIVE] = { "XRC receives" },
+	[XRC_WRITE] = { "XRC writes" },
+	[XRC_READ] = { "XRC reads" },
+	[XRC_ATOMIC] = { "XRC atomic operations" },
+	[XRC_SRQ_REFUSED] = { "XRC requests refused for their SRQ" },
+	[XRC_SRQ_REPLACED] = { "XRC SRQs destroyed before their target" },
+	[XRC_TARGET_OPENED] = { "XRC targets opened" },
 };
 
 void reach(enum goal goal)
@@ -32,10 +40,15 @@ void reach(enum goal goal)
 	goals[goal].count++;
 }
 
+void waive(enum goal goal)
+{
+	goals[goal].waived = true;
+}
+
 bool goals_reached(void)
 {
 	for (int i = 0; i < NR_GOALS; i++)
-		if (!goals[i].count)
+		if (!goals[i].count && !goals[i].waived)
 			return false;
 	return true;
 }
@@ -43,5 +56,8 @@ bool goals_reached(void)
 void goals_print(void)
 {
 	for (int i = 0; i < NR_GOALS; i++)
-		printf("# %10llu %s\n", goals[i].count, goals[i].name);
+		if (goals[i].waived)
+			printf("# %10s %s\n", "n/a", goals[i].name);
+		else
+			printf("# %10llu %s\n", goals[i].count, goals[i].name);
 }

@@ -137,6 +137,7 @@ static void open_qp(struct pair *pair, struct queue_pair *qp, enum ibv_qp_type t
 		.recv_cq = pair->cq,
 		.qp_type = type,
 	};
+	bool receives = type != IBV_QPT_XRC_SEND;
 
 	init.cap.max_send_wr = 1 + below(MAX_DEPTH);
 	init.cap.max_recv_wr = 1 + below(MAX_DEPTH);
@@ -144,14 +145,14 @@ static void open_qp(struct pair *pair, struct queue_pair *qp, enum ibv_qp_type t
 	init.cap.max_recv_sge = 1 + below(MAX_SGE);
 	init.cap.max_inline_data = random_size(512);
 	init.sq_sig_all = one_in(4);
-	qp->srq = one_in(3) ? pick(world.srqs) : NULL;
+	qp->srq = receives && one_in(3) ? pick(world.srqs) : NULL;
 	init.srq = qp->srq ? qp->srq->srq : NULL;
 
 	qp->qp = ibv_create_qp(world.pd, &init);
 	must(qp->qp);
 	qp->cap = init.cap;
 	scribbler_adopt(&qp->sq, 0);
-	if (!qp->srq)
+	if (receives && !qp->srq)
 		scribbler_adopt(&qp->rq, 1);
 }
 
@@ -166,18 +167,23 @@ static void open_pair(struct pair *pair)
 {
 	static const enum ibv_qp_type types[NR_PAIRS] = {
 		IBV_QPT_RC, IBV_QPT_UD, IBV_QPT_RC, IBV_QPT_UC, IBV_QPT_RC, IBV_QPT_UD,
+		IBV_QPT_RC, IBV_QPT_RC,
 	};
 	enum ibv_qp_type type = types[pair - world.pairs];
-	bool own_peer = one_in(5);
+	bool xrc = provider_is_ours() && pair >= &world.pairs[NR_PAIRS - NR_XRC_PAIRS];
+	bool own_peer = !xrc && one_in(5);
 
 	pair->cq = ibv_create_cq(world.ctx, one_in(8) ? 2 : 4 * MAX_DEPTH, pair,
 				 world.channel, 0);
 	must(pair->cq);
 	scribbler_adopt(&pair->ring, 0);
-	for (int i = 0; i < 2; i++) {
-		open_qp(pair, &pair->end[i], type);
+	open_qp(pair, &pair->end[0], xrc ? IBV_QPT_XRC_SEND : type);
+	if (xrc)
+		xrc_open_receiver(pair);
+	else
+		open_qp(pair, &pair->end[1], type);
+	for (int i = 0; i < 2; i++)
 		pair->end[i].peer = &pair->end[own_peer ? i : !i];
-	}
 	reconnect(pair);
 	pair->needs_rebuild = false;
 }
@@ -202,13 +208,20 @@ void toggle_multicast(void)
 		must(ibv_attach_mcast(qp->qp, &group, 0));
 }
 
+/* The core says EBUSY while the second thread is in a doorbell. */
+void destroy_qp(struct ibv_qp *qp)
+{
+	must(eventually(!ibv_destroy_qp(qp)));
+}
+
 static void close_pair(struct pair *pair)
 {
 	for (int i = 0; i < 2; i++) {
 		set_attached(&pair->end[i], false);
-		/* The core says EBUSY while the second thread is in a doorbell. */
-		must(eventually(!ibv_destroy_qp(pair->end[i].qp)));
+		destroy_qp(pair->end[i].qp);
 	}
+	if (pair->xrcd)
+		xrc_close_receiver(pair);
 	must(!ibv_destroy_cq(pair->cq));
 }
 
@@ -265,7 +278,8 @@ void replace_srq(void)
 
 void modify_srq(void)
 {
-	struct shared_queue *srq = pick(world.srqs);
+	struct pair *pair = pick(world.pairs);
+	struct shared_queue *srq = pair->xrcd ? pick(pair->srqs) : pick(world.srqs);
 	struct ibv_srq_attr attr = { .max_wr = below(2 * MAX_DEPTH) };
 	int mask = 1 + below(IBV_SRQ_MAX_WR | IBV_SRQ_LIMIT);
 

@@ -91,7 +91,7 @@ void scribble_on_indices(void)
 {
 	struct pair *pair = pick(world.pairs);
 	struct queue_pair *qp = pick(pair->end);
-	struct ring *rings[] = { &qp->sq, qp->srq ? &qp->srq->ring : &qp->rq, &pair->ring };
+	struct ring *rings[] = { &sender_of(qp)->sq, receive_ring(receiver_of(qp)), &pair->ring };
 	struct rxe_queue_buf *buf = (*pick(rings))->buf;
 	__u32 *words[] = {
 		&buf->producer_index, &buf->consumer_index,
@@ -101,7 +101,7 @@ void scribble_on_indices(void)
 
 	if (one_in(2))
 		spoil(word, sizeof(*word));
-	scribble_on(word, sizeof(*word), qp->qp->handle);
+	scribble_on(word, sizeof(*word), sender_of(qp)->qp->handle);
 }
 
 static void switch_word(__u32 *start)

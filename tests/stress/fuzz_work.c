@@ -8,6 +8,9 @@
 #define WR_FLUSH 14
 #define WR_ATOMIC_WRITE 15
 
+/* The vendor_err of a request that names no usable SRQ. */
+#define CAUSE_BAD_SRQ 40
+
 struct flush_args {
 	__u64 addr;
 	__u32 length;
@@ -31,7 +34,7 @@ static const __u32 opcodes[] = {
 
 static __u32 pick_opcode(enum ibv_qp_type type)
 {
-	if (type == IBV_QPT_RC || one_in(50))
+	if (type == IBV_QPT_RC || type == IBV_QPT_XRC_SEND || one_in(50))
 		return *pick(opcodes);
 	return opcodes[below(type == IBV_QPT_UD ? UD_OPCODES : UC_OPCODES)];
 }
@@ -259,7 +262,7 @@ static void publish(struct queue_pair *qp, struct ring *ring, void *wqe, size_t 
 
 static void post_receive(struct queue_pair *qp)
 {
-	struct ring *ring = qp->srq ? &qp->srq->ring : &qp->rq;
+	struct ring *ring = receive_ring(qp);
 	__u32 max_sge = qp->srq ? qp->srq->max_sge : qp->cap.max_recv_sge;
 	struct rxe_recv_wqe *wqe;
 
@@ -272,13 +275,16 @@ static void post_receive(struct queue_pair *qp)
 		sizeof(struct ibv_sge));
 }
 
-static void publish_request(struct queue_pair *qp, const struct rxe_send_wqe *draft)
+static void publish_request(struct queue_pair *qp, const struct rxe_send_wqe *draft, __u32 srq_num)
 {
 	struct rxe_send_wqe *wqe = ring_put_send(&qp->sq, draft);
 
-	if (provider_is_ours())
-		return publish(qp, &qp->sq, wqe,
-			       sizeof(struct lb_send_slot) + sizeof(struct ibv_sge));
+	if (provider_is_ours()) {
+		struct lb_send_slot *slot = (void *)wqe;
+
+		slot->srq_num = srq_num;
+		return publish(qp, &qp->sq, slot, sizeof(*slot) + sizeof(struct ibv_sge));
+	}
 
 	/* Fields lie at both ends, with an address vector between them. */
 	if (one_in(60))
@@ -290,7 +296,7 @@ static void publish_request(struct queue_pair *qp, const struct rxe_send_wqe *dr
 
 void post_receives(void)
 {
-	struct queue_pair *qp = pick_qp();
+	struct queue_pair *qp = receiver_of(pick_qp());
 
 	for (int i = random_size(MAX_DEPTH); i >= 0; i--)
 		post_receive(qp);
@@ -299,11 +305,12 @@ void post_receives(void)
 void post_requests(void)
 {
 	struct pair *pair = pick(world.pairs);
-	struct queue_pair *qp = pick(pair->end);
+	struct queue_pair *qp = sender_of(pick(pair->end));
 
 	if (one_in(10))
 		ibv_req_notify_cq(pair->cq, one_in(2));
 	for (int i = random_size(4); i >= 0; i--) {
+		__u32 srq_num = pair->xrcd ? xrc_aim(pair) : 0;
 		struct rxe_send_wqe *wqe;
 
 		if (is_full(&qp->sq)) {
@@ -314,9 +321,12 @@ void post_requests(void)
 			post_receive(qp->peer);
 		wqe = wqe_draft();
 		put_request(qp, wqe);
-		publish_request(qp, wqe);
+		publish_request(qp, wqe, srq_num);
 	}
 	doorbell(world.ctx, qp->qp->handle);
+	/* A target has no send queue to run. */
+	if (pair->xrcd && one_in(20))
+		doorbell(world.ctx, qp->peer->qp->handle);
 	if (one_in(2))
 		scribble_nowhere();
 }
@@ -359,7 +369,10 @@ static void note_window(struct queue_pair *qp, const struct ibv_wc *wc)
 static void note_success(struct queue_pair *qp, const struct ibv_wc *wc)
 {
 	enum ibv_qp_type type = qp->qp->qp_type;
+	bool xrc = type == IBV_QPT_XRC_SEND;
 
+	if (type == IBV_QPT_XRC_RECV)
+		return reach(XRC_RECEIVE);
 	if (wc->opcode & IBV_WC_RECV) {
 		if (qp->srq)
 			reach(SRQ_RECEIVE);
@@ -373,21 +386,23 @@ static void note_success(struct queue_pair *qp, const struct ibv_wc *wc)
 	}
 	if (wc->wr_id - ID_WINDOW < NR_WINDOWS)
 		note_window(qp, wc);
-	if (wc->opcode == IBV_WC_RDMA_WRITE && type == IBV_QPT_RC)
-		reach(RC_WRITE);
+	if (wc->opcode == IBV_WC_RDMA_WRITE && (xrc || type == IBV_QPT_RC))
+		reach(xrc ? XRC_WRITE : RC_WRITE);
 	if (wc->opcode == IBV_WC_RDMA_READ)
-		reach(RC_READ);
+		reach(xrc ? XRC_READ : RC_READ);
 	if (wc->opcode == IBV_WC_COMP_SWAP || wc->opcode == IBV_WC_FETCH_ADD)
-		reach(RC_ATOMIC);
+		reach(xrc ? XRC_ATOMIC : RC_ATOMIC);
 }
 
-static void note_error(enum ibv_wc_status status)
+static void note_error(const struct ibv_wc *wc)
 {
-	if (status == IBV_WC_WR_FLUSH_ERR)
+	if (wc->status == IBV_WC_WR_FLUSH_ERR)
 		reach(FLUSH);
-	else if (status == IBV_WC_LOC_PROT_ERR)
+	else if (wc->vendor_err == CAUSE_BAD_SRQ)
+		reach(XRC_SRQ_REFUSED);
+	else if (wc->status == IBV_WC_LOC_PROT_ERR)
 		reach(LOCAL_ERROR);
-	else if (status == IBV_WC_REM_ACCESS_ERR)
+	else if (wc->status == IBV_WC_REM_ACCESS_ERR)
 		reach(REMOTE_ERROR);
 }
 
@@ -406,7 +421,7 @@ void reap(struct pair *pair)
 		if (wc->status == IBV_WC_SUCCESS) {
 			note_success(qp, wc);
 		} else {
-			note_error(wc->status);
+			note_error(wc);
 			pair->needs_reconnect = true;
 		}
 		wc->qp_num = 0;
