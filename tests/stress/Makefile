@@ -11,7 +11,7 @@ vpath %.c ../selftests/lib
 objects = $(patsubst %,$(OUTPUT)/stress_%.o,$(basename $(1)))
 
 HEADERS := $(wildcard *.h ../selftests/lib/*.h)
-LIB := $(call objects,buffer endpoint link paged provider ring util window work xrc random)
+LIB := $(call objects,buffer child endpoint link paged provider ring util window work xrc random)
 PROGRAMS := $(addprefix $(OUTPUT)/verbs_,fuzz outlive reach traffic) $(OUTPUT)/cm_fuzz
 
 all: $(PROGRAMS)

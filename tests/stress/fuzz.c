@@ -5,7 +5,7 @@
  * Each round has a seed of its own, the previous round's plus one, and starts
  * from nothing. So a round's seed repeats it without the rounds before. Each
  * step draws from its own stream, which keeps the choice of calls the same
- * when the timing of the second thread and of the driver's timers differs.
+ * when the timing of the second thread, the signals and the driver's timers differs.
  */
 #include <err.h>
 #include <signal.h>
@@ -17,6 +17,7 @@
 
 #define STEPS 1000
 #define STEPS_PER_CHECK 50
+#define NEWCOMERS 4
 #define ROUNDS_TO_REACH_GOALS 10
 #define ROUND_SECONDS_MAX 300
 
@@ -47,6 +48,7 @@ static const struct action {
 	{ replace_pair, 2 },
 	{ replace_xrc_srq, 2 },
 	{ reopen_xrc_target, 1 },
+	{ send_signals, 6 },
 };
 
 static const struct action *pick_action(void)
@@ -123,7 +125,13 @@ static void run_round(__u64 seed)
 	printf("# round with seed %llu\n", seed);
 	alarm(ROUND_SECONDS_MAX);
 
+	for (int i = 0; i < NEWCOMERS; i++) {
+		random_seed(seed, STEPS + 1 + i);
+		run_newcomer(i % 2);
+	}
+
 	random_seed(seed, 0);
+	send_signals();
 	world_open();
 	scribbler_start(seed);
 	for (int step = 1; step <= STEPS; step++) {
@@ -137,7 +145,9 @@ static void run_round(__u64 seed)
 			check_memory();
 	}
 	scribbler_stop();
+	send_signals();
 	world_close();
+	signals_stop();
 	must(kernel_taint() == taint);
 }
 
@@ -162,6 +172,7 @@ int main(int argc, char **argv)
 
 	bystanders_open();
 	xrc_init();
+	signals_init();
 	do {
 		run_round(seed + rounds++);
 	} while ((now_us() - start) / 1000000 < seconds ||

@@ -8,6 +8,8 @@
 #ifndef STRESS_FUZZ_H
 #define STRESS_FUZZ_H
 
+#include <errno.h>
+
 #include "lib/paged.h"
 #include "lib/provider.h"
 #include "lib/ring.h"
@@ -127,6 +129,7 @@ enum goal {
 	RC_SEND, RC_WRITE, RC_READ, RC_ATOMIC, UC_SEND, UC_WRITE, UD_RECEIVE,
 	SRQ_RECEIVE, MULTICAST, WINDOW_BIND, WINDOW_ACCESS, WINDOW_INVALIDATE,
 	CQ_RESIZE, SRQ_RESIZE, LOCAL_ERROR, REMOTE_ERROR, FLUSH, PAGES_TAKEN, PREFETCH,
+	SIGNAL_IN_VERB, SIGNAL_IN_FIRST_PINNED_MR, SIGNAL_IN_FIRST_PAGED_MR,
 #define FIRST_XRC_GOAL XRC_RECEIVE
 	XRC_RECEIVE, XRC_WRITE, XRC_READ, XRC_ATOMIC, XRC_SRQ_REFUSED, XRC_SRQ_REPLACED,
 	XRC_TARGET_OPENED,
@@ -173,6 +176,28 @@ void post_requests(void);
 void post_receives(void);
 void post_command(void);
 void reap(struct pair *pair);
+
+/* fuzz_signals.c */
+void signals_init(void);
+void signals_block(void);
+void signals_start(unsigned int slowdown);
+void signals_stop(void);
+void send_signals(void);
+unsigned int signals_taken(void);
+
+/* For a verb that returns an errno and may be refused, though not for a signal. */
+#define attempt(verb) ({				\
+	unsigned int __before = signals_taken();	\
+	int __err = (verb);				\
+							\
+	must(__err != EINTR);				\
+	if (signals_taken() != __before)		\
+		reach(SIGNAL_IN_VERB);			\
+	__err;						\
+})
+
+/* fuzz_newcomer.c */
+void run_newcomer(bool paged);
 
 /* fuzz_spoil.c */
 void spoil(void *mem, size_t size);

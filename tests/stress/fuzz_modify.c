@@ -33,8 +33,8 @@ void connect_qp(struct queue_pair *qp)
 	if (one_in(30))
 		attr.dest_qp_num = pick(bystanders)->self.qpn;
 	for (; attr.qp_state <= IBV_QPS_RTS; attr.qp_state++)
-		ibv_modify_qp(qp->qp, &attr, IBV_QP_STATE |
-			      required_attrs(qp->qp->qp_type, attr.qp_state));
+		attempt(ibv_modify_qp(qp->qp, &attr, IBV_QP_STATE |
+				      required_attrs(qp->qp->qp_type, attr.qp_state)));
 }
 
 void modify_qp(void)
@@ -46,7 +46,7 @@ void modify_qp(void)
 	/* Some attributes can change only while the send queue is drained. */
 	if (one_in(2)) {
 		attr.qp_state = IBV_QPS_SQD;
-		ibv_modify_qp(qp->qp, &attr, IBV_QP_STATE | IBV_QP_EN_SQD_ASYNC_NOTIFY);
+		attempt(ibv_modify_qp(qp->qp, &attr, IBV_QP_STATE | IBV_QP_EN_SQD_ASYNC_NOTIFY));
 	}
 	for (int i = below(4); i >= 0; i--) {
 		int mask = one_in(4) ? 0 : IBV_QP_STATE;
@@ -61,7 +61,7 @@ void modify_qp(void)
 			spoil(&attr, sizeof(attr));
 		/* The core routes to this address, so it stays one of our own. */
 		attr.ah_attr.grh.dgid = world.gid;
-		ibv_modify_qp(qp->qp, &attr, mask);
+		attempt(ibv_modify_qp(qp->qp, &attr, mask));
 	}
 	pair->needs_reconnect = true;
 }

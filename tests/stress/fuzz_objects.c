@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Making, resizing and destroying the fuzzer's objects, whatever is in flight. */
-#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -87,7 +86,7 @@ void prefetch_pages(void)
 
 	if (one_in(4))
 		spoil(&sge, sizeof(sge));
-	if (!advise(world.pd, below(4), one_in(2), sge))
+	if (!attempt(advise(world.pd, below(4), one_in(2), sge)))
 		reach(PREFETCH);
 }
 
@@ -205,13 +204,13 @@ void toggle_multicast(void)
 	if (qp->qp->qp_type == IBV_QPT_UD)
 		set_attached(qp, !qp->attached);
 	else
-		must(ibv_attach_mcast(qp->qp, &group, 0));
+		must(attempt(ibv_attach_mcast(qp->qp, &group, 0)));
 }
 
 /* The core says EBUSY while the second thread is in a doorbell. */
 void destroy_qp(struct ibv_qp *qp)
 {
-	must(eventually(!ibv_destroy_qp(qp)));
+	must(eventually(!attempt(ibv_destroy_qp(qp))));
 }
 
 static void close_pair(struct pair *pair)
@@ -240,7 +239,7 @@ void resize_cq(void)
 {
 	struct pair *pair = pick(world.pairs);
 
-	if (ibv_resize_cq(pair->cq, below(8 * MAX_DEPTH)))
+	if (attempt(ibv_resize_cq(pair->cq, below(8 * MAX_DEPTH))))
 		return;
 	scribbler_adopt(&pair->ring, 0);
 	reach(CQ_RESIZE);
@@ -284,7 +283,7 @@ void modify_srq(void)
 	int mask = 1 + below(IBV_SRQ_MAX_WR | IBV_SRQ_LIMIT);
 
 	attr.srq_limit = random_size(MAX_DEPTH);
-	if (!ibv_modify_srq(srq->srq, &attr, mask) && (mask & IBV_SRQ_MAX_WR)) {
+	if (!attempt(ibv_modify_srq(srq->srq, &attr, mask)) && (mask & IBV_SRQ_MAX_WR)) {
 		scribbler_adopt(&srq->ring, 0);
 		reach(SRQ_RESIZE);
 	}
@@ -299,6 +298,7 @@ static void take_events(void)
 
 	while (!ibv_get_cq_event(world.channel, &cq, &context))
 		ibv_ack_cq_events(cq, 1);
+	must(errno == EAGAIN);
 	while (!ibv_get_async_event(world.ctx, &event)) {
 		if (event.event_type == IBV_EVENT_CQ_ERR) {
 			struct pair *pair = event.element.cq->cq_context;
@@ -307,6 +307,7 @@ static void take_events(void)
 		}
 		ibv_ack_async_event(&event);
 	}
+	must(errno == EAGAIN);
 }
 
 /* A broken pair is used for a few more steps, until its turn here comes. */

@@ -117,6 +117,7 @@ static void switch_word(__u32 *start)
 
 static void *scribble(void *seed)
 {
+	signals_block();
 	random_seed(*(__u64 *)seed, -1);
 	while (running) {
 		__u32 *start = (__u32 *)victim;

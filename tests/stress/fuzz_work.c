@@ -308,7 +308,7 @@ void post_requests(void)
 	struct queue_pair *qp = sender_of(pick(pair->end));
 
 	if (one_in(10))
-		ibv_req_notify_cq(pair->cq, one_in(2));
+		attempt(ibv_req_notify_cq(pair->cq, one_in(2)));
 	for (int i = random_size(4); i >= 0; i--) {
 		__u32 srq_num = pair->xrcd ? xrc_aim(pair) : 0;
 		struct rxe_send_wqe *wqe;
@@ -323,10 +323,10 @@ void post_requests(void)
 		put_request(qp, wqe);
 		publish_request(qp, wqe, srq_num);
 	}
-	doorbell(world.ctx, qp->qp->handle);
+	attempt(doorbell(world.ctx, qp->qp->handle));
 	/* A target has no send queue to run. */
 	if (pair->xrcd && one_in(20))
-		doorbell(world.ctx, qp->peer->qp->handle);
+		attempt(doorbell(world.ctx, qp->peer->qp->handle));
 	if (one_in(2))
 		scribble_nowhere();
 }
@@ -340,7 +340,7 @@ void post_command(void)
 	req.wr.opcode = *pick(opcodes);
 	req.wr.send_flags = below(2 * IBV_SEND_INLINE);
 	request_target(&req, remote.addr, remote.key);
-	post_in_command(pick_qp()->qp, &req);
+	attempt(post_in_command(pick_qp()->qp, &req));
 }
 
 static void note_window(struct queue_pair *qp, const struct ibv_wc *wc)

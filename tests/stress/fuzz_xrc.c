@@ -4,7 +4,6 @@
  * domain, and SRQs in that domain which complete on the pair's CQ. Pairs that open
  * the same file share a domain, and so can reach each other's SRQs.
  */
-#include <errno.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
