@@ -48,6 +48,7 @@ static const struct action {
 	{ replace_pair, 2 },
 	{ replace_xrc_srq, 2 },
 	{ reopen_xrc_target, 1 },
+	{ move_overlapping, 8 },
 	{ send_signals, 6 },
 };
 
@@ -133,6 +134,7 @@ static void run_round(__u64 seed)
 	random_seed(seed, 0);
 	send_signals();
 	world_open();
+	overlap_open();
 	scribbler_start(seed);
 	for (int step = 1; step <= STEPS; step++) {
 		struct pair *pair = &world.pairs[step % NR_PAIRS];
@@ -146,6 +148,7 @@ static void run_round(__u64 seed)
 	}
 	scribbler_stop();
 	send_signals();
+	overlap_close();
 	world_close();
 	signals_stop();
 	must(kernel_taint() == taint);

@@ -130,6 +130,7 @@ enum goal {
 	SRQ_RECEIVE, MULTICAST, WINDOW_BIND, WINDOW_ACCESS, WINDOW_INVALIDATE,
 	CQ_RESIZE, SRQ_RESIZE, LOCAL_ERROR, REMOTE_ERROR, FLUSH, PAGES_TAKEN, PREFETCH,
 	SIGNAL_IN_VERB, SIGNAL_IN_FIRST_PINNED_MR, SIGNAL_IN_FIRST_PAGED_MR,
+	WRITE_DOWN, READ_DOWN, SEND_DOWN, PINNED_DOWN, PAGED_DOWN, MOVE_UP,
 #define FIRST_XRC_GOAL XRC_RECEIVE
 	XRC_RECEIVE, XRC_WRITE, XRC_READ, XRC_ATOMIC, XRC_SRQ_REFUSED, XRC_SRQ_REPLACED,
 	XRC_TARGET_OPENED,
@@ -149,6 +150,7 @@ void repair(struct pair *pair);
 void destroy_qp(struct ibv_qp *qp);
 void replace_pair(void);
 void replace_mr(void);
+void take_pages(__u8 *mem, size_t size, bool shared);
 void disturb_pages(void);
 void prefetch_pages(void);
 void replace_window(void);
@@ -176,6 +178,11 @@ void post_requests(void);
 void post_receives(void);
 void post_command(void);
 void reap(struct pair *pair);
+
+/* fuzz_overlap.c */
+void overlap_open(void);
+void overlap_close(void);
+void move_overlapping(void);
 
 /* fuzz_signals.c */
 void signals_init(void);

@@ -59,20 +59,27 @@ void replace_mr(void)
 		register_region(region);
 }
 
-/* Take some of a region's pages away from the driver, and keep what they hold. */
-void disturb_pages(void)
+/* Take a range's pages away from the driver, and keep what they hold. */
+void take_pages(__u8 *mem, size_t size, bool shared)
 {
-	struct region *region = pick(world.regions);
-	size_t page = getpagesize(), off = below(region->target.length);
-	__u8 *mem = region->mem + off - (uintptr_t)(region->mem + off) % page;
-	size_t size = 1 + below(region->target.length - off);
+	size_t off = (uintptr_t)mem % getpagesize();
 
+	mem -= off;
+	size += off;
 	/* The first kind comes back by a thread, and the second is a hole for a moment. */
-	if (arena_is_shared && one_in(2))
+	if (shared && one_in(2))
 		must(!madvise(mem, size, MADV_DONTNEED));
 	else
 		must(!mprotect(mem, size, one_in(2) ? PROT_NONE : PROT_READ) &&
 		     !mprotect(mem, size, PROT_READ | PROT_WRITE));
+}
+
+void disturb_pages(void)
+{
+	struct region *region = pick(world.regions);
+	size_t off = below(region->target.length);
+
+	take_pages(region->mem + off, 1 + below(region->target.length - off), arena_is_shared);
 	if (region->on_demand)
 		reach(PAGES_TAKEN);
 }
