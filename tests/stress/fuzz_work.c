@@ -208,9 +208,20 @@ static void put_datagram(struct queue_pair *qp, struct rxe_send_wqe *wqe)
 	wqe->wr.wr.ud.remote_qkey = one_in(4) ? 1U << 31 : FUZZ_QKEY;
 }
 
+static bool can_invalidate(const struct queue_pair *qp)
+{
+	for (int i = 0; i < NR_WINDOWS; i++)
+		if (world.windows[i].bound_by == qp && world.windows[i].mw->type == IBV_MW_TYPE_2)
+			return true;
+	return false;
+}
+
 static void put_request(struct queue_pair *qp, struct rxe_send_wqe *wqe)
 {
 	wqe->wr.opcode = pick_opcode(qp->qp->qp_type);
+	/* By chance alone, a whole round can pass without one that works. */
+	if (one_in(6) && can_invalidate(qp))
+		wqe->wr.opcode = IBV_WR_LOCAL_INV;
 	wqe->wr.send_flags = below(IBV_SEND_INLINE) | (one_in(2) ? IBV_SEND_SIGNALED : 0);
 
 	switch (wqe->wr.opcode) {
