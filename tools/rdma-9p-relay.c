@@ -137,8 +137,8 @@ static bool is_loopback(const struct sockaddr *address)
 }
 
 /*
- * To rdma_cm a loopback address is a wildcard: such a listener gets requests
- * from every adapter's network too.
+ * To a stock rdma_cm a loopback address is a wildcard: such a listener gets
+ * requests from every adapter's network too.
  */
 static bool may_connect(struct rdma_cm_id *listener, struct rdma_cm_id *client)
 {

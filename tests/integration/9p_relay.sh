@@ -352,11 +352,16 @@ no_server() {
 	echoes
 }
 
+# The patched core keeps such a client from the relay.
 loopback_only() {
 	dummy_link lb0 192.0.2.1
 	relay cat
 	ADDRESS=192.0.2.1 client resolve route qp connect rejected
-	logged "client 192.0.2.1 .*refused: not a loopback address"
+	if core_is_patched; then
+		refute grep client log
+	else
+		logged "client 192.0.2.1 .*refused: not a loopback address"
+	fi
 }
 
 all_addresses() {
