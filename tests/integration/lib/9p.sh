@@ -11,7 +11,7 @@ readonly P9_PORT=5640
 p9_serve() {
 	P9_SOCKET=$SCRATCH/diod.socket
 	P9_EXPORT=$3
-	mount_at "$P9_EXPORT" -t tmpfs export
+	mount_at "$P9_EXPORT" -t tmpfs -o nosuid,nodev export
 	if [[ $1 == tcp ]]; then
 		spawn diod --foreground --no-auth --export "$3" --listen "$2:$P9_PORT"
 		wait_for tcp_listening $P9_PORT
@@ -26,6 +26,7 @@ p9_serve() {
 # p9_mount rdma|tcp|unix ADDRESS FOLDER [OPTIONS]
 p9_mount() {
 	modprobe -a 9p 9pnet_rdma 9pnet_fd
-	mount_at "$3" -t 9p -o "trans=$1,port=$P9_PORT,aname=$P9_EXPORT,uname=root,${4:-rw}" "$2"
+	mount_at "$3" -t 9p -o nosuid,nodev \
+		-o "trans=$1,port=$P9_PORT,aname=$P9_EXPORT,uname=root,${4:-rw}" "$2"
 	expect_match "$(findmnt -no OPTIONS "$3")" ",trans=$1(,|\$)"
 }

@@ -60,3 +60,27 @@ expect_shown() {
 		grep -qF -- "$line" "$SCRATCH/generalised" || fail "the output lacks '$line'"
 	done <<<"$shown"
 }
+
+# check_at REGEX CHECK: copy a recipe from standard input, so that the check runs before
+# the first line that matches.  The recipe goes on whatever it finds, and so takes its
+# servers down.  expect_checked gives the verdict.
+check_at() {
+	WHERE=$1 CHECK=$2 awk '
+		!done && $0 ~ ENVIRON["WHERE"] { print "run_check " ENVIRON["CHECK"]; done = 1 }
+		{ print }'
+}
+
+# In the background, as bash would ignore failures on the left of "||".
+run_check() {
+	(
+		set +x
+		begin_scope
+		"$@"
+	) >&2 &
+	wait $! || return 0
+	touch "$SCRATCH/checked"
+}
+
+expect_checked() {
+	[[ -e $SCRATCH/checked ]] || fail "the check within the recipe failed, or did not run"
+}

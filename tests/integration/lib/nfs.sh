@@ -7,12 +7,13 @@
 readonly NFS_RDMA_PORT=20049
 
 # nfs_serve FOLDER: export a new tmpfs there, on all addresses, by RDMA and TCP.
+# It trusts the root of any client, which suits only a guest.
 nfs_serve() {
 	local tracker
 
 	NFS_EXPORT=$1
 	modprobe -a nfsd rpcrdma
-	mount_at "$NFS_EXPORT" -t tmpfs export
+	mount_at "$NFS_EXPORT" -t tmpfs -o nosuid,nodev export
 	mount_at /proc/fs/nfsd -t nfsd nfsd
 	mount_at /run/rpc_pipefs -t rpc_pipefs rpc_pipefs
 	spawn rpcbind -f
@@ -21,7 +22,7 @@ nfs_serve() {
 	tracker=$!
 	wait_for tcp_listening 111
 
-	exportfs -o rw,insecure,no_root_squash,no_subtree_check,fsid=0 "*:$NFS_EXPORT"
+	exportfs -o rw,no_root_squash,no_subtree_check,fsid=0 "*:$NFS_EXPORT"
 	defer exportfs -u "*:$NFS_EXPORT"
 	spawn rpc.mountd --foreground --port 20048
 	wait_for tcp_listening 20048
@@ -53,6 +54,6 @@ nfs_mount() {
 		path=$NFS_EXPORT
 		options+=,nolock,mountproto=tcp$family
 	fi
-	mount_at "$3" -t nfs -o "vers=$version,proto=$proto$family,$options" "$host:$path"
+	mount_at "$3" -t nfs -o "nosuid,nodev,vers=$version,proto=$proto$family,$options" "$host:$path"
 	expect_match "$(findmnt -no OPTIONS "$3")" ",vers=$version,.*,proto=$proto$family,"
 }
