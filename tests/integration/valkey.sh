@@ -6,18 +6,30 @@
 
 # shellcheck source=tests/integration/lib.sh
 . "$(dirname "$0")/lib.sh"
+# shellcheck source=tests/integration/lib/adapter.sh
+. "$LIB/adapter.sh"
 # shellcheck source=tests/integration/lib/manual.sh
 . "$LIB/manual.sh"
+# shellcheck source=tests/integration/lib/netns.sh
+. "$LIB/netns.sh"
 # shellcheck source=tests/integration/lib/pair.sh
 . "$LIB/pair.sh"
 
 stores_and_returns() {
-	cd "$SCRATCH"
-	spawn_example valkey-server
-	wait_for cm_listening 6379
-	counted "$(localhost_device)" write_bytes 10000 example valkey-client | tee output
+	counted lb0 write_bytes 10000 example valkey-client | tee output
 	grep -q 'GET .*\[OK\]' output
 }
 
-run_case "values come back as they were set" stores_and_returns
+# serving COMMAND...
+serving() {
+	cd "$SCRATCH"
+	spawn_example valkey-server
+	wait_for cm_listening 6379
+	"$@"
+}
+
+dummy_link lb0 192.0.2.1
+adapter
+run_case "values come back as they were set" serving stores_and_returns
+run_case "no adapter reaches the server" serving not_heard 6379
 finish
