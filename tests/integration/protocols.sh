@@ -30,7 +30,7 @@ both_ways() {
 	counted "$1" read_bytes $((SIZE * 9 / 10)) counted "$1" write_bytes $SIZE follow "${@:2}"
 }
 
-# shellcheck disable=SC2154,SC2086 # the recipe sets $node, a list, and $secret
+# shellcheck disable=SC2154,SC2206 # the recipe sets $node, a list, and $secret
 iser_wants_the_secret() {
 	local set=($node -o update -n)
 
