@@ -55,6 +55,9 @@ static bool lb_rule_matches(const struct lb_rule_spec *spec,
 		return false;
 	if (spec->device[0] && strcmp(spec->device, occasion->ibdev->name))
 		return false;
+	/* The kernel's requests carry mounted file systems, so a rule has to ask for them. */
+	if (!occasion->pid && spec->pid == LB_ANY && (!qp || spec->qp == LB_ANY))
+		return false;
 	if (!qp)
 		return true;
 	/* Nothing revives a failed QP1, so a rule has to ask for it. */

@@ -99,6 +99,14 @@ nfs_example() {
 	cmp data "$NFS_EXPORT/copy"
 }
 
+a_mount_is_spared() {
+	configure rules/requests action=delay delay_us=1 enable=1
+	configure rules/creations action=fail_qp nth=1000 enable=1
+	nfs_mount rdma 127.0.0.1 "$SCRATCH/mount"
+	head -c 1M /dev/urandom | dd of="$SCRATCH/mount/spared" conv=fsync status=none
+	expect_eq "$(cat "$CONFIG"/rules/{requests,creations}/matches | xargs)" "0 0"
+}
+
 nfs_under_io() {
 	nfs_mount rdma 127.0.0.1 "$SCRATCH/mount" 3 hard,timeo=20
 	survives "$DEVICE" "$SCRATCH/mount/file" several_faults
@@ -112,5 +120,6 @@ run_case "NVMe-oF example" nvme_example
 run_case "NVMe-oF under I/O" nvme_under_io
 nfs_serve "$SCRATCH/export"
 run_case "NFS example" nfs_example
+run_case "a rule for programs spares a mount" a_mount_is_spared
 run_case "NFS under I/O" nfs_under_io
 finish
