@@ -119,6 +119,13 @@ finding_shows_its_post() {
 
 	strip -o "$SCRATCH/bare" "$(command -v reuse_buffer)"
 	expect_error "$SCRATCH/bare\+0x[0-9a-f]+" $TOOL check "$SCRATCH/bare"
+
+	# Root does not parse a file that a user could have crafted.
+	chmod 755 "$SCRATCH"
+	install -o user1 "$(command -v reuse_buffer)" "$SCRATCH/theirs"
+	# shellcheck disable=SC2016 # for the mock
+	install -D /dev/stdin "$SCRATCH/bin/addr2line" <<<$'#!/bin/sh\necho "as $(id -un)"'
+	PATH=$SCRATCH/bin:$PATH expect_error "posted by: as user1" $TOOL check "$SCRATCH/theirs"
 }
 
 # The harness ends each test with _exit(), so leaks are not looked for.

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
 #include <fcntl.h>
-#include <spawn.h>
+#include <grp.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
@@ -11,23 +13,42 @@
 #include "node.h"
 #include "stack.h"
 
-/* Returns addr2line's output, which is empty if it is not installed. */
-static FILE *look_up(char *file, char *address, pid_t *pid)
+/*
+ * The checked process has chosen the file, and may belong to another user than root's
+ * check. So whoever could have crafted the file is the one who parses it.
+ */
+static void become_addr2line(int file, const struct stat *status, char *address, int output)
 {
-	char *const argv[] = { "addr2line", "-Cfip", "-e", file, "--", address, NULL };
-	posix_spawn_file_actions_t actions;
-	int ends[2];
+	char path[32];
 
-	if (pipe2(ends, O_CLOEXEC))
-		return NULL;
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-	posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-	if (posix_spawnp(pid, argv[0], &actions, NULL, argv, environ))
-		*pid = 0;
-	posix_spawn_file_actions_destroy(&actions);
-	close(ends[1]);
-	return fdopen(ends[0], "r");
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
+	dup2(output, STDOUT_FILENO);
+	dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
+	/* A user namespace may forbid these, or lack the owner. It then has no more to lose. */
+	if (!geteuid() && status->st_uid && !setgroups(0, NULL) &&
+	    (setgid(status->st_gid ?: status->st_uid) || setuid(status->st_uid)) && errno != EINVAL)
+		_exit(EXIT_FAILURE);
+	execlp("addr2line", "addr2line", "-Cfip", "-e", path, "--", address, NULL);
+	_exit(EXIT_FAILURE);
+}
+
+/* Returns addr2line's output, which is empty if it is not installed, or NULL. */
+static FILE *look_up(const char *name, char *address, pid_t *pid)
+{
+	int file = open(name, O_PATH), ends[2];
+	struct stat status;
+	FILE *lines = NULL;
+
+	/* A pipe would never end. */
+	if (!fstat(file, &status) && S_ISREG(status.st_mode) && !pipe2(ends, O_CLOEXEC)) {
+		*pid = fork();
+		if (!*pid)
+			become_addr2line(file, &status, address, ends[1]);
+		close(ends[1]);
+		lines = fdopen(ends[0], "r");
+	}
+	close(file);
+	return lines;
 }
 
 static void add_call(struct json_object *calls, char *text)
@@ -41,14 +62,12 @@ static void add_frame(struct json_object *calls, char *frame)
 	size_t before = json_object_array_length(calls);
 	char *plus = strrchr(frame, '+'), line[1024];
 	FILE *lines = NULL;
-	struct stat file;
 	pid_t pid = 0;
 
 	if (!plus)
 		return;
 	*plus = 0;
-	/* The checked process has chosen the name, and a pipe would never end. */
-	if (!stat(frame, &file) && S_ISREG(file.st_mode) && !strncmp(plus + 1, "0x", 2))
+	if (!strncmp(plus + 1, "0x", 2))
 		lines = look_up(frame, plus + 1, &pid);
 	*plus = '+';
 
@@ -59,7 +78,7 @@ static void add_frame(struct json_object *calls, char *frame)
 	}
 	if (lines)
 		fclose(lines);
-	if (pid)
+	if (pid > 0)
 		waitpid(pid, NULL, 0);
 	if (json_object_array_length(calls) == before)
 		add_call(calls, frame);
