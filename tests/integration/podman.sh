@@ -53,7 +53,7 @@ one_container() {
 }
 
 without_the_rule() {
-	expect_error "FAILED +nodes +the cgroup forbids.*--device-cgroup-rule 'c 231:\* rw'" \
+	expect_error "FAILED +nodes +the cgroup forbids.*--device-cgroup-rule 'c 231:[0-9]+ rw'" \
 		podman run --rm -v /dev/infiniband:/dev/infiniband $image rdma-loopback doctor
 }
 

@@ -112,8 +112,8 @@ static bool node_opens(const char *name)
 		return !close(fd);
 	if (errno == EPERM)
 		return report(FAILED, "nodes", "the cgroup forbids %s" FIX
-			      "start the container with --device-cgroup-rule 'c %u:* rw'", path,
-			      major(node.st_rdev));
+			      "start the container with --device-cgroup-rule 'c %u:%u rw'", path,
+			      major(node.st_rdev), minor(node.st_rdev));
 	return report(FAILED, "nodes", "%s: %m" FIX "sudo chmod a+rw %s", path, path);
 }
 
