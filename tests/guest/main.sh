@@ -28,7 +28,7 @@
 
 # What "make test" runs unless it is told otherwise. CI runs the rest.
 QUICK='atomic cause counter cq dmabuf error extended flush mistake mr multicast port provider
-	queue rereg retry srq state transfer uc ud window xrc 9p cm doctor nfs roce'
+	queue rereg retry srq state transfer uc ud window xrc 9p cm doctor listeners nfs roce'
 
 # setting NAME DEFAULT PATTERN DESCRIPTION: check NAME, after trimming it.
 setting()
