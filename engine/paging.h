@@ -3,7 +3,7 @@
 #ifndef LB_ENGINE_PAGING_H
 #define LB_ENGINE_PAGING_H
 
-#include "engine/responder.h"
+#include "engine/transfer.h"
 
 void lb_void_tickets(struct lb_qp *peer, struct lb_qp *qp);
 struct lb_result lb_await_page(struct lb_qp *peer, struct lb_transfer *xfer,

@@ -169,7 +169,7 @@ static __always_inline struct lb_result lb_execute(struct lb_qp *qp, const struc
 	/* A bad source fails whatever the peer's state, and spares the peer. */
 	if (wqe->op->flags & LB_OP_SCATTERS)
 		lb_cursor_open_buffer(&xfer.local, NULL, 0);
-	else if (unlikely(!__lb_transfer_open(&xfer)))
+	else if (unlikely(!lb_transfer_open(&xfer)))
 		return lb_failed(IB_WC_LOC_PROT_ERR, xfer.local.cause);
 
 	if (unlikely(qp->sq.injected_loss))

@@ -8,7 +8,6 @@
  * an invalidation that was busy.
  */
 
-#include "check/checker.h"
 #include "debug/trace.h"
 #include "engine/complete.h"
 #include "engine/line.h"
@@ -22,40 +21,12 @@
 /* To copy this much takes less time than to drop the locks and take them again. */
 #define LB_SHORT_MESSAGE 256
 
-noinline bool lb_transfer_open(struct lb_transfer *xfer)
-{
-	return __lb_transfer_open(xfer);
-}
-
 /* Only once the checks have passed, or each try of a waiting request would show. */
 static __always_inline void lb_trace_execute(const struct lb_qp *peer,
 					     const struct lb_transfer *xfer)
 {
 	trace_lb_execute(&xfer->qp->ibqp, xfer->wqe->label.wr_id, xfer->wqe->opcode,
 			 peer->ibqp.qp_num, xfer->offset, xfer->length);
-}
-
-/* The event that goes with a NAK. Adapters take a bad XRC SRQ number for an access error. */
-static enum ib_event_type lb_nak_event(enum ib_wc_status status, enum lb_cause cause)
-{
-	if (status == IB_WC_REM_ACCESS_ERR ||
-	    (status == IB_WC_REM_INV_REQ_ERR && cause == LB_CAUSE_BAD_SRQ))
-		return IB_EVENT_QP_ACCESS_ERR;
-	return status == IB_WC_REM_INV_REQ_ERR ? IB_EVENT_QP_REQ_ERR : IB_EVENT_QP_FATAL;
-}
-
-/* Refuse a request of @qp's that concerns no receive. UC just lets it pass. */
-struct lb_result lb_nak(struct lb_qp *peer, const struct lb_qp *qp, enum ib_wc_status status,
-			enum lb_cause cause)
-{
-	if (lb_qp_is_reliable(peer) && !qp->sq.progress.ahead) {
-		lb_qp_fail(peer);
-		lb_qp_raise(peer, lb_nak_event(status, cause));
-		if (peer->strict && !lb_cause_has_finding(cause))
-			lb_tell_error(&peer->ibqp, 0, NULL, "a request of its peer",
-				      lb_name(&lb_status_names, status), cause);
-	}
-	return lb_result(LB_NAK, status, cause);
 }
 
 /* Refuse a request because of the receive that it has taken. */
@@ -154,7 +125,7 @@ static struct lb_result lb_open_recv(struct lb_qp *peer, struct lb_transfer *xfe
 		.hint = &xfer->qp->sq.far_key,
 		.rights = IB_ACCESS_LOCAL_WRITE,
 	};
-	if (unlikely(!__lb_cursor_open(cursor, recv->sge, xfer->offset, length)))
+	if (unlikely(!lb_cursor_open(cursor, recv->sge, xfer->offset, length)))
 		return lb_nak_recv(peer, xfer->qp, IB_WC_LOC_PROT_ERR, cursor->cause);
 	lb_trace_execute(peer, xfer);
 	return lb_done();
@@ -454,7 +425,7 @@ lb_respond_by_key(struct lb_qp *peer, struct lb_transfer *xfer)
 		return lb_end_without_data(peer, xfer);
 	}
 
-	if (unlikely(!__lb_cursor_open(&far, remote, xfer->offset, wqe->length)))
+	if (unlikely(!lb_cursor_open(&far, remote, xfer->offset, wqe->length)))
 		return lb_nak_access(peer, xfer, far.cause);
 	if (wqe->op->kind == LB_OP_ATOMIC)
 		return lb_respond_to_atomic(peer, xfer, &far);

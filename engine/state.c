@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include "check/checker.h"
+#include "debug/names.h"
 #include "debug/trace.h"
 #include "engine/line.h"
 #include "engine/runner.h"
 #include "engine/state.h"
-#include "engine/strict.h"
 #include "engine/sweep.h"
-#include "engine/xrc.h"
 
 /* A handler must not run inside a verb, so the QP's worker calls it. */
 void lb_qp_raise(struct lb_qp *qp, enum ib_event_type event)
@@ -90,38 +90,25 @@ void lb_qp_break(struct lb_qp *qp, enum ib_event_type event)
 	spin_unlock_irqrestore(&qp->lock, flags);
 }
 
-/*
- * Drop all work and all attributes. In RESET a QP completes nothing, raises
- * nothing, and neither sets its timer nor asks for its worker.
- */
-void lb_qp_reset(struct lb_qp *qp)
+/* The event that goes with a NAK. Adapters take a bad XRC SRQ number for an access error. */
+static enum ib_event_type lb_nak_event(enum ib_wc_status status, enum lb_cause cause)
 {
-	lockdep_assert_held(&qp->sq.lock);
+	if (status == IB_WC_REM_ACCESS_ERR ||
+	    (status == IB_WC_REM_INV_REQ_ERR && cause == LB_CAUSE_BAD_SRQ))
+		return IB_EVENT_QP_ACCESS_ERR;
+	return status == IB_WC_REM_INV_REQ_ERR ? IB_EVENT_QP_REQ_ERR : IB_EVENT_QP_FATAL;
+}
 
-	lb_qp_set_state(qp, IB_QPS_RESET);
-	memset(&qp->attr, 0, sizeof(qp->attr));
-
-	if (qp->strict)
-		lb_strict_reset(qp);
-	lb_sq_rewind(&qp->sq);
-	lb_sq_discard(&qp->sq, &qp->sq.ring);
-	qp->sq.batch = 0;
-	qp->sq.flushed_at = 0;
-	qp->sq.draining = false;
-	qp->sq.wire_psn = 0;
-	qp->sq.wire_msn = 0;
-
-	qp->resets++;
-	qp->has_recv = false;
-	lb_pager_abandon(&qp->recv_pager);
-	qp->established = false;
-	qp->last_wqe_reached = false;
-	if (lb_qp_is_target(qp)) {
-		lb_xrc_leave(qp);
-	} else if (!lb_qp_shares_receives(qp)) {
-		spin_lock(&qp->rq->lock);
-		lb_ring_discard(&qp->rq->ring);
-		spin_unlock(&qp->rq->lock);
-		lb_rq_stop_asking(qp->rq);
+/* Refuse a request of @qp's that concerns no receive. UC just lets it pass. */
+struct lb_result lb_nak(struct lb_qp *peer, const struct lb_qp *qp, enum ib_wc_status status,
+			enum lb_cause cause)
+{
+	if (lb_qp_is_reliable(peer) && !qp->sq.progress.ahead) {
+		lb_qp_fail(peer);
+		lb_qp_raise(peer, lb_nak_event(status, cause));
+		if (peer->strict && !lb_cause_has_finding(cause))
+			lb_tell_error(&peer->ibqp, 0, NULL, "a request of its peer",
+				      lb_name(&lb_status_names, status), cause);
 	}
+	return lb_result(LB_NAK, status, cause);
 }

@@ -12,6 +12,7 @@ void lb_qp_stop_waiting(struct lb_qp *qp);
 void lb_qp_set_state(struct lb_qp *qp, enum ib_qp_state state);
 void lb_qp_fail(struct lb_qp *qp);
 void lb_qp_break(struct lb_qp *qp, enum ib_event_type event);
-void lb_qp_reset(struct lb_qp *qp);
+struct lb_result lb_nak(struct lb_qp *peer, const struct lb_qp *qp, enum ib_wc_status status,
+			enum lb_cause cause);
 
 #endif /* LB_ENGINE_STATE_H */

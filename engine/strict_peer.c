@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The attributes that only packets would put to the test. */
 
-#include "engine/responder.h"
 #include "engine/route.h"
+#include "engine/state.h"
 #include "engine/strict.h"
+#include "engine/transfer.h"
 
 #define LB_PSN_MASK 0xffffff
 

@@ -6,7 +6,7 @@
 #include <rdma/ib_mad.h>
 
 #include "debug/wire_trace.h"
-#include "engine/responder.h"
+#include "engine/transfer.h"
 
 static __always_inline bool lb_wire_is_tapped(void)
 {

@@ -2,6 +2,7 @@
 /* modify_qp(): check everything, then apply everything. */
 
 #include "debug/names.h"
+#include "engine/reset.h"
 #include "engine/route.h"
 #include "engine/runner.h"
 #include "engine/schedule.h"

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A slice of a request, and how its two ends reach their memory. */
+#ifndef LB_ENGINE_TRANSFER_H
+#define LB_ENGINE_TRANSFER_H
+
+#include "engine/runner.h"
+#include "engine/sq.h"
+#include "memory/copy.h"
+
+/* One attempt at the next slice of a request. */
+struct lb_transfer {
+	struct lb_qp *qp;		/* the requester */
+	const struct lb_wqe *wqe;
+	struct lb_runner *runner;
+	struct lb_cursor local;		/* at @offset, once there is data for it */
+	u32 offset;			/* of the slice, and afterwards of the next */
+	u32 length;			/* of the slice */
+};
+
+/* What a request of @qp's asks of its remote key. */
+static inline struct lb_access lb_remote_access(struct lb_qp *peer, struct lb_qp *qp,
+						const struct lb_wqe *wqe)
+{
+	return (struct lb_access) {
+		.qp = &peer->ibqp,
+		.pd = peer->remote_pd,
+		.hint = &qp->sq.far_key,
+		.rights = wqe->remote_rights,
+		.origin = qp->user ? LB_REMOTE_USER : LB_REMOTE_KERNEL,
+	};
+}
+
+bool lb_transfer_open(struct lb_transfer *xfer);
+
+#endif /* LB_ENGINE_TRANSFER_H */
