@@ -19,9 +19,9 @@ rdma_loopback-y += engine/complete.o engine/datagram.o engine/line.o engine/mcas
 rdma_loopback-y += queue/cq.o queue/interrupt.o queue/ring.o queue/rq.o
 rdma_loopback-y += abi/address.o abi/kernel.o abi/opcode.o abi/slot.o abi/user.o
 rdma_loopback-$(CONFIG_RDMA_LOOPBACK_RXE_ABI) += abi/rxe.o device/rxe.o
-rdma_loopback-y += memory/copy.o memory/dmabuf.o memory/key.o memory/mirror.o \
-		   memory/notifier.o memory/pager.o memory/pages.o memory/rebind.o \
-		   memory/split.o memory/stale.o
+rdma_loopback-y += memory/access.o memory/copy.o memory/dmabuf.o memory/key.o \
+		   memory/mirror.o memory/notifier.o memory/pager.o memory/pages.o \
+		   memory/rebind.o memory/split.o memory/stale.o
 rdma_loopback-y += check/checker.o check/finding.o check/report.o check/stack.o \
 		   check/trap.o
 rdma_loopback-$(CONFIG_X86) += check/watch.o

@@ -14,8 +14,8 @@
  * The tables are shared by all devices, so that any two can reach each other.
  * A number gives no right: whoever finds an object checks that it may use it.
  */
-#ifndef LB_DEVICE_DEVICE_HELPER_H
-#define LB_DEVICE_DEVICE_HELPER_H
+#ifndef LB_LOOPBACK_HELPER_H
+#define LB_LOOPBACK_HELPER_H
 
 #include <linux/completion.h>
 #include <linux/refcount.h>
@@ -42,7 +42,10 @@ struct lb_entry {
 	bool is_window;
 	void *object;
 	/* For a lookup that must turn a stranger away without a hold. */
-	const void *owner;
+	union {
+		const struct ib_pd *pd;		/* of a key */
+		unsigned long doorbell;		/* the token of a QP's or SRQ's, or 0 */
+	};
 	/* This keeps the entry within a cache line of its own. */
 	union {
 		struct completion unused;
@@ -108,10 +111,15 @@ static inline void *lb_entry_get(struct lb_entry *entry)
 	return entry->object;
 }
 
-/* The same for @owner alone. Even a short hold would let a stranger put off a removal. */
-static __always_inline void *lb_entry_get_own(struct lb_entry *entry, const void *owner)
+/* These two are for an owner alone. Even a short hold would let a stranger put off a removal. */
+static inline void *lb_entry_get_in_pd(struct lb_entry *entry, const struct ib_pd *pd)
 {
-	return likely(entry && READ_ONCE(entry->owner) == owner) ? lb_entry_get(entry) : NULL;
+	return likely(entry && READ_ONCE(entry->pd) == pd) ? lb_entry_get(entry) : NULL;
+}
+
+static inline void *lb_entry_get_by_doorbell(struct lb_entry *entry, unsigned long token)
+{
+	return likely(entry && READ_ONCE(entry->doorbell) == token) ? lb_entry_get(entry) : NULL;
 }
 
 /*
@@ -145,4 +153,4 @@ bool lb_entry_has_other_holders(struct lb_entry *entry);
 int lb_helper_init(void);
 void lb_helper_exit(void);
 
-#endif /* LB_DEVICE_DEVICE_HELPER_H */
+#endif /* LB_LOOPBACK_HELPER_H */

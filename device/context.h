@@ -18,13 +18,14 @@ enum lb_abi {
  * struct lb_ucontext - a context
  * @ibucontext: the core's part
  * @checker: NULL unless it is strict
- * @token: names it to its doorbell, which can outlive it. It points to nothing, never
- *	repeats, and is NULL with rxe's provider.
+ * @abi: of its provider
+ * @token: names it to its doorbell, which can outlive it. It never repeats.
  */
 struct lb_ucontext {
 	struct ib_ucontext ibucontext;
 	struct lb_checker *checker;
-	void *token;
+	enum lb_abi abi;
+	unsigned long token;
 };
 
 /**
@@ -64,9 +65,7 @@ static inline struct lb_ucontext *lb_context_of(struct ib_udata *udata)
 
 static inline enum lb_abi lb_abi_of(struct ib_udata *udata)
 {
-	if (!udata)
-		return LB_ABI_KERNEL;
-	return lb_context_of(udata)->token ? LB_ABI_OWN : LB_ABI_RXE;
+	return udata ? lb_context_of(udata)->abi : LB_ABI_KERNEL;
 }
 
 static inline bool lb_is_rxe(enum lb_abi abi)

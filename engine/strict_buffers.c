@@ -24,14 +24,17 @@ static struct lb_access lb_local_access(struct lb_qp *qp)
 static struct lb_key *lb_local_key(struct lb_qp *qp, const struct ib_sge *sge,
 				   struct lb_hint *hint)
 {
-	struct lb_key *key = lb_key_get_own(qp->ibqp.pd, sge->lkey >> LB_KEY_BYTE_BITS, hint);
+	const struct lb_access access = {
+		.qp = &qp->ibqp, .pd = qp->ibqp.pd, .hint = hint, .ahead = true,
+	};
+	struct lb_key *key;
 
-	/* These two kinds never change, so their fields can be read whenever they are held. */
-	if (key && (key->kind == LB_KEY_USER || key->kind == LB_KEY_DMA) &&
-	    lb_key_covers(key, sge->addr, sge->length))
+	if (lb_key_get(&access, sge->lkey, sge->addr, sge->length, &key))
+		return NULL;
+	/* Only these two kinds will still mean the same when the request runs. */
+	if (key->kind == LB_KEY_USER || key->kind == LB_KEY_DMA)
 		return key;
-	if (key)
-		lb_key_put(key);
+	lb_key_put(key);
 	return NULL;
 }
 

@@ -147,8 +147,9 @@ static struct lb_result lb_vet_reads(struct lb_qp *qp, u64 serial, struct lb_qp 
 /* A responder looks at a READ's key before it takes what follows. XRC has no PD here. */
 static bool lb_may_be_overtaken(struct lb_qp *qp, const struct lb_wqe *wqe, struct lb_qp *peer)
 {
-	const struct lb_access access = lb_remote_access(peer, qp, wqe);
+	struct lb_access access = lb_remote_access(peer, qp, wqe);
 
+	access.ahead = true;
 	if (wqe->remote_rights & ~peer->attr.qp_access_flags)
 		return false;
 	return lb_qp_is_target(peer) || !wqe->length ||

@@ -10,10 +10,69 @@
  * - SGE lists are the driver's private copies, and are long enough.
  */
 
-#include "memory/open.h"
+#include "memory/copy.h"
+
+static bool lb_is_dma_lkey(const struct lb_access *access, u32 value)
+{
+	return value == LB_DMA_LKEY && access->origin == LB_LOCAL &&
+	       !access->pd->uobject;
+}
+
+static void lb_cursor_set_span(struct lb_cursor *cursor, u32 span)
+{
+	cursor->span = span;
+	cursor->offset += span;
+	cursor->in_sge -= span;
+}
+
+static void lb_cursor_fill_pinned(struct lb_cursor *cursor, const struct lb_pages *pages,
+				  u32 span)
+{
+	cursor->addr = lb_pages_span(pages, cursor->offset, &span);
+	lb_cursor_set_span(cursor, span);
+}
+
+/* Go @skip bytes further on from the start of the next SGE, and hold its key. */
+static __always_inline bool lb_cursor_enter(struct lb_cursor *cursor, u32 skip)
+{
+	const struct ib_sge *sge = cursor->sge;
+	struct lb_key *key = NULL;
+	u32 length;
+	u64 addr;
+
+	for (; unlikely(skip >= sge->length); sge++)
+		skip -= sge->length;
+	addr = sge->addr + skip;
+	length = min(sge->length - skip, cursor->beyond);
+
+	if (!lb_is_dma_lkey(&cursor->access, sge->lkey)) {
+		enum lb_cause cause = lb_key_get(&cursor->access, sge->lkey, addr, length, &key);
+
+		if (unlikely(cause)) {
+			cursor->cause = cause;
+			return false;
+		}
+	}
+
+	cursor->sge = sge + 1;
+	cursor->key = key;
+	cursor->reader.count = NULL;
+	cursor->beyond -= length;
+	if (key && key->pages) {
+		cursor->offset = key->offset + (addr - key->iova);
+		cursor->in_sge = length;
+		/* Most SGEs are this short, and all that it takes is at hand. */
+		if (length <= PAGE_SIZE && !key->pages->mirror)
+			lb_cursor_fill_pinned(cursor, key->pages, length);
+	} else {
+		cursor->addr = ib_virt_dma_to_ptr(addr);
+		cursor->span = length;
+	}
+	return true;
+}
 
 /* This and lb_cursor_next_sge() stay out of the way of requests with one SGE. */
-noinline bool lb_cursor_check_rest(struct lb_cursor *cursor)
+static noinline bool lb_cursor_check_rest(struct lb_cursor *cursor)
 {
 	const struct ib_sge *sge = cursor->sge;
 	u32 rest, length;
@@ -32,10 +91,20 @@ noinline bool lb_cursor_check_rest(struct lb_cursor *cursor)
 	return true;
 }
 
-bool lb_cursor_open(struct lb_cursor *cursor, const struct ib_sge *sge,
-		    u32 from, u32 to)
+/*
+ * Open a cursor, whose @access is set, on the bytes @from to @to of an SGE
+ * list. On failure the cursor is closed, and has the cause.
+ */
+bool lb_cursor_open(struct lb_cursor *cursor, const struct ib_sge *sge, u32 from, u32 to)
 {
-	return __lb_cursor_open(cursor, sge, from, to);
+	lb_cursor_open_buffer(cursor, NULL, 0);
+	cursor->sge = sge;
+	cursor->in_sge = 0;
+	cursor->beyond = to - from;
+
+	if (from != to && unlikely(!lb_cursor_enter(cursor, from)))
+		return false;
+	return likely(!cursor->beyond) || lb_cursor_check_rest(cursor);
 }
 
 static noinline bool lb_cursor_next_sge(struct lb_cursor *cursor)

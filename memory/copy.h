@@ -3,7 +3,7 @@
 #ifndef LB_MEMORY_COPY_H
 #define LB_MEMORY_COPY_H
 
-#include "memory/key.h"
+#include "memory/access.h"
 #include "memory/mirror.h"
 
 /**

@@ -26,7 +26,7 @@ enum lb_key_kind {
 
 /**
  * struct lb_key - what a key grants
- * @entry: in lb_keys. Its owner is the only PD whose QPs can use the key.
+ * @entry: in lb_keys. Its PD is the only one whose QPs can use the key.
  * @kind: what the key belongs to
  * @valid: whether the fields below mean anything
  * @value: all 32 bits, as they are now
@@ -86,42 +86,16 @@ struct lb_mw {
 	struct lb_mr *mr;	/* counts this window; under key.lock */
 };
 
-enum lb_origin {
-	LB_LOCAL,
-	LB_REMOTE_KERNEL,
-	LB_REMOTE_USER,
-};
-
-/* Who asks for memory, and what for. */
-struct lb_access {
-	const struct ib_qp *qp;		/* on the memory's side */
-	const struct ib_pd *pd;		/* the QP's, or its SRQ's */
-	struct lb_hint *hint;		/* into lb_keys */
-	u32 rights;			/* none, to read locally */
-	enum lb_origin origin;
-};
-
 int lb_key_reserve(struct lb_key *key, const struct ib_pd *pd,
 		   enum lb_key_kind kind);
 int lb_key_inherit(struct lb_key *key, const struct ib_pd *pd, const struct lb_key *old);
 void lb_key_remove(struct lb_key *key);
 
-enum lb_cause lb_key_check(const struct lb_access *access, u32 value, u64 addr,
-			   u64 length);
-
-/* As lb_key_find(), for one who has nothing to explain. */
+/* Get the key of @pd that has @index, whatever it allows. */
 static inline struct lb_key *lb_key_get_own(const struct ib_pd *pd, u32 index,
 					    struct lb_hint *hint)
 {
-	return lb_entry_get_own(lb_table_find(&lb_keys, index, hint), pd);
-}
-
-/* The key is valid. */
-static inline bool lb_key_covers(const struct lb_key *key, u64 addr, u64 length)
-{
-	u64 skip = addr - key->iova;
-
-	return addr >= key->iova && skip <= key->length && length <= key->length - skip;
+	return lb_entry_get_in_pd(lb_table_find(&lb_keys, index, hint), pd);
 }
 
 /* Where @addr of a process's key is, or was, in that process. */

@@ -179,6 +179,14 @@ void lb_mirror_destroy(struct lb_mirror *mirror)
 	kfree(mirror);
 }
 
+bool lb_mirror_covers(const struct lb_mirror *mirror, const struct lb_miss *miss)
+{
+	const struct interval_tree_node *range = &mirror->notifier.interval_tree;
+
+	return miss->addr >= range->start && miss->addr <= range->last &&
+	       miss->length <= range->last - miss->addr + 1;
+}
+
 u32 lb_mirror_region(const struct lb_mirror *mirror)
 {
 	return mirror->region;

@@ -33,6 +33,7 @@ void lb_mirror_destroy(struct lb_mirror *mirror);
 void lb_mirror_seek(struct lb_mirror *mirror, struct lb_reader *reader, unsigned long addr);
 void lb_mirror_leave(struct lb_mirror *mirror, struct lb_reader *reader);
 
+bool lb_mirror_covers(const struct lb_mirror *mirror, const struct lb_miss *miss);
 u32 lb_mirror_region(const struct lb_mirror *mirror);
 const struct cred *lb_mirror_get_cred(const struct lb_mirror *mirror);
 struct mm_struct *lb_mirror_get_mm(struct lb_mirror *mirror);

@@ -76,8 +76,8 @@ static struct lb_mr *lb_region_get(const struct lb_miss *miss)
 	key = lb_key_get_own(miss->pd, miss->region, &hint);
 	rcu_read_unlock();
 	/* A re-registration may have given the key other addresses. */
-	if (key && key->kind == LB_KEY_USER && key->pages->mirror && miss->addr >= key->offset &&
-	    lb_key_covers(key, key->iova + (miss->addr - key->offset), miss->length))
+	if (key && key->kind == LB_KEY_USER && key->pages->mirror &&
+	    lb_mirror_covers(key->pages->mirror, miss))
 		return container_of(key, struct lb_mr, key);
 	if (key)
 		lb_key_put(key);

@@ -6,7 +6,7 @@
 
 #include <linux/sched/signal.h>
 
-#include "memory/key.h"
+#include "memory/access.h"
 #include "memory/pager.h"
 #include "verbs/verbs.h"
 
@@ -14,43 +14,50 @@
 /* Advice may be ignored, and is beyond this many ranges that have to wait. */
 #define LB_ADVICE_PAGERS	16
 
-static int lb_advice_check_key(struct ib_pd *pd, const struct lb_key *key,
-			       const struct ib_sge *sge, bool write)
+static int lb_refuse_advice(struct ib_pd *pd, const struct ib_sge *sge, enum lb_cause cause)
 {
-	if (key->kind != LB_KEY_USER || key->value != sge->lkey)
-		return lb_refuse(pd->device, -ENOENT, "key %#x is no MR's", sge->lkey);
-	if (!(key->rights & IB_ACCESS_ON_DEMAND))
-		return lb_refuse(pd->device, -EINVAL, "MR %#x is not on demand", sge->lkey);
-	if (write && !ib_access_writable(key->rights))
+	switch (cause) {
+	case LB_CAUSE_KEY_OTHER_PD:
+		return lb_refuse(pd->device, -EPERM, "key %#x belongs to another PD", sge->lkey);
+	case LB_CAUSE_KEY_LACKS_RIGHT:
 		return lb_refuse(pd->device, -EPERM, "MR %#x is not writable", sge->lkey);
-	if (!lb_key_covers(key, sge->addr, sge->length))
+	case LB_CAUSE_KEY_OUT_OF_RANGE:
 		return lb_refuse(pd->device, -EFAULT, "%u bytes at %#llx are not within MR %#x",
 				 sge->length, sge->addr, sge->lkey);
-	return 0;
+	default:
+		return lb_refuse(pd->device, -ENOENT, "key %#x is no MR's", sge->lkey);
+	}
 }
 
 static int lb_advice_read(struct ib_pd *pd, const struct ib_sge *sge, struct lb_miss *miss)
 {
-	struct lb_hint hint = {};
+	const struct lb_access access = {
+		.pd = pd,
+		.hint = &(struct lb_hint) {},
+		.rights = miss->write ? IB_ACCESS_LOCAL_WRITE : 0,
+		.ahead = true,
+	};
+	bool on_demand = false;
+	enum lb_cause cause;
 	struct lb_key *key;
-	int err;
 
-	miss->region = sge->lkey >> LB_KEY_BYTE_BITS;
 	lb_keep_cpu();
-	key = lb_key_get_own(pd, miss->region, &hint);
-	if (key) {
-		err = lb_advice_check_key(pd, key, sge, miss->write);
-		if (!err)
+	cause = lb_key_get(&access, sge->lkey, sge->addr, sge->length, &key);
+	if (!cause) {
+		on_demand = key->rights & IB_ACCESS_ON_DEMAND;
+		if (on_demand)
 			miss->addr = lb_key_user_address(key, sge->addr);
 		lb_key_put(key);
-	} else if (hint.entry) {
-		err = lb_refuse(pd->device, -EPERM, "key %#x belongs to another PD", sge->lkey);
-	} else {
-		err = lb_refuse(pd->device, -ENOENT, "key %#x does not exist", sge->lkey);
 	}
 	lb_release_cpu();
+
+	if (cause)
+		return lb_refuse_advice(pd, sge, cause);
+	if (!on_demand)
+		return lb_refuse(pd->device, -EINVAL, "MR %#x is not on demand", sge->lkey);
+	miss->region = sge->lkey >> LB_KEY_BYTE_BITS;
 	miss->length = sge->length;
-	return err;
+	return 0;
 }
 
 static int lb_prefetch(struct lb_miss *miss, bool flush, unsigned long deadline, int *pagers)

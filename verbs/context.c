@@ -11,7 +11,8 @@ static int lb_greet_provider(struct lb_ucontext *context, struct ib_udata *udata
 	struct lb_alloc_context_resp resp = {};
 	struct lb_alloc_context_cmd cmd;
 
-	if (!udata->inlen && IS_ENABLED(CONFIG_RDMA_LOOPBACK_RXE_ABI))
+	context->abi = udata->inlen ? LB_ABI_OWN : LB_ABI_RXE;
+	if (lb_is_rxe(context->abi))
 		return 0;
 	if (udata->inlen < sizeof(cmd) || udata->outlen < sizeof(resp))
 		return lb_refuse(ibdev, -EINVAL, "the provider is not one for this driver");

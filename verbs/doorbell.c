@@ -98,12 +98,17 @@ static int lb_ring_receives(struct lb_qp *qp)
 	return 0;
 }
 
+static unsigned long lb_token_of(const struct file *doorbell)
+{
+	return (unsigned long)doorbell->private_data;
+}
+
 /* A CPU mostly rings for the same QP over and over. */
 static __always_inline struct lb_qp *lb_get_own_qp(const struct file *file, u32 qp_num)
 {
 	static DEFINE_PER_CPU(struct lb_hint, hint);
 	struct lb_entry *entry = lb_table_find(&lb_qps, qp_num, get_cpu_ptr(&hint));
-	struct lb_qp *qp = lb_entry_get_own(entry, file->private_data);
+	struct lb_qp *qp = lb_entry_get_by_doorbell(entry, lb_token_of(file));
 
 	put_cpu_ptr(&hint);
 	return qp;
@@ -114,7 +119,7 @@ static int lb_ring_srq(const struct file *file, u32 srq_num)
 	struct lb_srq *srq;
 
 	lb_keep_cpu();
-	srq = lb_entry_get_own(xa_load(&lb_srqs.entries, srq_num), file->private_data);
+	srq = lb_entry_get_by_doorbell(xa_load(&lb_srqs.entries, srq_num), lb_token_of(file));
 	if (srq) {
 		lb_line_answer(&srq->rq);
 		lb_entry_put(srq->entry);
@@ -203,9 +208,9 @@ int lb_doorbell_open(struct lb_ucontext *context, struct lb_alloc_context_resp *
 	fd = get_unused_fd_flags(O_CLOEXEC);
 	if (fd < 0)
 		return fd;
-	context->token = (void *)atomic_long_inc_return(&last_token);
-	file = anon_inode_getfile("[" KBUILD_MODNAME "]", &lb_doorbell_fops, context->token,
-				  O_RDWR);
+	context->token = atomic_long_inc_return(&last_token);
+	file = anon_inode_getfile("[" KBUILD_MODNAME "]", &lb_doorbell_fops,
+				  (void *)context->token, O_RDWR);
 	if (IS_ERR(file)) {
 		err = PTR_ERR(file);
 		goto err_fd;

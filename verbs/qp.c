@@ -210,7 +210,7 @@ int lb_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 	init->cap = qp->cap;
 	init->cap.max_rdma_ctxs = max_rdma_ctxs;
 	if (udata)
-		WRITE_ONCE(qp->entry->owner, lb_context_of(udata)->token);
+		WRITE_ONCE(qp->entry->doorbell, lb_context_of(udata)->token);
 	lb_qp_join_cqs(qp, init);
 	lb_route_enrol(qp);
 	lb_entry_publish(qp->entry);

@@ -66,7 +66,7 @@ int lb_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 	if (init->srq_type == IB_SRQT_XRC)
 		ibsrq->ext.xrc.srq_num = srq->entry->id;
 	if (udata)
-		WRITE_ONCE(srq->entry->owner, lb_context_of(udata)->token);
+		WRITE_ONCE(srq->entry->doorbell, lb_context_of(udata)->token);
 	lb_entry_publish(srq->entry);
 	return 0;
 }

@@ -60,7 +60,7 @@ static enum lb_cause model(const struct lb_access *access,
 {
 	bool window = key->kind == LB_KEY_WINDOW_1 || key->kind == LB_KEY_WINDOW_2;
 
-	if (access->pd != key->entry->owner)
+	if (access->pd != key->entry->pd)
 		return LB_CAUSE_KEY_OTHER_PD;
 	if (!key->valid)
 		return LB_CAUSE_KEY_NOT_VALID;

@@ -4,6 +4,16 @@
 
 #include "memory/key.h"
 
+enum lb_origin { LB_LOCAL };
+
+struct lb_access {
+	const struct ib_pd *pd;
+	u32 rights;
+	enum lb_origin origin;
+};
+
+#define lb_key_check(...) LB_CAUSE_NONE
+
 static inline enum lb_cause lb_key_get(const struct lb_access *access, u32 value,
 				       u64 addr, u64 length, struct lb_key **found)
 {

@@ -9,13 +9,6 @@
 #define LB_WRITING_RIGHTS 0
 
 enum lb_cause { LB_CAUSE_NONE, LB_CAUSE_PAGE_ABSENT };
-enum lb_origin { LB_LOCAL };
-
-struct lb_access {
-	const struct ib_pd *pd;
-	u32 rights;
-	enum lb_origin origin;
-};
 
 struct lb_key {
 	u64 iova;
@@ -25,7 +18,6 @@ struct lb_key {
 
 extern struct lb_key keys[];
 
-#define lb_key_check(...)	LB_CAUSE_NONE
 #define lb_key_put(key)		((void)(key))
 
 #endif
