@@ -94,6 +94,11 @@ static struct lb_result lb_vet_psn(struct lb_qp *qp, const struct lb_wqe *wqe,
 	return lb_done();
 }
 
+static bool lb_is_iwarp(const struct lb_qp *qp)
+{
+	return rdma_protocol_iwarp(qp->ibqp.device, LB_PORT);
+}
+
 /* Only a message that is longer than the lower MTU shows the difference. */
 static struct lb_result lb_vet_mtu(struct lb_qp *qp, const struct lb_wqe *wqe, struct lb_qp *peer)
 {
@@ -102,8 +107,8 @@ static struct lb_result lb_vet_mtu(struct lb_qp *qp, const struct lb_wqe *wqe, s
 	u32 port = ib_mtu_enum_to_int(min(READ_ONCE(qp->dev->mtu), READ_ONCE(peer->dev->mtu)));
 	bool reads = wqe->op->flags & LB_OP_SCATTERS;
 
-	/* Without GIDs the QPs are iWARP's, and have no MTU of their own. */
-	if (min(wqe->length, reads ? other : own) > port && qp->attr.av.global &&
+	/* iWARP's QPs have no MTU of their own. */
+	if (min(wqe->length, reads ? other : own) > port && !lb_is_iwarp(qp) &&
 	    lb_find_once(qp, wqe, LB_CAUSE_MTU_MISMATCH, LB_MTU_OVER_PORT,
 			 "posts a %s of %u bytes at a path MTU of %u, but a port's MTU is %u",
 			 lb_opcode_of(wqe), wqe->length, reads ? other : own, port))
@@ -126,7 +131,7 @@ static struct lb_result lb_vet_reads(struct lb_qp *qp, u64 serial, struct lb_qp 
 	u32 reads = lb_record(qp, serial)->reads;
 
 	/* RoCE's CM would have made iWARP's two numbers agree. */
-	if (!(wqe->op->flags & LB_OP_SCATTERS) || (!qp->attr.av.global && (own || allowed)))
+	if (!(wqe->op->flags & LB_OP_SCATTERS) || (lb_is_iwarp(qp) && (own || allowed)))
 		return lb_done();
 
 	if (!own && lb_find_once(qp, wqe, LB_CAUSE_READ_DEPTH, LB_READS_DISABLED,

@@ -117,15 +117,16 @@ static noinline bool lb_cursor_fill_on_demand(struct lb_cursor *cursor, u32 span
 {
 	bool write = cursor->access.rights & LB_WRITING_RIGHTS;
 	struct lb_mirror *mirror = cursor->key->pages->mirror;
+	unsigned long addr = cursor->key->pages->base + cursor->offset;
 
-	cursor->addr = lb_mirror_span(mirror, &cursor->reader, cursor->offset, write, &span);
+	cursor->addr = lb_mirror_span(mirror, &cursor->reader, addr, write, &span);
 	if (!cursor->addr) {
 		cursor->cause = LB_CAUSE_PAGE_ABSENT;
 		cursor->miss = (struct lb_miss) {
 			.pd = cursor->access.pd,
 			.region = lb_mirror_region(mirror),
 			.write = write,
-			.addr = cursor->offset,
+			.addr = addr,
 			.length = cursor->in_sge,
 		};
 		return false;

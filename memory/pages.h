@@ -10,7 +10,7 @@
  * block starts at, or would start at: a region may use only the end of its
  * first block and the start of its last.
  *
- * An on-demand region has a @mirror instead, in which byte N is the process's address N.
+ * An on-demand region has a @mirror instead, which goes by the process's addresses.
  *
  * In a process's region, byte N was at @base + N of @mm, which is only for comparing.
  * A region of a @dmabuf has no @mm.

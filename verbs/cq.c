@@ -60,10 +60,9 @@ static int lb_cq_make_ring(struct lb_cq *cq, struct lb_ring *ring, u32 entries,
 	return err;
 }
 
-/* A strict CQ admits to no more room than was asked for, as some adapters give none. */
 static int lb_cq_size(const struct lb_cq *cq, u32 entries)
 {
-	return cq->trap ? entries : cq->ring.mask;
+	return cq->exact ? entries : cq->ring.mask;
 }
 
 static int lb_cq_make_trap(struct lb_cq *cq, struct ib_udata *udata)
@@ -76,6 +75,7 @@ static int lb_cq_make_trap(struct lb_cq *cq, struct ib_udata *udata)
 	if (IS_ERR(trap))
 		return PTR_ERR(trap);
 	cq->trap = trap;
+	cq->exact = true;
 	return 0;
 }
 

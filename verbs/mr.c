@@ -106,8 +106,8 @@ static int lb_mr_mirror(struct lb_mr *mr, u64 start, u64 length)
 {
 	struct lb_mirror *mirror;
 
-	mr->key.offset = untagged_addr(start);
-	mirror = lb_mirror_create(mr->key.entry->id, mr->key.offset, length);
+	mr->pages.base = untagged_addr(start);
+	mirror = lb_mirror_create(mr->key.entry->id, mr->pages.base, length);
 	if (IS_ERR(mirror))
 		return PTR_ERR(mirror);
 	mr->pages.mirror = mirror;
