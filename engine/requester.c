@@ -201,8 +201,10 @@ static void lb_fail_send(struct lb_qp *qp, struct lb_result result)
 	spin_unlock(&qp->lock);
 }
 
-static __always_inline bool lb_succeed(struct lb_qp *qp, const struct lb_wqe *wqe)
+static __always_inline bool lb_succeed(struct lb_qp *qp)
 {
+	const struct lb_wqe *wqe = qp->sq.wqe;
+
 	lb_count_request(qp->dev, wqe->op->counter, wqe->length);
 	return lb_complete_send(qp, IB_WC_SUCCESS, LB_CAUSE_NONE);
 }
@@ -217,8 +219,8 @@ static bool lb_is_worth_a_spin(struct lb_progress *progress)
 }
 
 /* Act on a result. Returns false if the queue cannot go on for now. */
-static noinline bool lb_conclude(struct lb_qp *qp, const struct lb_wqe *wqe,
-				 struct lb_runner *runner, struct lb_result result)
+static noinline bool lb_conclude(struct lb_qp *qp, struct lb_runner *runner,
+				 struct lb_result result)
 {
 	if (unlikely(result.outcome >= LB_SILENCE) && !lb_qp_is_reliable(qp)) {
 		lb_note_drop(qp, result.cause);
@@ -227,7 +229,7 @@ static noinline bool lb_conclude(struct lb_qp *qp, const struct lb_wqe *wqe,
 
 	switch (result.outcome) {
 	case LB_DONE:
-		return lb_succeed(qp, wqe);
+		return lb_succeed(qp);
 	case LB_PARTLY_DONE:
 		qp->sq.wait.cause = LB_CAUSE_NONE;
 		qp->sq.progress.busy_since = 0;
@@ -257,83 +259,40 @@ static noinline bool lb_conclude(struct lb_qp *qp, const struct lb_wqe *wqe,
 	}
 }
 
-/* One that fails ahead of its turn ends the overtaking, and is tried again in its turn. */
-static void lb_note_overtaking(struct lb_qp *qp, u64 serial, struct lb_result result)
-{
-	qp->sq.progress = (struct lb_progress) {};
-	if (lb_is_done(result))
-		lb_record(qp, serial)->ran = true;
-	else
-		lb_record(qp, lb_head(qp))->overtaker = 0;
-}
-
-/* lb_step() for a strict QP, whose requests were prepared as they were posted. */
-static noinline bool lb_step_strictly(struct lb_qp *qp, struct lb_runner *runner)
-{
-	u64 serial = lb_head(qp), running;
-	struct lb_wqe *wqe = qp->sq.wqe;
-	struct lb_result result;
-
-	if (!wqe) {
-		if (lb_hold_goes_on(qp))
-			return false;
-		wqe = lb_sq_take(&qp->sq);
-		result = lb_record(qp, serial)->flaw;
-		if (lb_is_done(result))
-			result = lb_start(qp, wqe);
-		if (!lb_is_done(result) || lb_record(qp, serial)->ran)
-			return lb_conclude(qp, wqe, runner, result);
-	}
-	if (qp->sq.not_before && lb_is_delayed(qp))
-		return false;
-
-	if (!qp->sq.progress.offset && !qp->sq.progress.landed && !qp->sq.progress.applied) {
-		if (!lb_buffers_compare(qp, serial, runner))
-			return true;
-		qp->sq.progress.ahead = false;
-		result = lb_peer_vet(qp, serial);
-		if (!lb_is_done(result)) {
-			if (lb_wire_is_tapped())
-				lb_wire_refusal(qp, wqe, result);
-			return lb_conclude(qp, wqe, runner, result);
-		}
-		qp->strict->running = lb_next_to_run(qp, serial, &runner->budget);
-		qp->sq.progress.ahead = qp->strict->running != serial;
-	}
-
-	running = qp->strict->running;
-	result = lb_execute(qp, lb_request(qp, running), runner);
-	if (running == serial || lb_is_under_way(result))
-		return lb_conclude(qp, wqe, runner, result);
-	lb_note_overtaking(qp, running, result);
-	return true;
-}
-
 /* Returns false if there is nothing to do for now. */
 static __always_inline bool lb_step(struct lb_qp *qp, struct lb_runner *runner)
 {
 	struct lb_wqe *wqe = qp->sq.wqe;
 	struct lb_result result;
 
-	if (unlikely(qp->strict))
-		return lb_sq_has_work(&qp->sq) && lb_step_strictly(qp, runner);
 	if (likely(!wqe)) {
 		void *slot = lb_ring_peek_posted(&qp->sq.ring);
 
-		if (!slot)
+		if (!slot || (unlikely(qp->strict) && lb_hold_goes_on(qp)))
 			return false;
-		wqe = lb_sq_take_slot(&qp->sq, slot);
-		result = lb_wqe_prepare(qp, wqe, wqe != slot ? slot : NULL);
+		result = unlikely(qp->strict) ? lb_strict_take(qp) : lb_sq_begin(qp, slot);
+		wqe = qp->sq.wqe;
 		if (likely(lb_is_done(result)))
 			result = lb_start(qp, wqe);
-		if (unlikely(!lb_is_done(result)))
-			return lb_conclude(qp, wqe, runner, result);
+		if (unlikely(!lb_is_done(result) || (qp->strict && lb_strict_has_run(qp))))
+			return lb_conclude(qp, runner, result);
 	}
 	if (unlikely(qp->sq.not_before) && lb_is_delayed(qp))
 		return false;
+
+	if (unlikely(qp->strict)) {
+		if (!lb_strict_compare(qp, runner))
+			return true;
+		result = lb_strict_choose(qp, runner, &wqe);
+		if (!lb_is_done(result))
+			return lb_conclude(qp, runner, result);
+	}
 	result = lb_execute(qp, wqe, runner);
-	return likely(lb_is_done(result)) ? lb_succeed(qp, wqe) :
-					    lb_conclude(qp, wqe, runner, result);
+	if (unlikely(qp->sq.progress.ahead) && !lb_is_under_way(result)) {
+		lb_strict_end_overtaking(qp, result);
+		return true;
+	}
+	return likely(lb_is_done(result)) ? lb_succeed(qp) : lb_conclude(qp, runner, result);
 }
 
 static noinline bool lb_step_flush(struct lb_qp *qp)

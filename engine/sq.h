@@ -15,71 +15,9 @@ void lb_sq_destroy(struct lb_sq *sq);
 
 int lb_sq_post(struct lb_qp *qp, const struct ib_send_wr *wr);
 
-static __always_inline enum lb_cause lb_wqe_measure(struct lb_qp *qp, struct lb_wqe *wqe)
-{
-	u64 length = wqe->length + lb_sge_total(wqe->sge, wqe->num_sge);
-	u32 max = LB_MAX_MESSAGE;
-
-	if (unlikely(wqe->op->kind == LB_OP_ATOMIC)) {
-		if (wqe->op->flags & LB_OP_SCATTERS && length < sizeof(u64))
-			return lb_explain(&qp->ibqp, LB_CAUSE_RESULT_TOO_SMALL,
-					  "an atomic operation returns 8 bytes, and its buffer has %llu",
-					  length);
-		length = sizeof(u64);
-	}
-
-	if (lb_qp_is_datagram(qp))
-		max = ib_mtu_enum_to_int(READ_ONCE(qp->dev->mtu));
-	if (unlikely(length > max))
-		return lb_explain(&qp->ibqp, LB_CAUSE_TOO_LONG,
-				  "a message of %llu bytes is over the limit of %u",
-				  length, max);
-
-	wqe->length = length;
-	if (wqe->op->kind != LB_OP_FLUSH)
-		wqe->remote.length = length;
-	return LB_CAUSE_NONE;
-}
-
-/* Read the rest of @wqe from @slot, if it has one, and check all that needs no key or peer. */
-static __always_inline struct lb_result
-lb_wqe_prepare(struct lb_qp *qp, struct lb_wqe *wqe, const void *slot)
-{
-	enum lb_cause cause = LB_CAUSE_NONE;
-
-	if (unlikely(!lb_wqe_is_allowed(&qp->sq.rules, wqe))) {
-		cause = lb_explain(&qp->ibqp, LB_CAUSE_BAD_OPCODE,
-				   "opcode %u (%s) is not valid on this QP",
-				   wqe->opcode,
-				   lb_name(&lb_opcode_names, wqe->opcode));
-	} else if (slot) {
-		cause = lb_slot_read_rest(&qp->sq.rules, wqe, slot);
-	}
-	if (unlikely(cause))
-		return lb_failed(IB_WC_LOC_QP_OP_ERR, cause);
-
-	cause = lb_wqe_measure(qp, wqe);
-	return cause ? lb_failed(IB_WC_LOC_LEN_ERR, cause) : lb_done();
-}
-
-/* Start on the oldest request, which is in @slot. Of a process's, this reads only the header. */
-static __always_inline struct lb_wqe *lb_sq_take_slot(struct lb_sq *sq, void *slot)
-{
-	struct lb_wqe *copy = sq->copy;
-
-	if (copy)
-		lb_slot_read_header(&sq->rules, copy, slot);
-	sq->wqe = copy ?: slot;
-	return sq->wqe;
-}
-
-/* The same if there is one. The queue has started none. */
-static inline struct lb_wqe *lb_sq_take(struct lb_sq *sq)
-{
-	void *slot = lb_ring_peek_posted(&sq->ring);
-
-	return slot ? lb_sq_take_slot(sq, slot) : NULL;
-}
+struct lb_result lb_wqe_prepare(struct lb_qp *qp, struct lb_wqe *wqe, const void *slot);
+struct lb_result lb_sq_begin(struct lb_qp *qp, void *slot);
+struct lb_wqe *lb_sq_take(struct lb_sq *sq);
 
 /* Give the oldest @count slots of one of the queue's rings back to their producer. */
 static inline void lb_sq_pop(const struct lb_sq *sq, struct lb_ring *ring, u32 count)

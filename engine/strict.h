@@ -23,6 +23,9 @@
 #include "engine/runner.h"
 #include "engine/sq.h"
 
+/* What a comparison of two SGEs costs, where a byte that is copied costs 1. */
+#define LB_COMPARISON_COST 16
+
 /**
  * struct lb_record - what is known of a request, besides its slot
  * @sum: of its source, when it was examined
@@ -168,6 +171,13 @@ bool lb_strict_admit(struct lb_qp *qp, struct lb_runner *runner);
 void lb_strict_complete_send(struct lb_qp *qp, enum ib_wc_status status, enum lb_cause cause);
 void lb_strict_complete_recv(struct lb_qp *qp, const struct ib_wc *wc);
 
+/* strict_run.c: the requester's hooks */
+struct lb_result lb_strict_take(struct lb_qp *qp);
+bool lb_strict_has_run(const struct lb_qp *qp);
+bool lb_strict_compare(struct lb_qp *qp, struct lb_runner *runner);
+struct lb_result lb_strict_choose(struct lb_qp *qp, struct lb_runner *runner, struct lb_wqe **wqe);
+void lb_strict_end_overtaking(struct lb_qp *qp, struct lb_result result);
+
 /* strict_hold.c: running requests as late as an adapter might */
 void lb_hold_begin(struct lb_qp *qp);
 void lb_hold_end(struct lb_qp *qp);
@@ -182,7 +192,6 @@ u64 lb_buffers_claim_watch(struct lb_qp *qp, u64 *addr, u32 *length);
 void lb_buffers_end_watch(struct lb_qp *qp, u64 serial);
 bool lb_buffers_blame(struct lb_qp *qp, u64 serial, enum lb_cause cause);
 bool lb_buffers_blame_recv(struct lb_qp *qp, enum lb_cause cause);
-u64 lb_next_to_run(struct lb_qp *qp, u64 serial, int *budget);
 
 /* strict_peer.c: what the two ends must agree on */
 bool lb_peer_lacks_receives(struct lb_qp *qp, u64 serial, int *budget);

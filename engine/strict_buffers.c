@@ -8,9 +8,6 @@
 #include "memory/copy.h"
 #include "memory/stale.h"
 
-/* What a comparison of two SGEs costs, where a byte that is copied costs 1. */
-#define LB_COMPARISON_COST 16
-
 static struct lb_access lb_local_access(struct lb_qp *qp)
 {
 	return (struct lb_access) {
@@ -350,25 +347,4 @@ bool lb_buffers_blame(struct lb_qp *qp, u64 serial, enum lb_cause cause)
 				  "posts a %s with rnr_retry 0, but QP %u has no receive for it",
 				  lb_opcode_of(wqe), qp->attr.dest_qp_num);
 	return lb_cause_has_finding(cause) || lb_blame_object(qp, serial, cause);
-}
-
-/* For the request at the head: the next that is to overtake it, or else itself. */
-u64 lb_next_to_run(struct lb_qp *qp, u64 serial, int *budget)
-{
-	struct lb_record *read = lb_record(qp, serial);
-	u64 last = min(read->overtaker, qp->strict->released - 1), next;
-
-	for (next = max(serial, read->overtaken_to) + 1; next <= last; next++) {
-		const struct lb_record *record = lb_record(qp, next);
-		u32 flags = lb_request(qp, next)->op->flags;
-
-		if (!lb_is_done(record->flaw) || !(flags & (LB_OP_GATHERS | LB_OP_SCATTERS)))
-			break;
-		if (flags & LB_OP_GATHERS && !record->ran)
-			return next;
-		read->overtaken_to = next;
-		*budget -= LB_COMPARISON_COST;
-	}
-	read->overtaker = 0;
-	return serial;
 }
