@@ -7,7 +7,7 @@
  *  2. lb_entry_publish() makes it visible, once it is whole.
  *  3. lb_table_get() holds it until lb_entry_put(). A holder keeps its CPU, for
  *     no longer than one slice of work. Only its own process's page
- *     fetch or doorbell sleeps with a hold.
+ *     fetch, doorbell or poll sleeps with a hold.
  *  4. lb_table_remove() hides it and waits for its holders. Then it is the
  *     caller's alone, to free.
  *

@@ -22,59 +22,60 @@ struct lb_timer_use {
 
 static DEFINE_PER_CPU(struct lb_timer_use, lb_timer_use);
 
-/* Run up to @slices in any context, and leave the rest to the worker. */
-static void lb_qp_run_slices(struct lb_qp *qp, int slices)
-{
-	struct lb_runner runner = { .irqs_off = irqs_disabled() };
+/**
+ * struct lb_allowance - what a caller may spend on a QP, before it leaves the rest to the share
+ * @slices: how many
+ * @sleeps: it waits for another runner, for LB_SLEEPABLE_JIFFIES at most, or until a signal
+ * @fetches: it fetches a page between two slices, if that is quick
+ */
+struct lb_allowance {
+	int slices;
+	bool sleeps;
+	bool fetches;
+};
 
-	while (lb_sq_run(qp, &runner) == LB_SLICE_MORE)
-		if (!--slices || runner.wants_page)
-			return lb_qp_schedule(qp);
-}
+static const struct lb_allowance lb_allowances[] = {
+	[LB_BY_DOORBELL]	= { INT_MAX, .sleeps = true, .fetches = true },
+	/* The poll's fault holds the mmap_lock, which a fetch would take again. */
+	[LB_BY_POLL]		= { INT_MAX, .sleeps = true },
+	[LB_BY_VERB]		= { LB_TASK_SLICES, .sleeps = true },
+	[LB_BY_KERNEL_TASK]	= { LB_TASK_SLICES },
+	[LB_BY_ANYONE]		= { 1 },
+	[LB_BY_SHARE]		= { 1, .fetches = true },
+};
 
-/* Run the QP for as long as any context allows. */
-void lb_qp_run_atomic(struct lb_qp *qp)
+/* The one way to run a QP. The caller keeps it from being destroyed. */
+void lb_qp_run(struct lb_qp *qp, enum lb_caller caller)
 {
-	lb_qp_run_slices(qp, in_task() && !irqs_disabled() ? LB_TASK_SLICES : 1);
-}
-
-static bool lb_is_time_to_leave(unsigned long deadline)
-{
-	return signal_pending(current) || time_after(jiffies, deadline);
-}
-
-static __always_inline void lb_qp_run_patiently(struct lb_qp *qp, bool briefly)
-{
+	const struct lb_allowance *may = &lb_allowances[caller];
 	unsigned long deadline = jiffies + LB_SLEEPABLE_JIFFIES;
 	struct lb_runner runner __uninitialized;
+	int slices = may->slices;
 	enum lb_slice_end end;
-	int slices = 0;
 
 	/* A slice sets the rest before it is read. */
-	runner.irqs_off = false;
-	runner.patient = true;
+	runner.irqs_off = !may->sleeps && irqs_disabled();
+	runner.patient = may->sleeps;
 	runner.fetch_error = 0;
+
 	while (unlikely((end = lb_sq_run(qp, &runner)) != LB_SLICE_IDLE)) {
+		if (end == LB_SLICE_REFUSED && !may->sleeps)
+			return;
 		if (end == LB_SLICE_REFUSED)
 			lb_qp_await_runner(qp);
-		if (lb_is_time_to_leave(deadline) ||
-		    (briefly && (++slices == LB_TASK_SLICES || runner.wants_page)))
+		if (may->sleeps && (signal_pending(current) || time_after(jiffies, deadline)))
 			return lb_qp_schedule(qp);
-		lb_runner_fetch(&runner);
-		cond_resched();
+
+		if (may->fetches)
+			lb_runner_fetch(&runner);
+		else if (runner.wants_page)
+			return lb_qp_schedule(qp);
+		/* Only this runner knows of a fetch's error, so it gets one more slice to tell. */
+		if (--slices < (runner.fetch_error ? 0 : 1))
+			return lb_qp_schedule(qp);
+		if (may->sleeps)
+			cond_resched();
 	}
-}
-
-/* Run the QP at the calling task's own expense. */
-void lb_qp_run_sleepable(struct lb_qp *qp)
-{
-	lb_qp_run_patiently(qp, false);
-}
-
-/* The same, for a task that may hold a mutex that other users need. */
-void lb_qp_run_briefly(struct lb_qp *qp)
-{
-	lb_qp_run_patiently(qp, true);
 }
 
 /* Spare the peer the rest of its nap. */
@@ -90,52 +91,34 @@ void lb_qp_wake_peer(struct lb_qp *qp)
 	if (peer) {
 		/* Nor does one that is lost: the peer has its timer. */
 		if (data_race(peer->sq.wait.cause))
-			lb_qp_run_slices(peer, 1);
+			lb_qp_run(peer, LB_BY_ANYONE);
 		lb_qp_put(peer);
 	}
 	lb_release_cpu();
 }
 
-static void lb_qp_end_hold(struct lb_qp *qp)
+/* Run what a strict QP holds back. */
+void lb_qp_release(struct lb_qp *qp, enum lb_caller caller)
 {
 	spin_lock_irq(&qp->sq.lock);
 	lb_hold_end(qp);
 	spin_unlock_irq(&qp->sq.lock);
+	lb_qp_run(qp, caller);
 }
 
-/* Run what a strict QP holds back. */
-void lb_qp_release(struct lb_qp *qp)
-{
-	lb_qp_end_hold(qp);
-	lb_qp_run_briefly(qp);
-}
-
-/* The same, at the expense of a task that polls the QP's CQ and has no hold on the QP. */
+/* The same, for a task that polls the QP's CQ. */
 void lb_qp_polled(u32 qp_num)
 {
-	unsigned long deadline = jiffies + LB_SLEEPABLE_JIFFIES;
-	struct lb_runner runner = { .patient = true };
-	bool first = true, more = true;
+	struct lb_qp *qp;
 
-	for (; more; first = false) {
-		struct lb_qp *qp;
-
-		lb_keep_cpu();
-		qp = lb_qp_get(qp_num);
-		more = qp && qp->strict;
-		if (more && first)
-			lb_qp_end_hold(qp);
-		more = more && lb_sq_run(qp, &runner) != LB_SLICE_IDLE;
-		/* The poll's fault holds the mmap_lock, which a fetch would take again. */
-		if (more && (runner.wants_page || lb_is_time_to_leave(deadline))) {
-			lb_qp_schedule(qp);
-			more = false;
-		}
-		if (qp)
-			lb_qp_put(qp);
-		lb_release_cpu();
-		cond_resched();
-	}
+	lb_keep_cpu();
+	qp = lb_qp_get(qp_num);
+	lb_release_cpu();
+	if (!qp)
+		return;
+	if (qp->strict)
+		lb_qp_release(qp, LB_BY_POLL);
+	lb_qp_put(qp);
 }
 
 /*
@@ -155,7 +138,7 @@ static enum hrtimer_restart lb_qp_timer(struct hrtimer *timer)
 	if (use->ns > TICK_NSEC / 2 || lb_share_has_backlog(&qp->turn))
 		lb_qp_schedule(qp);
 	else
-		lb_qp_run_slices(qp, 1);
+		lb_qp_run(qp, LB_BY_ANYONE);
 	use->ns += local_clock() - start;
 	return HRTIMER_NORESTART;
 }
@@ -164,17 +147,9 @@ static enum hrtimer_restart lb_qp_timer(struct hrtimer *timer)
 static void lb_qp_take_turn(struct lb_turn *turn)
 {
 	struct lb_qp *qp = container_of(turn, struct lb_qp, turn);
-	struct lb_runner runner = {};
-	enum lb_slice_end end;
 
 	lb_qp_send_events(qp);
-	end = lb_sq_run(qp, &runner);
-	lb_runner_fetch(&runner);
-	/* Only this runner knows of the error. */
-	if (runner.fetch_error)
-		end = lb_sq_run(qp, &runner);
-	if (end == LB_SLICE_MORE)
-		lb_qp_schedule(qp);
+	lb_qp_run(qp, LB_BY_SHARE);
 }
 
 int lb_qp_schedule_init(struct lb_qp *qp)

@@ -5,14 +5,21 @@
 
 #include "engine/qp.h"
 
+enum lb_caller {
+	LB_BY_DOORBELL,		/* the QP's process, at its own expense */
+	LB_BY_POLL,		/* the same, in a fault on the CQ's ring */
+	LB_BY_VERB,		/* a task that may hold a mutex which other users need */
+	LB_BY_KERNEL_TASK,	/* one that may hold a spinlock, with interrupts on */
+	LB_BY_ANYONE,		/* any context */
+	LB_BY_SHARE,		/* the worker */
+};
+
 int lb_qp_schedule_init(struct lb_qp *qp);
 void lb_qp_schedule_stop(struct lb_qp *qp);
 
-void lb_qp_run_atomic(struct lb_qp *qp);
-void lb_qp_run_sleepable(struct lb_qp *qp);
-void lb_qp_run_briefly(struct lb_qp *qp);
+void lb_qp_run(struct lb_qp *qp, enum lb_caller caller);
 void lb_qp_wake_peer(struct lb_qp *qp);
-void lb_qp_release(struct lb_qp *qp);
+void lb_qp_release(struct lb_qp *qp, enum lb_caller caller);
 void lb_qp_polled(u32 qp_num);
 
 /* The QP's owner may have posted receives. */

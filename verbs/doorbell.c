@@ -35,7 +35,7 @@ static noinline int lb_ring_strictly(struct lb_qp *qp, bool partly)
 	hold->doorbells++;
 	spin_unlock_irq(&qp->sq.lock);
 
-	lb_qp_run_sleepable(qp);
+	lb_qp_run(qp, LB_BY_DOORBELL);
 
 	spin_lock_irq(&qp->sq.lock);
 	turn = lb_buffers_claim_watch(qp, &addr, &length);
@@ -75,7 +75,7 @@ static __always_inline int lb_ring_sends(struct lb_qp *qp, bool partly)
 	if (unlikely(qp->strict))
 		return lb_ring_strictly(qp, partly);
 
-	lb_qp_run_sleepable(qp);
+	lb_qp_run(qp, LB_BY_DOORBELL);
 	lb_qp_feed_peer(qp);
 	return 0;
 }
@@ -92,7 +92,7 @@ static int lb_ring_receives(struct lb_qp *qp)
 		return -EINVAL;
 	lb_rq_stop_asking(&qp->own_rq);
 	if (READ_ONCE(qp->state) == IB_QPS_ERR)
-		lb_qp_run_sleepable(qp);
+		lb_qp_run(qp, LB_BY_DOORBELL);
 	else
 		lb_qp_wake_peer(qp);
 	return 0;

@@ -45,7 +45,7 @@ int lb_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 	if (err)
 		*bad_wr = wr;
 	else
-		lb_qp_run_atomic(qp);
+		lb_qp_run(qp, in_task() && !irqs_disabled() ? LB_BY_KERNEL_TASK : LB_BY_ANYONE);
 	return err;
 }
 

@@ -177,7 +177,7 @@ int lb_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 
 	/* What only strict mode has held back would most likely be gone by now. */
 	if (qp->strict)
-		lb_qp_release(qp);
+		lb_qp_release(qp, LB_BY_VERB);
 
 	lb_qp_lock_idle(qp);
 	to = mask & IB_QP_STATE ? attr->qp_state : qp->state;
@@ -193,7 +193,7 @@ int lb_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	if (to == IB_QPS_RTR) {
 		lb_qp_wake_peer(qp);
 	} else if (to != IB_QPS_RESET) {
-		lb_qp_run_briefly(qp);
+		lb_qp_run(qp, LB_BY_VERB);
 	} else if (!qp->user) {
 		lb_cq_forget(qp->send_cq, ibqp);
 		lb_cq_forget(qp->recv_cq, ibqp);
