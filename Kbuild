@@ -15,8 +15,7 @@ rdma_loopback-y += engine/complete.o engine/datagram.o engine/line.o engine/mcas
 		   engine/retry.o engine/route.o engine/runner.o engine/schedule.o \
 		   engine/share.o engine/sq.o engine/state.o engine/strict_buffers.o \
 		   engine/strict_hold.o engine/strict_peer.o engine/strict_queue.o \
-		   engine/strict_run.o engine/sweep.o engine/transfer.o engine/wire.o \
-		   engine/xrc.o
+		   engine/strict_run.o engine/sweep.o engine/wire.o engine/xrc.o
 rdma_loopback-y += queue/cq.o queue/interrupt.o queue/ring.o queue/rq.o
 rdma_loopback-y += abi/address.o abi/kernel.o abi/opcode.o abi/slot.o abi/user.o
 rdma_loopback-$(CONFIG_RDMA_LOOPBACK_RXE_ABI) += abi/rxe.o device/rxe.o

@@ -85,7 +85,7 @@ void *lb_table_get_next(struct lb_table *table, unsigned long *id,
  * For as long as others may wait for this task. It makes an RCU read-side section too.
  * On PREEMPT_RT the locks sleep, and RCU boosts a task that is preempted for long.
  */
-static __always_inline void lb_keep_cpu(void)
+static inline void lb_keep_cpu(void)
 {
 	if (IS_ENABLED(CONFIG_PREEMPT_RT))
 		rcu_read_lock();
@@ -93,7 +93,7 @@ static __always_inline void lb_keep_cpu(void)
 		preempt_disable();
 }
 
-static __always_inline void lb_release_cpu(void)
+static inline void lb_release_cpu(void)
 {
 	if (IS_ENABLED(CONFIG_PREEMPT_RT))
 		rcu_read_unlock();
@@ -126,8 +126,7 @@ static inline void *lb_entry_get_by_doorbell(struct lb_entry *entry, unsigned lo
  * The search of lb_table_get(), for the data path, where a QP asks for the same
  * few numbers over and over. A QP's runner is in a read-side section.
  */
-static __always_inline struct lb_entry *
-lb_table_find(struct lb_table *table, u32 id, struct lb_hint *hint)
+static inline struct lb_entry *lb_table_find(struct lb_table *table, u32 id, struct lb_hint *hint)
 {
 	/* Pairs with lb_table_remove(). */
 	long removals = atomic_long_read_acquire(&table->removals);

@@ -7,6 +7,35 @@
 static_assert(sizeof(struct ib_uverbs_sge) == sizeof(struct ib_sge));
 static_assert(sizeof(struct lb_send_slot) == 64);
 
+/* @count is of the SGEs at @data, or of the bytes if the request is inline. */
+enum lb_cause lb_wqe_take_any_data(const struct lb_send_rules *rules, struct lb_wqe *wqe,
+				   const void *data, u32 count)
+{
+	if (unlikely(!(wqe->op->flags & (LB_OP_GATHERS | LB_OP_SCATTERS)))) {
+		wqe->flags &= ~IB_SEND_INLINE;
+		return LB_CAUSE_NONE;
+	}
+
+	if (wqe->flags & IB_SEND_INLINE) {
+		if (count > rules->max_inline || wqe->op->flags & LB_OP_SCATTERS)
+			return lb_explain(rules->qp, LB_CAUSE_MALFORMED,
+					  "%s cannot have %u bytes inline",
+					  lb_name(&lb_opcode_names, wqe->opcode), count);
+		wqe->length = count;
+		memcpy(wqe->sge, data, count);
+	} else {
+		if (count > rules->max_sge)
+			return lb_explain(rules->qp, LB_CAUSE_MALFORMED,
+					  "a request has %u SGEs, and the QP takes %u",
+					  count, rules->max_sge);
+		wqe->num_sge = count;
+		memcpy(wqe->sge, data, count * sizeof(*wqe->sge));
+	}
+	/* From here on, the compiler must read the copy and not the slot. */
+	barrier();
+	return LB_CAUSE_NONE;
+}
+
 enum lb_cause lb_wqe_take_ah(const struct lb_send_rules *rules, struct lb_wqe *wqe, u32 ah_num)
 {
 	struct lb_ah *ah = lb_table_get(&lb_ahs, ah_num);
@@ -50,8 +79,8 @@ void lb_recv_take_sges(struct lb_recv *recv, const void *sges, u32 num_sge, u32 
 	recv->length = lb_sge_total(recv->sge, recv->num_sge);
 }
 
-enum lb_cause lb_own_read_operands(const struct lb_send_rules *rules, struct lb_wqe *wqe,
-				   const struct lb_send_slot *slot)
+static enum lb_cause lb_own_read_operands(const struct lb_send_rules *rules, struct lb_wqe *wqe,
+					  const struct lb_send_slot *slot)
 {
 	if (rules->op_flags & LB_OP_UD) {
 		wqe->ud.qp_num = READ_ONCE(slot->ud.qp_num);
@@ -77,6 +106,23 @@ enum lb_cause lb_own_read_operands(const struct lb_send_rules *rules, struct lb_
 		wqe->atomic.swap = READ_ONCE(slot->atomic.swap);
 	}
 	return LB_CAUSE_NONE;
+}
+
+enum lb_cause lb_own_read_rest(const struct lb_send_rules *rules, struct lb_wqe *wqe,
+			       const struct lb_send_slot *slot)
+{
+	enum lb_cause cause = lb_wqe_take_data(rules, wqe, slot->data, READ_ONCE(slot->count));
+	enum lb_op_kind kind = wqe->op->kind;
+
+	wqe->invalidate_rkey = READ_ONCE(slot->invalidate_rkey);
+	wqe->srq_num = READ_ONCE(slot->srq_num);
+	if (kind != LB_OP_SEND && kind != LB_OP_LOCAL) {
+		wqe->remote.addr = READ_ONCE(slot->remote_addr);
+		wqe->remote.lkey = READ_ONCE(slot->rkey);
+	}
+	if (likely(kind <= LB_OP_READ && !(rules->op_flags & LB_OP_UD)))
+		return cause;
+	return cause ?: lb_own_read_operands(rules, wqe, slot);
 }
 
 void lb_own_read_recv(struct lb_recv *recv, const struct lb_recv_slot *slot, u32 max_sge)

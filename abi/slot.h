@@ -10,63 +10,29 @@
 #include "debug/names.h"
 
 /* slot.c: our own layout, and the checks that both need */
-enum lb_cause lb_own_read_operands(const struct lb_send_rules *rules, struct lb_wqe *wqe,
-				   const struct lb_send_slot *slot);
+enum lb_cause lb_own_read_rest(const struct lb_send_rules *rules, struct lb_wqe *wqe,
+			       const struct lb_send_slot *slot);
 void lb_own_read_recv(struct lb_recv *recv, const struct lb_recv_slot *slot, u32 max_sge);
 
+enum lb_cause lb_wqe_take_any_data(const struct lb_send_rules *rules, struct lb_wqe *wqe,
+				   const void *data, u32 count);
 enum lb_cause lb_wqe_take_ah(const struct lb_send_rules *rules, struct lb_wqe *wqe, u32 ah_num);
 enum lb_cause lb_wqe_take_flush(const struct lb_send_rules *rules, struct lb_wqe *wqe,
 				u8 type, u8 level, u32 length);
 void lb_recv_take_sges(struct lb_recv *recv, const void *sges, u32 num_sge, u32 max_sge);
 
-/* @count is of the SGEs at @data, or of the bytes if the request is inline. */
-static __always_inline enum lb_cause
-lb_wqe_take_data(const struct lb_send_rules *rules, struct lb_wqe *wqe, const void *data, u32 count)
+/* Most requests have one SGE, which every QP has room for. */
+static inline enum lb_cause lb_wqe_take_data(const struct lb_send_rules *rules, struct lb_wqe *wqe,
+					     const void *data, u32 count)
 {
-	if (unlikely(!(wqe->op->flags & (LB_OP_GATHERS | LB_OP_SCATTERS)))) {
-		wqe->flags &= ~IB_SEND_INLINE;
-		return LB_CAUSE_NONE;
-	}
-
-	if (wqe->flags & IB_SEND_INLINE) {
-		if (count > rules->max_inline || wqe->op->flags & LB_OP_SCATTERS)
-			return lb_explain(rules->qp, LB_CAUSE_MALFORMED,
-					  "%s cannot have %u bytes inline",
-					  lb_name(&lb_opcode_names, wqe->opcode), count);
-		wqe->length = count;
-		memcpy(wqe->sge, data, count);
-	} else if (likely(count == 1)) {
-		wqe->num_sge = 1;
-		memcpy(wqe->sge, data, sizeof(*wqe->sge));
-	} else {
-		if (count > rules->max_sge)
-			return lb_explain(rules->qp, LB_CAUSE_MALFORMED,
-					  "a request has %u SGEs, and the QP takes %u",
-					  count, rules->max_sge);
-		wqe->num_sge = count;
-		memcpy(wqe->sge, data, count * sizeof(*wqe->sge));
-	}
+	if (unlikely(count != 1 || wqe->flags & IB_SEND_INLINE ||
+		     !(wqe->op->flags & (LB_OP_GATHERS | LB_OP_SCATTERS))))
+		return lb_wqe_take_any_data(rules, wqe, data, count);
+	wqe->num_sge = 1;
+	memcpy(wqe->sge, data, sizeof(*wqe->sge));
 	/* From here on, the compiler must read the copy and not the slot. */
 	barrier();
 	return LB_CAUSE_NONE;
-}
-
-static __always_inline enum lb_cause
-lb_own_read_rest(const struct lb_send_rules *rules, struct lb_wqe *wqe,
-		 const struct lb_send_slot *slot)
-{
-	enum lb_cause cause = lb_wqe_take_data(rules, wqe, slot->data, READ_ONCE(slot->count));
-	enum lb_op_kind kind = wqe->op->kind;
-
-	wqe->invalidate_rkey = READ_ONCE(slot->invalidate_rkey);
-	wqe->srq_num = READ_ONCE(slot->srq_num);
-	if (kind != LB_OP_SEND && kind != LB_OP_LOCAL) {
-		wqe->remote.addr = READ_ONCE(slot->remote_addr);
-		wqe->remote.lkey = READ_ONCE(slot->rkey);
-	}
-	if (likely(kind <= LB_OP_READ && !(rules->op_flags & LB_OP_UD)))
-		return cause;
-	return cause ?: lb_own_read_operands(rules, wqe, slot);
 }
 
 /* rxe.c */
@@ -106,8 +72,8 @@ static inline void lb_slot_read_header(const struct lb_send_rules *rules, struct
 }
 
 /* What follows the header of a request whose opcode is allowed. */
-static __always_inline enum lb_cause lb_slot_read_rest(const struct lb_send_rules *rules,
-						       struct lb_wqe *wqe, const void *slot)
+static inline enum lb_cause lb_slot_read_rest(const struct lb_send_rules *rules, struct lb_wqe *wqe,
+					      const void *slot)
 {
 	return lb_is_rxe(rules->abi) ? lb_rxe_read_rest(rules, wqe, slot) :
 				       lb_own_read_rest(rules, wqe, slot);

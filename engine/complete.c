@@ -14,9 +14,8 @@ static bool lb_complete(struct lb_qp *qp, struct lb_cq *cq, struct ib_wc *wc,
 	return lb_cq_push(cq, wc, solicited);
 }
 
-/* Returns false if the CQ has overrun. */
-bool lb_signal_send(struct lb_qp *qp, const struct lb_wqe *wqe, enum ib_wc_status status,
-		    enum lb_cause cause)
+static noinline bool lb_signal_send(struct lb_qp *qp, const struct lb_wqe *wqe,
+				    enum ib_wc_status status, enum lb_cause cause)
 {
 	struct ib_wc wc = {
 		.wr_id = wqe->label.wr_id,
@@ -27,6 +26,23 @@ bool lb_signal_send(struct lb_qp *qp, const struct lb_wqe *wqe, enum ib_wc_statu
 	};
 
 	return lb_complete(qp, qp->send_cq, &wc, false);
+}
+
+/* End the send queue's oldest request. Returns false if the CQ has overrun. */
+bool lb_complete_send(struct lb_qp *qp, enum ib_wc_status status, enum lb_cause cause)
+{
+	const struct lb_wqe *wqe = qp->sq.wqe;
+
+	lockdep_assert_held(&qp->sq.lock);
+
+	if (unlikely(qp->strict))
+		lb_strict_complete_send(qp, status, cause);
+	/* Whoever sees the completion may count on a free slot. */
+	lb_sq_rewind(&qp->sq);
+	lb_sq_pop(&qp->sq, &qp->sq.ring, 1);
+
+	return (!status && !(wqe->flags & IB_SEND_SIGNALED)) ||
+	       lb_signal_send(qp, wqe, status, cause);
 }
 
 /* End the receive that the QP has taken. */

@@ -48,10 +48,10 @@ struct lb_progress {
 	u64 found;
 	u32 busy_since;
 	u8 member;
-	bool applied;
-	bool urgent;
-	bool ahead;
-	bool shown;
+	bool applied:1;
+	bool urgent:1;
+	bool ahead:1;
+	bool shown:1;
 };
 
 /**
@@ -231,7 +231,7 @@ static inline struct lb_qp *lb_qp_get(u32 qp_num)
 	return lb_table_get(&lb_qps, qp_num);
 }
 
-static __always_inline struct lb_qp *lb_qp_get_peer(struct lb_qp *qp, u32 qp_num)
+static inline struct lb_qp *lb_qp_get_peer(struct lb_qp *qp, u32 qp_num)
 {
 	return lb_entry_get(lb_table_find(&lb_qps, qp_num, &qp->sq.peer));
 }

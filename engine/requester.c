@@ -74,7 +74,7 @@ static noinline struct lb_result lb_inject(struct lb_qp *qp,
 }
 
 /* What is done once for each well-formed request, however often it is tried. */
-static __always_inline struct lb_result lb_start(struct lb_qp *qp, struct lb_wqe *wqe)
+static struct lb_result lb_start(struct lb_qp *qp, struct lb_wqe *wqe)
 {
 	u32 defer_us = READ_ONCE(qp->dev->defer_us);
 
@@ -270,8 +270,9 @@ static __always_inline bool lb_step(struct lb_qp *qp, struct lb_runner *runner)
 
 		if (!slot || (unlikely(qp->strict) && lb_hold_goes_on(qp)))
 			return false;
-		result = unlikely(qp->strict) ? lb_strict_take(qp) : lb_sq_begin(qp, slot);
-		wqe = qp->sq.wqe;
+		wqe = lb_sq_take_slot(&qp->sq, slot);
+		result = unlikely(qp->strict) ? lb_strict_flaw(qp) :
+			 lb_wqe_prepare(qp, wqe, wqe != slot ? slot : NULL);
 		if (likely(lb_is_done(result)))
 			result = lb_start(qp, wqe);
 		if (unlikely(!lb_is_done(result) || (qp->strict && lb_strict_has_run(qp))))

@@ -22,8 +22,7 @@
 #define LB_SHORT_MESSAGE 256
 
 /* Only once the checks have passed, or each try of a waiting request would show. */
-static __always_inline void lb_trace_execute(const struct lb_qp *peer,
-					     const struct lb_transfer *xfer)
+static inline void lb_trace_execute(const struct lb_qp *peer, const struct lb_transfer *xfer)
 {
 	trace_lb_execute(&xfer->qp->ibqp, xfer->wqe->label.wr_id, xfer->wqe->opcode,
 			 peer->ibqp.qp_num, xfer->offset, xfer->length);
@@ -282,8 +281,8 @@ static noinline struct lb_result lb_respond_to_send(struct lb_qp *peer, struct l
 	return result;
 }
 
-static __always_inline struct lb_result
-lb_respond_to_rdma(struct lb_qp *peer, struct lb_transfer *xfer, struct lb_cursor *far)
+static struct lb_result lb_respond_to_rdma(struct lb_qp *peer, struct lb_transfer *xfer,
+					   struct lb_cursor *far)
 {
 	bool notifies = xfer->wqe->op->flags & LB_OP_IMM;
 	struct lb_result result;
@@ -391,8 +390,8 @@ static struct lb_result lb_respond_to_atomic(struct lb_qp *peer,
 }
 
 /* The requests that name memory by a remote key. */
-static __always_inline struct lb_result
-lb_respond_by_key(struct lb_qp *peer, struct lb_transfer *xfer)
+static __always_inline struct lb_result lb_respond_by_key(struct lb_qp *peer,
+							  struct lb_transfer *xfer)
 {
 	const struct lb_wqe *wqe = xfer->wqe;
 	const struct ib_sge *remote = &wqe->remote;

@@ -46,9 +46,8 @@ static noinline bool lb_are_veth_peers(const struct lb_device *from, const struc
  * Every namespace has the same loopback addresses, and in shared mode sees
  * every device. So on those it is the QPs' own namespaces that count.
  */
-static __always_inline bool lb_can_reach(const struct lb_qp *qp,
-					 const struct lb_av *av,
-					 const struct lb_qp *peer)
+static inline bool lb_can_reach(const struct lb_qp *qp, const struct lb_av *av,
+				const struct lb_qp *peer)
 {
 	const struct lb_device *from = qp->dev, *to = peer->dev;
 	bool same_net = from->net_cookie == to->net_cookie;
@@ -102,8 +101,7 @@ struct lb_qp *lb_route_find_gsi(const struct lb_qp *qp, const struct lb_av *av)
  * A QP cannot have learnt the number of one that was made after it was
  * connected. Such a QP has inherited the number, and is a stranger.
  */
-static __always_inline enum lb_cause lb_check_connection(const struct lb_qp *qp,
-							 const struct lb_qp *peer)
+static enum lb_cause lb_check_connection(const struct lb_qp *qp, const struct lb_qp *peer)
 {
 	if (peer->serial > qp->attr.newest_peer)
 		return LB_CAUSE_PEER_ABSENT;

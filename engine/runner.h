@@ -46,13 +46,13 @@ struct lb_runner {
 	unsigned long flags;
 };
 
-static __always_inline void lb_runner_lock(struct lb_qp *qp, struct lb_runner *runner)
+static inline void lb_runner_lock(struct lb_qp *qp, struct lb_runner *runner)
 	__acquires(&qp->sq.lock)
 {
 	spin_lock_irqsave(&qp->sq.lock, runner->flags);
 }
 
-static __always_inline void lb_runner_unlock(struct lb_qp *qp, struct lb_runner *runner)
+static inline void lb_runner_unlock(struct lb_qp *qp, struct lb_runner *runner)
 	__releases(&qp->sq.lock)
 {
 	spin_unlock_irqrestore(&qp->sq.lock, runner->flags);

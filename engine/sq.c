@@ -135,30 +135,3 @@ struct lb_result lb_wqe_prepare(struct lb_qp *qp, struct lb_wqe *wqe, const void
 	cause = lb_wqe_measure(qp, wqe);
 	return cause ? lb_failed(IB_WC_LOC_LEN_ERR, cause) : lb_done();
 }
-
-/* Start on the oldest request, which is in @slot. Of a process's, this reads only the header. */
-static struct lb_wqe *lb_sq_take_slot(struct lb_sq *sq, void *slot)
-{
-	struct lb_wqe *copy = sq->copy;
-
-	if (copy)
-		lb_slot_read_header(&sq->rules, copy, slot);
-	sq->wqe = copy ?: slot;
-	return sq->wqe;
-}
-
-/* The same if there is one. The queue has started none. */
-struct lb_wqe *lb_sq_take(struct lb_sq *sq)
-{
-	void *slot = lb_ring_peek_posted(&sq->ring);
-
-	return slot ? lb_sq_take_slot(sq, slot) : NULL;
-}
-
-/* Take the oldest request, which is in @slot, and prepare it. */
-struct lb_result lb_sq_begin(struct lb_qp *qp, void *slot)
-{
-	struct lb_wqe *wqe = lb_sq_take_slot(&qp->sq, slot);
-
-	return lb_wqe_prepare(qp, wqe, wqe != slot ? slot : NULL);
-}

@@ -16,8 +16,25 @@ void lb_sq_destroy(struct lb_sq *sq);
 int lb_sq_post(struct lb_qp *qp, const struct ib_send_wr *wr);
 
 struct lb_result lb_wqe_prepare(struct lb_qp *qp, struct lb_wqe *wqe, const void *slot);
-struct lb_result lb_sq_begin(struct lb_qp *qp, void *slot);
-struct lb_wqe *lb_sq_take(struct lb_sq *sq);
+
+/* Start on the oldest request, which is in @slot. Of a process's, this reads only the header. */
+static inline struct lb_wqe *lb_sq_take_slot(struct lb_sq *sq, void *slot)
+{
+	struct lb_wqe *copy = sq->copy;
+
+	if (copy)
+		lb_slot_read_header(&sq->rules, copy, slot);
+	sq->wqe = copy ?: slot;
+	return sq->wqe;
+}
+
+/* The same if there is one. The queue has started none. */
+static inline struct lb_wqe *lb_sq_take(struct lb_sq *sq)
+{
+	void *slot = lb_ring_peek_posted(&sq->ring);
+
+	return slot ? lb_sq_take_slot(sq, slot) : NULL;
+}
 
 /* Give the oldest @count slots of one of the queue's rings back to their producer. */
 static inline void lb_sq_pop(const struct lb_sq *sq, struct lb_ring *ring, u32 count)

@@ -172,7 +172,7 @@ void lb_strict_complete_send(struct lb_qp *qp, enum ib_wc_status status, enum lb
 void lb_strict_complete_recv(struct lb_qp *qp, const struct ib_wc *wc);
 
 /* strict_run.c: the requester's hooks */
-struct lb_result lb_strict_take(struct lb_qp *qp);
+struct lb_result lb_strict_flaw(const struct lb_qp *qp);
 bool lb_strict_has_run(const struct lb_qp *qp);
 bool lb_strict_compare(struct lb_qp *qp, struct lb_runner *runner);
 struct lb_result lb_strict_choose(struct lb_qp *qp, struct lb_runner *runner, struct lb_wqe **wqe);

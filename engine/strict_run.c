@@ -8,10 +8,9 @@
 #include "engine/strict.h"
 #include "engine/wire.h"
 
-/* As lb_sq_begin(). */
-struct lb_result lb_strict_take(struct lb_qp *qp)
+/* What lb_wqe_prepare() has made of the request at the head. */
+struct lb_result lb_strict_flaw(const struct lb_qp *qp)
 {
-	lb_sq_take(&qp->sq);
 	return lb_record(qp, lb_head(qp))->flaw;
 }
 

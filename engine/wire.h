@@ -8,7 +8,7 @@
 #include "debug/wire_trace.h"
 #include "engine/transfer.h"
 
-static __always_inline bool lb_wire_is_tapped(void)
+static inline bool lb_wire_is_tapped(void)
 {
 	return trace_lb_packet_enabled();
 }

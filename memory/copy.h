@@ -56,8 +56,22 @@ static inline void lb_cursor_close(struct lb_cursor *cursor)
 	cursor->key = NULL;
 }
 
+static inline void lb_cursor_set_span(struct lb_cursor *cursor, u32 span)
+{
+	cursor->span = span;
+	cursor->offset += span;
+	cursor->in_sge -= span;
+}
+
+static inline void lb_cursor_fill_pinned(struct lb_cursor *cursor, const struct lb_pages *pages,
+					 u32 span)
+{
+	cursor->addr = lb_pages_span(pages, cursor->offset, &span);
+	lb_cursor_set_span(cursor, span);
+}
+
 /* Pass over @length bytes of the current span. */
-static __always_inline void lb_cursor_advance(struct lb_cursor *cursor, u32 length)
+static inline void lb_cursor_advance(struct lb_cursor *cursor, u32 length)
 {
 	cursor->addr += length;
 	cursor->span -= length;
@@ -73,8 +87,12 @@ static inline void lb_cursor_skip(struct lb_cursor *cursor, u32 length)
 	cursor->in_sge -= length - in_span;
 }
 
+/* access.c, as these check keys */
 bool lb_cursor_open(struct lb_cursor *cursor, const struct ib_sge *sge,
 		    u32 from, u32 to);
+bool lb_cursor_next_sge(struct lb_cursor *cursor);
+
+/* copy.c */
 bool lb_cursor_hold(struct lb_cursor *cursor);
 u64 *lb_cursor_word(struct lb_cursor *cursor);
 const void *lb_cursor_take(struct lb_cursor *cursor, u32 wanted, u32 *length);

@@ -68,7 +68,7 @@ static noinline int lb_drop_early_sends(struct lb_qp *qp)
 	return early ? lb_refuse_early(qp, "send") : 0;
 }
 
-static __always_inline int lb_ring_sends(struct lb_qp *qp, bool partly)
+static int lb_ring_sends(struct lb_qp *qp, bool partly)
 {
 	if (unlikely(READ_ONCE(qp->state) < IB_QPS_RTS) && lb_drop_early_sends(qp))
 		return -EINVAL;
@@ -104,7 +104,7 @@ static unsigned long lb_token_of(const struct file *doorbell)
 }
 
 /* A CPU mostly rings for the same QP over and over. */
-static __always_inline struct lb_qp *lb_get_own_qp(const struct file *file, u32 qp_num)
+static inline struct lb_qp *lb_get_own_qp(const struct file *file, u32 qp_num)
 {
 	static DEFINE_PER_CPU(struct lb_hint, hint);
 	struct lb_entry *entry = lb_table_find(&lb_qps, qp_num, get_cpu_ptr(&hint));

@@ -24,6 +24,21 @@ struct lb_key keys[2];
 static unsigned long blocks[2][PAGES];
 static char *memory[2];
 
+/* These stand in for the key check. A key is an index, and a list has one SGE. */
+bool lb_cursor_open(struct lb_cursor *cursor, const struct ib_sge *sge, u32 from, u32 to)
+{
+	lb_cursor_open_buffer(cursor, NULL, 0);
+	cursor->key = &keys[sge->lkey];
+	cursor->offset = sge->addr + from;
+	cursor->in_sge = to - from;
+	return true;
+}
+
+bool lb_cursor_next_sge(struct lb_cursor *cursor)
+{
+	return false;
+}
+
 static void whole(u32 size)
 {
 	memcpy(memory[TO], memory[FROM], size);

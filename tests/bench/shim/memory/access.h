@@ -12,13 +12,4 @@ struct lb_access {
 	enum lb_origin origin;
 };
 
-#define lb_key_check(...) LB_CAUSE_NONE
-
-static inline enum lb_cause lb_key_get(const struct lb_access *access, u32 value,
-				       u64 addr, u64 length, struct lb_key **found)
-{
-	*found = &keys[value];
-	return LB_CAUSE_NONE;
-}
-
 #endif
