@@ -59,7 +59,7 @@ void lb_rxe_mark_slots(struct lb_ring *ring, u32 count)
 	while (count--) {
 		struct rxe_send_wqe *slot = lb_ring_slot(ring, ring->head + count);
 
-		WRITE_ONCE(slot->first_psn, (u32)LB_MARK);
+		WRITE_ONCE(slot->first_psn, lower_32_bits(LB_MARK));
 		WRITE_ONCE(slot->dma.sge[0].addr, LB_MARK);
 	}
 }
