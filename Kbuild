@@ -4,34 +4,44 @@ obj-$(CONFIG_RDMA_LOOPBACK) += rdma_loopback.o
 
 ccflags-y += -I$(src)
 
-rdma_loopback-y := loopback.o loopback_helper.o loopback_node.o
-rdma_loopback-y += device/life.o device/limits.o device/netns.o
-rdma_loopback-y += verbs/advise.o verbs/ah.o verbs/context.o verbs/cq.o verbs/device.o \
-		   verbs/doorbell.o verbs/mr.o verbs/mw.o verbs/ops.o verbs/pma.o \
-		   verbs/post.o verbs/qp.o verbs/qp_modify.o verbs/srq.o verbs/status.o \
-		   verbs/sysfs.o
-rdma_loopback-y += engine/complete.o engine/datagram.o engine/line.o engine/mcast.o \
-		   engine/paging.o engine/requester.o engine/reset.o engine/responder.o \
-		   engine/retry.o engine/route.o engine/runner.o engine/schedule.o \
-		   engine/share.o engine/sq.o engine/state.o engine/strict_buffers.o \
-		   engine/strict_hold.o engine/strict_peer.o engine/strict_queue.o \
-		   engine/strict_run.o engine/sweep.o engine/wire.o engine/xrc.o
-rdma_loopback-y += queue/cq.o queue/interrupt.o queue/ring.o queue/rq.o
-rdma_loopback-y += abi/address.o abi/kernel.o abi/opcode.o abi/slot.o abi/user.o
-rdma_loopback-$(CONFIG_RDMA_LOOPBACK_RXE_ABI) += abi/rxe.o device/rxe.o
-rdma_loopback-y += memory/access.o memory/copy.o memory/dmabuf.o memory/key.o \
-		   memory/mirror.o memory/notifier.o memory/pager.o memory/pages.o \
-		   memory/rebind.o memory/split.o memory/stale.o
-rdma_loopback-y += check/checker.o check/finding.o check/report.o check/stack.o \
-		   check/trap.o
-rdma_loopback-$(CONFIG_X86) += check/watch.o
-rdma_loopback-y += debug/configfs.o debug/counters.o debug/device_config.o \
-		   debug/fault.o debug/names.o debug/rule_config.o \
-		   debug/setting.o debug/trace.o
+rdma_loopback-y := loopback.o loopback_helper.o
+rdma_loopback-y += driver/device/life.o driver/device/limits.o driver/device/netns.o
+rdma_loopback-y += driver/verbs/ah.o driver/verbs/context.o driver/verbs/cq.o \
+	driver/verbs/device.o driver/verbs/doorbell.o driver/verbs/mr.o driver/verbs/mw.o \
+	driver/verbs/ops.o driver/verbs/pma.o driver/verbs/post.o driver/verbs/qp.o \
+	driver/verbs/qp_modify.o driver/verbs/srq.o driver/verbs/sysfs.o
+rdma_loopback-y += driver/engine/complete.o driver/engine/datagram.o \
+	driver/engine/line.o driver/engine/mcast.o driver/engine/requester.o \
+	driver/engine/reset.o driver/engine/responder.o driver/engine/retry.o \
+	driver/engine/route.o driver/engine/runner.o driver/engine/schedule.o \
+	driver/engine/share.o driver/engine/sq.o driver/engine/state.o driver/engine/sweep.o
+rdma_loopback-y += driver/queue/cq.o driver/queue/interrupt.o driver/queue/ring.o \
+	driver/queue/rq.o
+rdma_loopback-y += driver/abi/address.o driver/abi/kernel.o driver/abi/opcode.o \
+	driver/abi/slot.o driver/abi/user.o
+rdma_loopback-y += driver/memory/access.o driver/memory/copy.o driver/memory/dmabuf.o \
+	driver/memory/key.o driver/memory/notifier.o driver/memory/pages.o \
+	driver/memory/rebind.o
+rdma_loopback-y += driver/trace/counters.o driver/trace/names.o driver/trace/trace.o
+rdma_loopback-y += driver/configfs/device.o driver/configfs/setting.o \
+	driver/configfs/subsystem.o
+rdma_loopback-y += driver/strict/buffers.o driver/strict/checker.o driver/strict/delay.o \
+	driver/strict/finding.o driver/strict/node.o driver/strict/peer.o driver/strict/queue.o \
+	driver/strict/report.o driver/strict/run.o driver/strict/stack.o driver/strict/stale.o \
+	driver/strict/status.o driver/strict/trap.o
+rdma_loopback-y += driver/paging/advise.o driver/paging/mirror.o driver/paging/pager.o \
+	driver/paging/request.o
+rdma_loopback-y += driver/capture/packets.o
+rdma_loopback-y += driver/fault/configfs.o driver/fault/rules.o
+rdma_loopback-y += driver/xrc/target.o
+rdma_loopback-y += driver/split/split.o
+rdma_loopback-$(CONFIG_X86) += driver/strict/watch.o
+rdma_loopback-$(CONFIG_RDMA_LOOPBACK_RXE_ABI) += driver/rxe/reload.o \
+	driver/rxe/requests.o
 
 rdma_loopback-$(CONFIG_RDMA_LOOPBACK_KUNIT_TEST) += \
 	tests/kunit/copy_test.o tests/kunit/key_test.o tests/kunit/table_test.o \
 	tests/kunit/verbs_test.o
 
 # Out of tree
-include $(src)/compat/Makefile
+include $(src)/stock/compat/Makefile

@@ -6,15 +6,15 @@
 #include <linux/module.h>
 #include <rdma/rdma_netlink.h>
 
-#include "debug/configfs.h"
+#include "configfs/subsystem.h"
 #include "device/life.h"
 #include "device/netns.h"
 #include "engine/share.h"
 #include "engine/sweep.h"
 #include "loopback_helper.h"
-#include "loopback_node.h"
-#include "memory/pager.h"
-#include "memory/split.h"
+#include "paging/pager.h"
+#include "split/split.h"
+#include "strict/node.h"
 #include "verbs/verbs.h"
 
 #ifdef LB_OUT_OF_TREE

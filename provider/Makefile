@@ -37,11 +37,11 @@ compiles: include/config.h
 lib%.so: $(SOURCES) include/config.h
 	$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -shared -Wl,-z,defs -o $@ $(filter %.c,$^) $(LDLIBS)
 
-include/config.h: source/Makefile source/../uapi/rdma/loopback-abi.h tree/CMakeLists.txt
+include/config.h: source/Makefile source/../driver/uapi/rdma/loopback-abi.h tree/CMakeLists.txt
 	$(RM) -r include
 	mkdir -p include/infiniband include/kernel-abi include/rdma
 	cp tree/libibverbs/*.h tree/kernel-headers/rdma/ib_user_ioctl_verbs.h include/infiniband
-	cp source/../uapi/rdma/loopback-abi.h include/rdma
+	cp source/../driver/uapi/rdma/loopback-abi.h include/rdma
 	for header in include/rdma/loopback-abi.h tree/kernel-headers/rdma/ib_user_verbs.h; do \
 		python3 tree/buildlib/make_abi_structs.py $$header include/kernel-abi/$${header##*/} || exit; \
 	done

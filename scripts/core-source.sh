@@ -116,12 +116,12 @@ VERSION=$(headers_version)
 		"$VERSION: rdma_cm must be built from the source of that very kernel."
 
 install -D -m 644 -t "$TREE/$CORE" "$KSRC/$CORE"/{*.h,cma*.c}
-cp "$TOP"/core/{Kbuild,mark.c} "$TOP/companion/core_mark.h" "$TREE"
+cp "$TOP"/stock/rdma_cm/{Kbuild,mark.c} "$TOP/stock/companion/core_mark.h" "$TREE"
 for patch in $(cd "$TOP" && core_patches); do
 	if [[ $patch == patches/0002-* ]] && ! grep -q RDMA_DRIVER_RXE "$TREE/$CORE/cma.c"; then
-		patch=core/backports/no-rxe-case.patch
+		patch=stock/rdma_cm/backports/no-rxe-case.patch
 	fi
 	apply "$TOP/$patch"
 done
 grep -q restricted_node_type "$TREE/$CORE/cma_priv.h" ||
-	apply "$TOP/core/backports/no-restricted-node-type.patch"
+	apply "$TOP/stock/rdma_cm/backports/no-restricted-node-type.patch"

@@ -37,11 +37,12 @@ commit()
 # add_code PATH...: copy these of the driver's sources, less the out-of-tree parts.
 add_code()
 {
-	local file
+	local file copy
 
 	for file in $(sources "$@"); do
-		install -D -m 644 "$file" "$TREE/$DRIVER/$file"
-		[[ $file != *.[ch] ]] || unifdef -B -m -x 2 -ULB_OUT_OF_TREE "$TREE/$DRIVER/$file"
+		copy=$TREE/$DRIVER/${file#driver/}
+		install -D -m 644 "$file" "$copy"
+		[[ $file != *.[ch] ]] || unifdef -B -m -x 2 -ULB_OUT_OF_TREE "$copy"
 	done
 }
 
@@ -104,13 +105,13 @@ start()
 
 add_driver()
 {
-	install -m 644 uapi/rdma/loopback-abi.h "$TREE/include/uapi/rdma"
+	install -m 644 driver/uapi/rdma/* "$TREE/include/uapi/rdma"
 	sed -i '/^enum rdma_driver_id {/,/^};/s/^};/\tRDMA_DRIVER_LOOPBACK,\n&/' "$TREE/$DRIVER_IDS"
 	commit 'RDMA/loopback: Add the ABI and a driver ID' <<-EOF
 		Describe the rings and the doorbell that the driver shares with its
 		provider in rdma-core.
 	EOF
-	add_code device/{context,device}.h loopback_helper.[ch]
+	add_code driver/device/{context,device}.h loopback_helper.[ch]
 	commit 'RDMA/loopback: Add the object tables' <<-EOF
 		rdma_loopback is a RoCE device for programs on one host. A send is one
 		copy into the peer's memory, with no packets in between.
@@ -118,40 +119,40 @@ add_driver()
 		Start with the tables in which a request finds its peer's objects, and
 		the rule for how long those objects live.
 	EOF
-	add_code debug device/limits.[ch]
+	add_code driver/{trace,configfs,fault} driver/device/limits.[ch]
 	commit 'RDMA/loopback: Add error causes, tracing and fault rules' <<-EOF
 		There is no wire to capture, but the driver sees both ends of every
 		request. Let it say why one failed, count and trace what it does, and
 		inject faults so that programs can test their error paths.
 	EOF
-	add_code check uapi/*.h
+	add_code driver/strict
 	commit 'RDMA/loopback: Add the reports of strict mode' <<-EOF
 		A program can pass on a forgiving device and fail on an adapter. Add
 		what takes the findings about such a program, and the means to see it
 		poll a CQ and touch a buffer.
 	EOF
-	add_code memory
+	add_code driver/memory
 	commit 'RDMA/loopback: Add memory regions, key checks and the copy' <<-EOF
 		The driver copies between different users' pages, so every access goes
 		through one key check and one copy loop.
 	EOF
-	add_code abi
+	add_code driver/abi
 	commit 'RDMA/loopback: Add the formats of requests' <<-EOF
 		Requests come from the driver's own provider, from the kernel, or from
 		rxe's provider, which every distribution has today. All are converted
 		to one private form.
 	EOF
-	add_code queue
+	add_code driver/queue
 	commit 'RDMA/loopback: Add work and completion queues' <<-EOF
 		User space can write to its rings at any time, so nothing in them is
 		trusted.
 	EOF
-	add_code engine
+	add_code driver/engine
 	commit 'RDMA/loopback: Add the engine that runs send queues' <<-EOF
 		A request runs when it is posted. One that cannot run yet stays at the
 		head of its queue, and is retried by the QP's RNR and timeout rules.
 	EOF
-	add_code verbs
+	add_code driver/verbs
 	commit 'RDMA/loopback: Add the verbs' <<-EOF
 		Add the operations that the RDMA core calls, for user space and for the
 		kernel's upper layers.
@@ -162,8 +163,8 @@ add_driver()
 	EOF
 
 	# shellcheck disable=SC2046 # no name has a space
-	add_code $(driver_sources | grep -vxE 'Kbuild|uapi/rdma/.*')
-	printf '%s\n' "$(sed '/^# Out of tree/,$d' Kbuild)" >"$TREE/$DRIVER/Makefile"
+	add_code $(driver_sources | grep -vxE 'Kbuild|driver/uapi/rdma/.*')
+	printf '%s\n' "$(sed '/^# Out of tree/,$d; s|driver/||g' Kbuild)" >"$TREE/$DRIVER/Makefile"
 	insert_before drivers/infiniband/Kconfig 'source "drivers/infiniband/sw/rxe/Kconfig"' \
 		"source \"$DRIVER/Kconfig\""
 	# shellcheck disable=SC2016 # for make
@@ -211,7 +212,7 @@ write_provider_patch()
 
 	add_folder provider providers/loopback
 	rm "$TREE/providers/loopback/Makefile"
-	cp uapi/rdma/loopback-abi.h "$TREE/kernel-headers/rdma"
+	cp driver/uapi/rdma/loopback-abi.h "$TREE/kernel-headers/rdma"
 	sed -i 's|^add_subdirectory(providers/rxe)$|add_subdirectory(providers/loopback)\n&|' \
 		"$TREE/CMakeLists.txt"
 	sed -i 's|^  rdma/mlx4-abi.h$|  rdma/loopback-abi.h\n&|' "$TREE/$list"

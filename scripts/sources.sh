@@ -17,15 +17,14 @@ project_version()
 # What goes into a kernel tree.
 driver_sources()
 {
-	sources Kbuild Kconfig loopback*.[ch] device verbs engine queue abi memory check \
-		debug uapi tests/kunit
+	sources Kbuild Kconfig loopback*.[ch] driver tests/kunit
 }
 
 # What a build outside the tree compiles.
 module_sources()
 {
 	driver_sources
-	sources compat companion
+	sources stock/{compat,companion}
 }
 
 # What DKMS needs to build the module.
@@ -45,5 +44,6 @@ core_patches()
 core_sources()
 {
 	core_patches
-	sources core companion/core_mark.h scripts/{apt-source,check-kernel,core,core-source,sources}.sh
+	sources stock/rdma_cm stock/companion/core_mark.h \
+		scripts/{apt-source,check-kernel,core,core-source,sources}.sh
 }

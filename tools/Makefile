@@ -14,7 +14,7 @@ BIN := $(DESTDIR)$(PREFIX)/bin
 MAN := $(DESTDIR)$(PREFIX)/share/man/man1
 COMPLETION := $(DESTDIR)$(PREFIX)/share/bash-completion/completions/rdma-loopback
 BUNDLE := $(DESTDIR)$(PREFIX)/lib/rdma-loopback/bundle
-CLI := $(wildcard cli/*.[ch] guest/channel.[ch] guest/words.[ch] ../uapi/*.h) ../dkms.conf
+CLI := $(wildcard cli/*.[ch] guest/channel.[ch] guest/words.[ch] ../driver/uapi/rdma/*.h) ../dkms.conf
 # These use libibverbs.
 ON_VERBS := cli/examine.c cli/localhost.c
 STATIC := $(addprefix $(OUTPUT)/static/,rdma-loopback init)
@@ -44,7 +44,7 @@ $(EXAMINE): bundled/examine.c $(ON_VERBS) cli/machine.c $(wildcard cli/*.h)
 sanitized: $(SANITIZED)
 $(SANITIZED): override CFLAGS += -fsanitize=address,undefined -fno-sanitize-recover=all
 
-$(OUTPUT)/rdma-9p-relay $(OUTPUT)/rdma-9p-relay-sanitized: $(wildcard *.[ch])
+$(OUTPUT)/rdma-9p-relay $(OUTPUT)/rdma-9p-relay-sanitized: $(wildcard relay/*.[ch])
 $(OUTPUT)/rdma-loopback $(OUTPUT)/rdma-loopback-sanitized: $(CLI)
 $(OUTPUT)/rdma-loopback $(OUTPUT)/rdma-loopback-sanitized: override LDLIBS += $(libraries)
 $(PROGRAMS) $(SANITIZED):

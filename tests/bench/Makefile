@@ -20,9 +20,9 @@ COPIES := $(addprefix $(abspath $(OUTPUT))/,bench_copy bench_copy_movsb)
 %/bench_copy: CFLAGS += -mstringop-strategy=libcall
 %/bench_copy_movsb: CFLAGS += -mstringop-strategy=rep_byte
 
-$(COPIES): copy.c bench.h $(wildcard shim/*/* ../../memory/*)
-	$(CC) $(CPPFLAGS) -Ishim -I../.. $(CFLAGS) -Wno-unused-parameter \
-		'-Dnoinline=__attribute__((__noinline__))' $(LDFLAGS) -o $@ $< ../../memory/copy.c
+$(COPIES): copy.c bench.h $(wildcard shim/*/* ../../driver/memory/*)
+	$(CC) $(CPPFLAGS) -Ishim -I../../driver $(CFLAGS) -Wno-unused-parameter \
+		'-Dnoinline=__attribute__((__noinline__))' $(LDFLAGS) -o $@ $< ../../driver/memory/copy.c
 
 copy: $(COPIES)
 	for program in $^; do echo $${program##*/} && $$program || exit; done

@@ -17,12 +17,12 @@ add_bare_driver() {
 	say "Building rdma_loopback without its debug facilities"
 	rm -rf "$dir"
 	module_sources | link_sources "$TOP" "$dir"
-	cut_out "$dir/debug/counters.h" 'this_cpu_(inc|add)\(.*\)' '(void)0'
-	cut_out "$dir/debug/fault.h" 'READ_ONCE\(lb_rules_enabled\)' false
-	cut_out "$dir/engine/requester.c" 'READ_ONCE\(qp->dev->defer_us\)' 0
-	cut_out "$dir/engine/requester.c" 'unlikely\([^()]*(batch|not_before|injected_loss)\)' false
-	cut_out "$dir/engine/responder.c" 'unlikely\([^()]*injected_status\)' false
-	cut_out "$dir/engine/sq.h" 'sq->(not_before|injected_[a-z]+) = .*;' ''
+	cut_out "$dir/driver/trace/counters.h" 'this_cpu_(inc|add)\(.*\)' '(void)0'
+	cut_out "$dir/driver/fault/rules.h" 'READ_ONCE\(lb_rules_enabled\)' false
+	cut_out "$dir/driver/engine/requester.c" 'READ_ONCE\(qp->dev->defer_us\)' 0
+	cut_out "$dir/driver/engine/requester.c" 'unlikely\([^()]*(batch|not_before|injected_loss)\)' false
+	cut_out "$dir/driver/engine/responder.c" 'unlikely\([^()]*injected_status\)' false
+	cut_out "$dir/driver/engine/sq.h" 'sq->(not_before|injected_[a-z]+) = .*;' ''
 	kbuild "$dir" KCFLAGS=-DNOTRACE
 	install -D -m 644 "$dir/rdma_loopback.ko" "$OVERLAY/usr/local/lib/guest/bare.ko"
 }

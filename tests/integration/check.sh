@@ -105,7 +105,7 @@ suppression() {
 every_finding_is_listed() {
 	local name names
 
-	names=$(sed -nE 's/^\t\t"([a-z-]+)",$/\1/p' "$MANUAL/../check/finding.c")
+	names=$(sed -nE 's/^\t\t"([a-z-]+)",$/\1/p' "$MANUAL/../driver/strict/finding.c")
 	expect_match "$names" psn-mismatch
 	for name in $names; do
 		grep -qF "\`\`$name\`\`" "$MANUAL/checking.rst"

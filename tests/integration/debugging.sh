@@ -61,7 +61,7 @@ every_code_is_listed() {
 
 	listed=$(sed -nE 's/^([0-9]+) +\W+([a-z_]+).*/\1 \2/p' "$MANUAL/debugging.rst")
 	defined=$(sed -nE 's/^\tLB_CAUSE_([A-Z_]+)\t+= ([0-9]+),/\2 \L\1/p' \
-		"$MANUAL/../debug/cause.h")
+		"$MANUAL/../driver/trace/cause.h")
 	expect_match "$defined" key_unknown
 	expect_eq "$listed" "$defined"
 }

@@ -5,8 +5,8 @@
 #include <linux/iopoll.h>
 #include <rdma/ib_cache.h>
 
-#include "debug/trace.h"
 #include "engine/state.h"
+#include "trace/trace.h"
 
 #define BUF_SIZE	SZ_1M
 #define DEPTH		7

@@ -182,7 +182,7 @@ core_without_source() {
 mkdir /usr/src/rdma_loopback{,_core}-"$VERSION"
 dkms_sources | xargs cp --parents -t "/usr/src/rdma_loopback-$VERSION"
 core_sources | xargs cp --parents -t "/usr/src/rdma_loopback_core-$VERSION"
-cp core/dkms.conf "/usr/src/rdma_loopback_core-$VERSION"
+cp stock/rdma_cm/dkms.conf "/usr/src/rdma_loopback_core-$VERSION"
 
 run_case "no headers" no_headers
 run_case "Debian's 5.10" too_old

@@ -10,10 +10,10 @@ EXTRA_CLEAN = $(LIB_OBJS)
 ifneq ($(wildcard ../lib.mk),)
 OVERRIDE_TARGETS := 1
 include ../lib.mk
-CFLAGS += -I$(top_srcdir)/drivers/infiniband/sw/loopback/uapi -idirafter $(top_srcdir)/include/uapi
+CFLAGS += -idirafter $(top_srcdir)/include/uapi
 else
 OUTPUT ?= $(CURDIR)
-CFLAGS += -D_GNU_SOURCE= -Werror -I../../uapi
+CFLAGS += -D_GNU_SOURCE= -Werror -I../../driver/uapi
 TEST_GEN_PROGS := $(addprefix $(OUTPUT)/,$(TEST_GEN_PROGS))
 
 .PHONY: all clean

@@ -3,7 +3,7 @@
 OUTPUT ?= .
 CFLAGS ?= -O2 -g
 CFLAGS += -Wall -Wextra -Werror -pthread
-override CPPFLAGS += -D_GNU_SOURCE -I../selftests -I../../uapi
+override CPPFLAGS += -D_GNU_SOURCE -I../selftests -I../../driver/uapi
 LDLIBS += -libverbs
 
 vpath %.c ../selftests/lib

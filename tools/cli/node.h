@@ -5,7 +5,7 @@
 
 #include <json-c/json_object.h>
 
-#include "../../uapi/rdma_user_loopback.h"
+#include "../../driver/uapi/rdma/rdma_user_loopback.h"
 
 /* Returns the open node, or exits with @status and says what to do. */
 int node_open(int status);

@@ -3,7 +3,7 @@
 #ifndef SELFTESTS_REPORT_H
 #define SELFTESTS_REPORT_H
 
-#include "rdma_user_loopback.h"
+#include <rdma/rdma_user_loopback.h>
 #include "util.h"
 
 int node_open(void);

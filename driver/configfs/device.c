@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0
+/* devices/NAME in configfs: the settings of the device with that name. */
+
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/module.h>
+#include <linux/slab.h>
+
+#include "configfs/setting.h"
+#include "configfs/subsystem.h"
+#include "device/limits.h"
+
+static void lb_device_config_init(struct lb_device_config *config)
+{
+	*config = (struct lb_device_config) { .port_up = true };
+	memcpy(config->limits, lb_full_limits, sizeof(config->limits));
+}
+
+struct lb_device_item {
+	struct config_item item;
+	struct list_head node;
+	u64 serial;
+	struct lb_device_config config;
+};
+
+/* The mutex guards the list and each item's settings. It nests inside RTNL. */
+static LIST_HEAD(lb_device_items);
+static DEFINE_MUTEX(lb_device_items_mutex);
+static void (*lb_device_config_changed)(void);
+
+static struct lb_device_item *to_lb_device_item(struct config_item *item)
+{
+	return container_of(item, struct lb_device_item, item);
+}
+
+/*
+ * A device follows the folder that has its name. Renamed to a name that has none,
+ * it stays with the one that it had. *@folder remembers which, or is 0.
+ */
+void lb_device_config_read(const char *name, u64 *folder,
+			   struct lb_device_config *config)
+{
+	struct lb_device_item *device, *found = NULL;
+
+	mutex_lock(&lb_device_items_mutex);
+	list_for_each_entry(device, &lb_device_items, node)
+		if (!strcmp(config_item_name(&device->item), name) ||
+		    (!found && device->serial == *folder))
+			found = device;
+	if (found)
+		*config = found->config;
+	else
+		lb_device_config_init(config);
+	*folder = found ? found->serial : 0;
+	mutex_unlock(&lb_device_items_mutex);
+}
+
+static ssize_t lb_dev_show(struct config_item *item,
+			   const struct lb_setting *setting, char *page)
+{
+	ssize_t len;
+
+	mutex_lock(&lb_device_items_mutex);
+	len = lb_setting_format(setting, &to_lb_device_item(item)->config, page);
+	mutex_unlock(&lb_device_items_mutex);
+	return len;
+}
+
+static int lb_dev_store(struct config_item *item,
+			const struct lb_setting *setting, const char *page)
+{
+	int err;
+
+	mutex_lock(&lb_device_items_mutex);
+	err = lb_setting_parse(item, setting, page,
+			       &to_lb_device_item(item)->config);
+	mutex_unlock(&lb_device_items_mutex);
+	if (!err)
+		lb_device_config_changed();
+	return err;
+}
+
+static const char * const port_states[] = { "down", "up" };
+static const struct lb_names port_names = { port_states, ARRAY_SIZE(port_states) };
+
+#define LB_DEVICE_SETTING(file, field, ...)				\
+	LB_SETTING(lb_dev, file,					\
+		   .offset = offsetof(struct lb_device_config, field), __VA_ARGS__)
+
+LB_DEVICE_SETTING(port, port_up, .names = &port_names);
+LB_DEVICE_SETTING(defer_us, defer_us, .max = LB_MAX_DELAY_US);
+LB_DEVICE_SETTING(strict, strict, .max = 1);
+LB_DEVICE_SETTING(max_pd, limits[LB_LIMIT_PD], .max = LB_MAX_OBJECTS);
+LB_DEVICE_SETTING(max_cq, limits[LB_LIMIT_CQ], .max = LB_MAX_OBJECTS);
+LB_DEVICE_SETTING(max_qp, limits[LB_LIMIT_QP], .max = LB_MAX_OBJECTS);
+LB_DEVICE_SETTING(max_srq, limits[LB_LIMIT_SRQ], .max = LB_MAX_OBJECTS);
+LB_DEVICE_SETTING(max_mr, limits[LB_LIMIT_MR], .max = LB_MAX_MRS);
+LB_DEVICE_SETTING(max_mw, limits[LB_LIMIT_MW], .max = LB_MAX_OBJECTS);
+LB_DEVICE_SETTING(max_ah, limits[LB_LIMIT_AH], .max = LB_MAX_OBJECTS);
+LB_DEVICE_SETTING(max_inline_data, limits[LB_LIMIT_INLINE], .max = LB_MAX_INLINE);
+LB_DEVICE_SETTING(max_sge, limits[LB_LIMIT_SGE], .min = 1, .max = LB_MAX_SGE);
+LB_DEVICE_SETTING(max_qp_wr, limits[LB_LIMIT_WR], .min = 1, .max = LB_MAX_WR);
+LB_DEVICE_SETTING(max_cqe, limits[LB_LIMIT_CQE], .min = 1, .max = LB_MAX_CQE);
+
+static struct configfs_attribute *lb_device_attrs[] = {
+	&lb_dev_attr_port,
+	&lb_dev_attr_defer_us,
+	&lb_dev_attr_strict,
+	&lb_dev_attr_max_pd,
+	&lb_dev_attr_max_cq,
+	&lb_dev_attr_max_qp,
+	&lb_dev_attr_max_srq,
+	&lb_dev_attr_max_mr,
+	&lb_dev_attr_max_mw,
+	&lb_dev_attr_max_ah,
+	&lb_dev_attr_max_inline_data,
+	&lb_dev_attr_max_sge,
+	&lb_dev_attr_max_qp_wr,
+	&lb_dev_attr_max_cqe,
+	NULL
+};
+
+static void lb_device_item_release(struct config_item *item)
+{
+	kfree(to_lb_device_item(item));
+}
+
+static struct configfs_item_operations lb_device_item_ops = {
+	.release = lb_device_item_release,
+};
+
+static const struct config_item_type lb_device_item_type = {
+	.ct_owner = THIS_MODULE,
+	.ct_item_ops = &lb_device_item_ops,
+	.ct_attrs = lb_device_attrs,
+};
+
+static struct config_item *lb_device_item_make(struct config_group *folder,
+					       const char *name)
+{
+	struct lb_device_item *device;
+	static u64 last_serial;
+
+	if (strlen(name) >= IB_DEVICE_NAME_MAX) {
+		pr_warn("a device's name has at most %d characters\n",
+			IB_DEVICE_NAME_MAX - 1);
+		return ERR_PTR(-ENAMETOOLONG);
+	}
+
+	device = kzalloc_obj(*device, GFP_KERNEL);
+	if (!device)
+		return ERR_PTR(-ENOMEM);
+	lb_device_config_init(&device->config);
+	config_item_init_type_name(&device->item, name, &lb_device_item_type);
+
+	mutex_lock(&lb_device_items_mutex);
+	device->serial = ++last_serial;
+	list_add(&device->node, &lb_device_items);
+	mutex_unlock(&lb_device_items_mutex);
+
+	lb_device_config_changed();
+	return &device->item;
+}
+
+static void lb_device_item_drop(struct config_group *folder,
+				struct config_item *item)
+{
+	mutex_lock(&lb_device_items_mutex);
+	list_del(&to_lb_device_item(item)->node);
+	mutex_unlock(&lb_device_items_mutex);
+
+	lb_device_config_changed();
+	config_item_put(item);
+}
+
+static struct configfs_group_operations lb_devices_ops = {
+	.make_item = lb_device_item_make,
+	.drop_item = lb_device_item_drop,
+};
+
+static const struct config_item_type lb_devices_type = {
+	.ct_owner = THIS_MODULE,
+	.ct_group_ops = &lb_devices_ops,
+};
+
+void __init lb_devices_folder_init(struct config_group *folder,
+				   void (*changed)(void))
+{
+	lb_device_config_changed = changed;
+	config_group_init_type_name(folder, "devices", &lb_devices_type);
+}

@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The memory of rings: allocating, mapping and replacing it. */
+
+#include <linux/file.h>
+#include <linux/mm.h>
+#include <linux/slab.h>
+#include <linux/vmalloc.h>
+#include <rdma/uverbs_ioctl.h>
+
+#include "queue/ring.h"
+#include "strict/trap.h"
+
+/* The most entries that a replacement copies with interrupts off. */
+#define LB_RING_BATCH 256
+
+/* Both indices of every private ring that has no slots. It stays 0. */
+static u32 lb_no_index;
+
+/* This outlives its ring for as long as an mmap() call is using it. */
+struct lb_ring_memory {
+	struct rdma_user_mmap_entry entry;	/* unused for the kernel's own */
+	struct file *trap;			/* held, or NULL */
+	void *addr;
+	u32 producer;				/* the indices of a private ring */
+	u32 consumer;
+	unsigned int npages;
+	struct page *pages[];
+};
+
+static void lb_ring_memory_free(struct lb_ring_memory *memory)
+{
+	if (memory->trap)
+		fput(memory->trap);
+	vunmap(memory->addr);
+	while (memory->npages--)
+		put_page(memory->pages[memory->npages]);
+	kvfree(memory);
+}
+
+/*
+ * A ring is charged, and fails at the limit rather than have a task killed.
+ * vmalloc_user() does neither, and __vmalloc() does not take the flag for the
+ * second in every kernel.
+ */
+static struct lb_ring_memory *lb_ring_memory_alloc(unsigned int npages)
+{
+	const gfp_t gfp = GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_RETRY_MAYFAIL |
+			  __GFP_NOWARN;
+	struct lb_ring_memory *memory;
+
+	memory = kvmalloc(struct_size(memory, pages, npages), gfp);
+	if (!memory)
+		return NULL;
+
+	for (; memory->npages < npages; memory->npages++) {
+		memory->pages[memory->npages] = alloc_page(gfp);
+		if (!memory->pages[memory->npages])
+			goto err;
+		cond_resched();
+	}
+	memory->addr = vmap(memory->pages, npages, VM_MAP, PAGE_KERNEL);
+	if (memory->addr)
+		return memory;
+err:
+	lb_ring_memory_free(memory);
+	return NULL;
+}
+
+/* With @udata, the calling process can map the ring. */
+int lb_ring_init(struct lb_ring *ring, u32 entries, size_t entry_size,
+		 enum lb_ring_producer producer, struct ib_udata *udata)
+{
+	size_t slots = roundup_pow_of_two(entries + 1), size;
+	struct lb_ring_memory *memory;
+	int err = 0;
+
+	*ring = (struct lb_ring) {
+		.mask = slots - 1,
+		.shift = order_base_2(entry_size),
+		.owner_produces = producer == LB_OWNER_PRODUCES,
+	};
+	if (!entries && !udata) {
+		ring->parts = (struct lb_ring_parts) { &lb_no_index, &lb_no_index };
+		return 0;
+	}
+	size = PAGE_ALIGN((udata ? sizeof(struct lb_ring_header) : 0) + (slots << ring->shift));
+	memory = lb_ring_memory_alloc(size >> PAGE_SHIFT);
+	if (!memory)
+		return -ENOMEM;
+
+	if (udata) {
+		/* Another thread can map the ring as soon as it is offered. */
+		ring->parts = lb_ring_format(memory->addr, ring->mask, ring->shift);
+		err = rdma_user_mmap_entry_insert(rdma_udata_to_uverbs_attr_bundle(udata)->context,
+						  &memory->entry, size);
+	} else {
+		ring->parts.producer = &memory->producer;
+		ring->parts.consumer = &memory->consumer;
+		ring->parts.slots = memory->addr;
+	}
+	if (err) {
+		lb_ring_memory_free(memory);
+		return err;
+	}
+
+	ring->memory = memory;
+	ring->offered = udata;
+	return 0;
+}
+
+/* A ring of zeroes, or one that failed to initialise, may be destroyed too. */
+void lb_ring_destroy(struct lb_ring *ring)
+{
+	if (ring->offered)
+		rdma_user_mmap_entry_remove(&ring->memory->entry);
+	else if (ring->memory)
+		lb_ring_memory_free(ring->memory);
+}
+
+/* A mapping that another thread has made already goes without. */
+void lb_ring_use_trap(struct lb_ring *ring, struct file *trap)
+{
+	/* Pairs with lb_mmap(). */
+	smp_store_release(&ring->memory->trap, get_file(trap));
+}
+
+struct lb_ring_location lb_ring_locate(const struct lb_ring *ring)
+{
+	struct lb_ring_location info = {};
+
+	if (ring->offered) {
+		info.offset = rdma_user_mmap_get_offset(&ring->memory->entry);
+		info.size = ring->memory->entry.npages << PAGE_SHIFT;
+	}
+	return info;
+}
+
+static void lb_ring_copy_entry(struct lb_ring *to, const struct lb_ring *from,
+			       u32 first, u32 i)
+{
+	memcpy(lb_ring_slot(to, i), lb_ring_slot(from, first + i),
+	       BIT(from->shift));
+}
+
+/*
+ * Move the entries of a mapped ring to @new, which has slots of the same size,
+ * and swap the two. Fails if there are more than @max, which @new has room for.
+ * Callers serialise this.
+ *
+ * The provider stays off its side of the ring meanwhile. The driver's side
+ * goes on under @lock, which is held only to catch up with it.
+ */
+int lb_ring_replace(struct lb_ring *ring, struct lb_ring *new, spinlock_t *lock,
+		    u32 max)
+{
+	u32 first, count, i = 0;
+
+	spin_lock_irq(lock);
+	count = lb_ring_count(ring);
+	first = ring->head;
+
+	while (count <= max && count > i + LB_RING_BATCH) {
+		spin_unlock_irq(lock);
+		for (; i < count; i++) {
+			lb_ring_copy_entry(new, ring, first, i);
+			cond_resched();
+		}
+		spin_lock_irq(lock);
+		if (!ring->owner_produces)
+			count = (ring->tail - first) & ring->mask;
+	}
+	if (count <= max) {
+		for (; i < count; i++)
+			lb_ring_copy_entry(new, ring, first, i);
+		lb_ring_push(new, count);
+		lb_ring_pop(new, min((ring->head - first) & ring->mask, count));
+		swap(*ring, *new);
+	}
+	spin_unlock_irq(lock);
+	return count <= max ? 0 : -EINVAL;
+}
+
+/*
+ * The mapping holds the pages themselves. It stays harmless, and charged, after
+ * the ring or the whole device is gone.
+ */
+int lb_mmap(struct ib_ucontext *context, struct vm_area_struct *vma)
+{
+	struct rdma_user_mmap_entry *entry;
+	struct lb_ring_memory *memory;
+	struct file *trap;
+	int err;
+
+	entry = rdma_user_mmap_entry_get(context, vma);
+	if (!entry)
+		return -EINVAL;
+
+	memory = container_of(entry, struct lb_ring_memory, entry);
+	err = vm_map_pages_zero(vma, memory->pages, memory->npages);
+	/* Pairs with lb_ring_use_trap(). */
+	trap = smp_load_acquire(&memory->trap);
+	if (!err && trap)
+		lb_trap_adopt(trap, vma, memory->pages[0]);
+	rdma_user_mmap_entry_put(entry);
+	return err;
+}
+
+void lb_mmap_free(struct rdma_user_mmap_entry *entry)
+{
+	lb_ring_memory_free(container_of(entry, struct lb_ring_memory, entry));
+}

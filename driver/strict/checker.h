@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What makes a context, or a PD of the kernel's, strict, and takes its findings. */
+#ifndef LB_STRICT_CHECKER_H
+#define LB_STRICT_CHECKER_H
+
+#include "device/context.h"
+#include "strict/finding.h"
+#include "strict/report.h"
+#include "strict/watch.h"
+#include "trace/cause.h"
+
+/**
+ * struct lb_checker - the strict state of a context, or of a PD of the kernel's
+ * @reports: take the findings. On a device that root has made strict there may be
+ *	none, and the kernel's log does.
+ * @pids: the process, as the owner of each report sees it
+ * @nr_reports: of both
+ * @mm: the process's address space, held while there are reports
+ * @node: among the checkers with reports, by @mm
+ * @rcu: for those who walk that table
+ * @ibdev: the device
+ * @pid: the process, for the log; 0 for the kernel
+ * @comm: its name
+ * @logged: the findings that the log has had
+ * @paid_until: requests that were held in vain have used up the time until then
+ * @stacks: of its posts, by their numbers
+ * @deregistered: the keys of its latest regions to go
+ * @nr_deregistered: how many have gone
+ * @watch: on the buffer of a READ
+ * @suspects: the regions whose pages may have changed
+ * @suspects_lock: guards @suspects, and what their notifiers write
+ * @suspects_mutex: keeps a region from going while its pages are compared
+ */
+struct lb_checker {
+	struct lb_report *reports[LB_MAX_NESTED];
+	pid_t pids[LB_MAX_NESTED];
+	unsigned int nr_reports;
+	struct mm_struct *mm;
+	struct hlist_node node;
+	struct rcu_head rcu;
+	struct ib_device *ibdev;
+	pid_t pid;
+	char comm[TASK_COMM_LEN];
+	unsigned long logged;
+	atomic64_t paid_until;
+	struct xarray stacks;
+	u32 deregistered[64];
+	atomic_t nr_deregistered;
+	struct lb_watch watch;
+	struct list_head suspects;
+	spinlock_t suspects_lock;	/* see above */
+	struct mutex suspects_mutex;	/* see above */
+};
+
+static inline struct lb_checker *lb_checker_of(const struct ib_pd *pd)
+{
+	return to_lb_pd(pd)->checker;
+}
+
+bool lb_checks(const struct lb_checker *checker, enum lb_finding finding);
+struct lb_checker *lb_checker_create(struct ib_device *ibdev, bool user);
+void lb_checker_destroy(struct lb_checker *checker);
+void lb_checker_note_dereg(struct lb_checker *checker, u32 key);
+bool lb_checker_saw_dereg(const struct lb_checker *checker, u32 key);
+
+__printf(5, 6)
+bool lb_find(struct lb_checker *checker, enum lb_finding finding, u32 qp_num,
+	     const struct lb_label *post, const char *fmt, ...);
+void lb_tell_error(const struct ib_qp *qp, u32 peer, const struct lb_label *post,
+		   const char *what, const char *how, enum lb_cause cause);
+
+#endif /* LB_STRICT_CHECKER_H */

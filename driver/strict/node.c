@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * /dev/infiniband/loopback, through which any user reads a report or the state of
+ * QPs. It is no part of a uverbs file, because both reach across devices. A file's
+ * private data is its report, once it has one.
+ */
+
+#include <linux/miscdevice.h>
+#include <linux/module.h>
+#include <linux/poll.h>
+
+#include "strict/finding.h"
+#include "strict/node.h"
+#include "strict/report.h"
+#include "verbs/verbs.h"
+
+#ifdef LB_OUT_OF_TREE
+#include "compat/ptrace.h"
+#endif
+
+static struct lb_report *lb_report_in(struct file *file)
+{
+	/* Pairs with lb_node_check(). */
+	return smp_load_acquire(&file->private_data);
+}
+
+static int lb_node_open(struct inode *inode, struct file *file)
+{
+	file->private_data = NULL;
+	return 0;
+}
+
+static int lb_node_release(struct inode *inode, struct file *file)
+{
+	if (file->private_data)
+		lb_report_close(file->private_data);
+	return 0;
+}
+
+static ssize_t lb_node_read(struct file *file, char __user *to, size_t size, loff_t *position)
+{
+	struct lb_report *report = lb_report_in(file);
+	struct lb_report_entry entry;
+
+	if (!report || size < sizeof(entry) || (u64)*position % sizeof(entry))
+		return -EINVAL;
+	if (!lb_report_read(report, (u64)*position / sizeof(entry), &entry))
+		return 0;
+	if (copy_to_user(to, &entry, sizeof(entry)))
+		return -EFAULT;
+	*position += sizeof(entry);
+	return sizeof(entry);
+}
+
+static __poll_t lb_node_poll(struct file *file, poll_table *table)
+{
+	struct lb_report *report = lb_report_in(file);
+
+	if (!report)
+		return EPOLLERR;
+	poll_wait(file, &report->wait, table);
+	return READ_ONCE(report->count) * sizeof(*report->entries) > READ_ONCE(file->f_pos) ?
+	       EPOLLIN | EPOLLRDNORM : 0;
+}
+
+static int lb_node_check(struct file *file)
+{
+	struct lb_report *report = lb_report_open();
+
+	if (IS_ERR(report))
+		return PTR_ERR(report);
+	if (!cmpxchg(&file->private_data, NULL, report))
+		return 0;
+	lb_report_close(report);
+	return -EBUSY;
+}
+
+static int lb_node_suppress(struct lb_report *report, const void __user *from)
+{
+	struct lb_word name;
+	int i;
+
+	if (copy_from_user(&name, from, sizeof(name)))
+		return -EFAULT;
+	for (i = 0; i < LB_NR_FINDINGS; i++)
+		if (!strncmp(name.text, lb_findings[i].name, sizeof(name.text))) {
+			set_bit(i, &report->suppressed);
+			return 0;
+		}
+	return -ENOENT;
+}
+
+static int lb_node_totals(struct lb_report *report, void __user *to)
+{
+	struct lb_report_totals totals;
+
+	spin_lock_irq(&report->lock);
+	totals = report->totals;
+	spin_unlock_irq(&report->lock);
+	return copy_to_user(to, &totals, sizeof(totals)) ? -EFAULT : 0;
+}
+
+static int lb_node_stack(struct lb_report *report, struct lb_entry_stack __user *user)
+{
+	const char *text;
+	u32 index;
+
+	BUILD_BUG_ON(sizeof(user->text) < sizeof_field(struct lb_call_stack, text));
+
+	if (get_user(index, &user->index))
+		return -EFAULT;
+	text = lb_report_stack(report, index);
+	if (!text)
+		return -ENOENT;
+	return copy_to_user(user->text, text, strlen(text) + 1) ? -EFAULT : 0;
+}
+
+static int lb_node_next_qp(struct lb_qp_status __user *user)
+{
+	struct lb_qp_status status;
+	u32 cursor;
+	int err;
+
+	err = get_user(cursor, &user->cursor) ?: lb_next_qp_status(cursor, &status);
+	if (err)
+		return err;
+	return copy_to_user(user, &status, sizeof(status)) ? -EFAULT : 0;
+}
+
+static long lb_node_ioctl(struct file *file, unsigned int command, unsigned long arg)
+{
+	struct lb_report *report = lb_report_in(file);
+
+	switch (command) {
+	case LB_IOCTL_CHECK:
+		return lb_node_check(file);
+	case LB_IOCTL_SUPPRESS:
+		return report ? lb_node_suppress(report, (void __user *)arg) : -EINVAL;
+	case LB_IOCTL_TOTALS:
+		return report ? lb_node_totals(report, (void __user *)arg) : -EINVAL;
+	case LB_IOCTL_ENTRY_STACK:
+		return report ? lb_node_stack(report, (void __user *)arg) : -EINVAL;
+	case LB_IOCTL_NEXT_QP:
+		return lb_node_next_qp((void __user *)arg);
+	default:
+		return -ENOTTY;
+	}
+}
+
+static const struct file_operations lb_node_fops = {
+	.owner = THIS_MODULE,
+	.open = lb_node_open,
+	.release = lb_node_release,
+	.read = lb_node_read,
+	.poll = lb_node_poll,
+	.unlocked_ioctl = lb_node_ioctl,
+	.compat_ioctl = compat_ptr_ioctl,
+};
+
+static struct miscdevice lb_node = {
+	.minor = MISC_DYNAMIC_MINOR,
+	.name = KBUILD_MODNAME,
+	.nodename = LB_NODE,
+	.mode = 0666,
+	.fops = &lb_node_fops,
+};
+
+int __init lb_node_init(void)
+{
+#ifdef LB_OUT_OF_TREE
+	int err = lb_ptrace_init();
+
+	if (err)
+		return err;
+	err = misc_register(&lb_node);
+	if (err)
+		lb_ptrace_exit();
+	return err;
+#else
+	return misc_register(&lb_node);
+#endif
+}
+
+void lb_node_exit(void)
+{
+	misc_deregister(&lb_node);
+#ifdef LB_OUT_OF_TREE
+	lb_ptrace_exit();
+#endif
+}

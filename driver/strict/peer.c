@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The attributes that only packets would put to the test. */
+
+#include "engine/route.h"
+#include "engine/state.h"
+#include "engine/transfer.h"
+#include "strict/strict.h"
+
+#define LB_PSN_MASK 0xffffff
+
+static bool lb_needs_receive(const struct lb_qp *qp, const struct lb_wqe *wqe, u32 peer)
+{
+	return lb_op_takes_recv(wqe->op) && (!lb_qp_is_datagram(qp) || wqe->ud.qp_num == peer);
+}
+
+static bool lb_reaches(const struct lb_qp *qp, const struct lb_wqe *wqe, const struct lb_qp *peer)
+{
+	if (!lb_qp_is_datagram(qp))
+		return !lb_route_check_connected(qp, peer);
+	return !lb_route_check_datagram(qp, &wqe->ud.av, peer) &&
+	       lb_qkey(qp, wqe) == peer->attr.qkey;
+}
+
+/* Whether the request, run now, would be lost or fail for want of a receive. */
+bool lb_peer_lacks_receives(struct lb_qp *qp, u64 serial, int *budget)
+{
+	const struct lb_wqe *wqe = lb_request(qp, serial);
+	u32 number = lb_destination(qp, wqe), receives;
+	struct lb_qp *peer;
+	u64 other;
+
+	if (!lb_op_takes_recv(wqe->op) || (lb_qp_is_reliable(qp) && qp->attr.rnr_retry))
+		return false;
+	/* Each request names an SRQ of its own, so none is counted on. */
+	if (qp->ibqp.qp_type == IB_QPT_XRC_INI)
+		return true;
+	peer = lb_qp_get_peer(qp, number);
+	if (!peer)
+		return false;
+	spin_lock(&peer->lock);
+	/* The sender can tell whether it is held, and must learn nothing of a stranger. */
+	receives = lb_reaches(qp, wqe, peer) ? lb_rq_count(peer->rq) + peer->has_recv : U32_MAX;
+	spin_unlock(&peer->lock);
+	lb_qp_put(peer);
+
+	if (receives > serial - lb_head(qp))
+		return false;
+	*budget -= serial - lb_head(qp);
+	for (other = lb_head(qp); other <= serial; other++)
+		if (lb_needs_receive(qp, lb_request(qp, other), number) && !receives--)
+			return true;
+	return false;
+}
+
+/* A request that waits is vetted at each try, and reported at the first. */
+#define lb_find_once(qp, wqe, cause_, finding, ...) ({				\
+	const struct lb_qp *__waiter = (qp);					\
+										\
+	lb_is_waiting_for(__waiter, cause_) ||					\
+		lb_find_in(__waiter, wqe, finding, __VA_ARGS__);		\
+})
+
+/*
+ * Whether @peer, which is locked and connected, is in the life in which it was last met.
+ * If not, it expects its first PSN, and a request that has not begun is to be vetted again.
+ */
+bool lb_peer_meet(struct lb_qp *qp, const struct lb_qp *peer)
+{
+	struct lb_strict *strict = qp->strict;
+
+	if (strict->peer_serial == peer->serial && strict->peer_resets == peer->resets)
+		return true;
+	strict->peer_serial = peer->serial;
+	strict->peer_resets = peer->resets;
+	strict->psn_heard = 0;
+	return false;
+}
+
+static struct lb_result lb_vet_psn(struct lb_qp *qp, const struct lb_wqe *wqe,
+				   const struct lb_qp *peer)
+{
+	struct lb_strict *strict = qp->strict;
+	u32 sent, expected;
+
+	lb_peer_meet(qp, peer);
+	sent = (qp->attr.sq_psn + strict->psn_sent) & LB_PSN_MASK;
+	expected = (peer->attr.rq_psn + strict->psn_heard) & LB_PSN_MASK;
+
+	/* On UC, a responder takes up any PSN that starts a message. */
+	if (sent != expected && lb_qp_is_reliable(qp) &&
+	    lb_find_once(qp, wqe, LB_CAUSE_PSN_MISMATCH, LB_PSN_MISMATCH,
+			 "sends PSN %u, but QP %u expects %u", sent, peer->ibqp.qp_num, expected))
+		return lb_silence(LB_CAUSE_PSN_MISMATCH);
+	return lb_done();
+}
+
+static bool lb_is_iwarp(const struct lb_qp *qp)
+{
+	return rdma_protocol_iwarp(qp->ibqp.device, LB_PORT);
+}
+
+/* Only a message that is longer than the lower MTU shows the difference. */
+static struct lb_result lb_vet_mtu(struct lb_qp *qp, const struct lb_wqe *wqe, struct lb_qp *peer)
+{
+	u32 own = ib_mtu_enum_to_int(qp->attr.path_mtu);
+	u32 other = ib_mtu_enum_to_int(peer->attr.path_mtu);
+	u32 port = ib_mtu_enum_to_int(min(READ_ONCE(qp->dev->mtu), READ_ONCE(peer->dev->mtu)));
+	bool reads = wqe->op->flags & LB_OP_SCATTERS;
+
+	/* iWARP's QPs have no MTU of their own. */
+	if (min(wqe->length, reads ? other : own) > port && !lb_is_iwarp(qp) &&
+	    lb_find_once(qp, wqe, LB_CAUSE_MTU_MISMATCH, LB_MTU_OVER_PORT,
+			 "posts a %s of %u bytes at a path MTU of %u, but a port's MTU is %u",
+			 lb_opcode_of(wqe), wqe->length, reads ? other : own, port))
+		return lb_silence(LB_CAUSE_MTU_MISMATCH);
+
+	if (own == other || wqe->length <= min(own, other) ||
+	    !lb_find_in(qp, wqe, LB_MTU_MISMATCH,
+			"posts a %s of %u bytes at a path MTU of %u, but that of QP %u is %u",
+			lb_opcode_of(wqe), wqe->length, own, peer->ibqp.qp_num, other))
+		return lb_done();
+	if (reads)
+		return lb_failed(IB_WC_BAD_RESP_ERR, LB_CAUSE_MTU_MISMATCH);
+	return lb_nak(peer, qp, IB_WC_REM_INV_REQ_ERR, LB_CAUSE_MTU_MISMATCH);
+}
+
+static struct lb_result lb_vet_reads(struct lb_qp *qp, u64 serial, struct lb_qp *peer)
+{
+	u32 own = qp->attr.max_rd_atomic, allowed = peer->attr.max_dest_rd_atomic;
+	const struct lb_wqe *wqe = lb_request(qp, serial);
+	u32 reads = lb_record(qp, serial)->reads;
+
+	/* RoCE's CM would have made iWARP's two numbers agree. */
+	if (!(wqe->op->flags & LB_OP_SCATTERS) || (lb_is_iwarp(qp) && (own || allowed)))
+		return lb_done();
+
+	if (!own && lb_find_once(qp, wqe, LB_CAUSE_READ_DEPTH, LB_READS_DISABLED,
+				 "posts a %s, but its max_rd_atomic is 0", lb_opcode_of(wqe)))
+		return lb_result(LB_BUSY, IB_WC_SUCCESS, LB_CAUSE_READ_DEPTH);
+	if (!allowed ?
+	    lb_find_in(qp, wqe, LB_READS_DISABLED,
+		       "posts a %s, but max_dest_rd_atomic of QP %u is 0",
+		       lb_opcode_of(wqe), peer->ibqp.qp_num) :
+	    reads > allowed &&
+	    lb_find_in(qp, wqe, LB_TOO_MANY_READS,
+		       "has %u READs or atomics in flight, as its max_rd_atomic of %u allows, but max_dest_rd_atomic of QP %u is %u",
+		       reads, own, peer->ibqp.qp_num, allowed))
+		return lb_nak(peer, qp, IB_WC_REM_INV_REQ_ERR, LB_CAUSE_READ_DEPTH);
+	return lb_done();
+}
+
+/* A responder looks at a READ's key before it takes what follows. XRC has no PD here. */
+static bool lb_may_be_overtaken(struct lb_qp *qp, const struct lb_wqe *wqe, struct lb_qp *peer)
+{
+	struct lb_access access = lb_remote_access(peer, qp, wqe);
+
+	access.ahead = true;
+	if (wqe->remote_rights & ~peer->attr.qp_access_flags)
+		return false;
+	return lb_qp_is_target(peer) || !wqe->length ||
+	       !lb_key_check(&access, wqe->remote.lkey, wqe->remote.addr, wqe->length);
+}
+
+static struct lb_result lb_vet_connection(struct lb_qp *qp, u64 serial, struct lb_qp *peer)
+{
+	const struct lb_wqe *wqe = lb_request(qp, serial);
+	struct lb_result result = lb_vet_psn(qp, wqe, peer);
+
+	if (lb_is_done(result))
+		result = lb_vet_mtu(qp, wqe, peer);
+	if (lb_is_done(result))
+		result = lb_vet_reads(qp, serial, peer);
+	if (lb_record(qp, serial)->overtaker && !lb_may_be_overtaken(qp, wqe, peer))
+		lb_record(qp, serial)->overtaker = 0;
+	return result;
+}
+
+/* Returns LB_DONE if the request may be tried, which explains any other fault. */
+struct lb_result lb_peer_vet(struct lb_qp *qp, u64 serial)
+{
+	const struct lb_wqe *wqe = lb_request(qp, serial);
+	struct lb_result result = lb_done();
+	struct lb_qp *peer;
+
+	/* The request has had a copy of the address since its post. */
+	if (lb_qp_is_datagram(qp))
+		return lb_record(qp, serial)->existed & BIT(LB_AH_IN_USE) &&
+		       lb_checks(qp->strict->checker, LB_AH_IN_USE) &&
+		       !xa_load(&lb_ahs.entries, wqe->ud.ah_num) &&
+		       !lb_pd_is_orphaned(qp->ibqp.pd) ?
+		       lb_failed(IB_WC_LOC_QP_OP_ERR, LB_CAUSE_BAD_AH) : result;
+
+	peer = wqe->op->kind == LB_OP_LOCAL ? NULL : lb_qp_get_peer(qp, qp->attr.dest_qp_num);
+	if (!peer)
+		return result;
+	spin_lock(&peer->lock);
+	if (!lb_route_check_connected(qp, peer))
+		result = lb_vet_connection(qp, serial, peer);
+	spin_unlock(&peer->lock);
+	lb_qp_put(peer);
+	return result;
+}
+
+/* A request has succeeded, and both ends' PSNs have moved on. */
+void lb_peer_count(struct lb_qp *qp, const struct lb_wqe *wqe)
+{
+	u32 packets;
+
+	if (!lb_qp_is_reliable(qp) || wqe->op->kind == LB_OP_LOCAL)
+		return;
+	packets = lb_packets(qp, wqe->length);
+	qp->strict->psn_sent += packets;
+	qp->strict->psn_heard += packets;
+}

@@ -1,0 +1,267 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A strict QP's queues, which are no larger than was asked, and free slots late. */
+
+#include <linux/slab.h>
+
+#include "strict/strict.h"
+
+/* @qp->sq is set up. The PD says whether the QP is strict; QP1 never is. */
+int lb_strict_create(struct lb_qp *qp, const struct ib_qp_cap *cap, struct ib_udata *udata)
+{
+	struct lb_strict *strict;
+
+	strict = kvzalloc(struct_size(strict, records, qp->sq.ring.mask + 1), GFP_KERNEL_ACCOUNT);
+	if (!strict)
+		return -ENOMEM;
+	strict->checker = lb_checker_of(qp->ibqp.pd);
+	INIT_LIST_HEAD(&strict->hold.waiter.node);
+	qp->strict = strict;
+
+	/* The provider would refuse a request that the ring cannot hold, and tell nobody. */
+	return udata ? lb_sq_ring_init(&qp->sq, &strict->shared, cap->max_send_wr + 1, udata) : 0;
+}
+
+void lb_strict_destroy(struct lb_qp *qp)
+{
+	if (qp->strict)
+		lb_ring_destroy(&qp->strict->shared);
+	kvfree(qp->strict);
+}
+
+/* The kernel's posts go straight to sq.ring. */
+static void lb_count_posts(struct lb_qp *qp)
+{
+	qp->strict->posted += (qp->sq.ring.tail - qp->strict->posted) & qp->sq.ring.mask;
+}
+
+/* Before sq.ring is emptied. What the peer has heard is the peer's, and stays. */
+void lb_strict_reset(struct lb_qp *qp)
+{
+	struct lb_strict *strict = qp->strict;
+	u64 serial;
+
+	lb_count_posts(qp);
+	for (serial = lb_head(qp); serial < strict->examined; serial++)
+		lb_buffers_end_watch(qp, serial);
+	if (strict->shared.offered)
+		lb_sq_discard(&qp->sq, &strict->shared);
+	strict->announced = 0;
+	strict->examined = strict->posted;
+	strict->freed = strict->posted;
+	strict->searched = strict->posted;
+	strict->first_sum.offset = 0;
+	strict->second_sum.offset = 0;
+	strict->psn_sent = 0;
+	lb_hold_end(qp);
+}
+
+/* A slot is free once its own completion, or a later one, has been polled. */
+static void lb_free_slots(struct lb_qp *qp)
+{
+	struct lb_strict *strict = qp->strict;
+	u64 head = lb_head(qp), polled = lb_cq_polled(qp->send_cq);
+
+	for (; strict->searched < head; strict->searched++) {
+		u64 place = lb_record(qp, strict->searched)->cq_place;
+
+		if (place > polled)
+			break;
+		if (place)
+			strict->freed = strict->searched + 1;
+	}
+}
+
+/* The requests that an adapter would not have freed. */
+static u64 lb_outstanding(struct lb_qp *qp)
+{
+	struct lb_strict *strict = qp->strict;
+
+	lb_count_posts(qp);
+	lb_free_slots(qp);
+	return strict->posted - strict->freed + strict->announced;
+}
+
+/* Whether @outstanding requests overflow the queue. @last is the latest of them. */
+static bool lb_overflows(struct lb_qp *qp, u64 outstanding, const struct lb_label *last)
+{
+	struct lb_strict *strict = qp->strict;
+
+	/* A failed QP's users post to drain it, whatever is outstanding. */
+	if (outstanding <= qp->cap.max_send_wr || READ_ONCE(qp->state) == IB_QPS_ERR)
+		return false;
+	return lb_find(strict->checker, LB_SEND_QUEUE_OVERFLOW, qp->ibqp.qp_num, last,
+		       "has %llu requests outstanding, and max_send_wr is %u; %llu have ended with no completion polled",
+		       outstanding, qp->cap.max_send_wr, lb_head(qp) - strict->freed);
+}
+
+/* For the kernel's requests, before they are queued. */
+bool lb_strict_overflows(struct lb_qp *qp, const struct ib_send_wr *wr)
+{
+	u64 outstanding = lb_outstanding(qp);
+
+	for (; wr; wr = wr->next)
+		outstanding++;
+	return lb_overflows(qp, outstanding, &(struct lb_label) {});
+}
+
+/*
+ * For a doorbell: accept what a process has posted since the last. If that is too much,
+ * drop all of it, or with @partly return how many requests are to be taken back.
+ */
+int lb_strict_announce(struct lb_qp *qp, bool partly)
+{
+	struct lb_strict *strict = qp->strict;
+	struct lb_ring *shared = &strict->shared;
+	u32 count = lb_ring_count(shared), fresh = count - strict->announced, judged = fresh;
+	struct lb_wqe last;
+	u64 before;
+
+	if (READ_ONCE(qp->state) < IB_QPS_RTS || count <= strict->announced)
+		return 0;
+	before = lb_outstanding(qp);
+	if (partly && before + fresh > qp->cap.max_send_wr)
+		judged = max_t(u64, qp->cap.max_send_wr, before) - before + 1;
+	lb_slot_read_header(&qp->sq.rules, &last,
+			    lb_ring_slot(shared, shared->head + strict->announced + judged - 1));
+
+	if (lb_overflows(qp, before + judged, &last.label)) {
+		if (partly) {
+			strict->announced += judged - 1;
+			return fresh - (judged - 1);
+		}
+		/* Behind others that are accepted and not yet copied, they cannot be taken out. */
+		if (!strict->announced) {
+			lb_sq_pop(&qp->sq, shared, count);
+			return -ENOMEM;
+		}
+	}
+	strict->announced = count;
+	return 0;
+}
+
+/* Copy a process's next request to sq.ring. Returns false if there is no room. */
+static bool lb_import(struct lb_qp *qp)
+{
+	struct lb_strict *strict = qp->strict;
+	struct lb_wqe *wqe = lb_ring_claim(&qp->sq.ring, 0);
+	const void *slot = lb_ring_slot(&strict->shared, strict->shared.head);
+
+	if (!wqe)
+		return false;
+	lb_slot_read_header(&qp->sq.rules, wqe, slot);
+	lb_record(qp, strict->posted)->flaw = lb_wqe_prepare(qp, wqe, slot);
+	lb_sq_pop(&qp->sq, &strict->shared, 1);
+	lb_ring_push(&qp->sq.ring, 1);
+	strict->announced--;
+	strict->posted++;
+	return true;
+}
+
+/* Returns once the request at the mark has passed it, or the slice is used up. */
+static void lb_examine(struct lb_qp *qp, struct lb_runner *runner)
+{
+	struct lb_strict *strict = qp->strict;
+	u64 serial = strict->examined;
+	struct lb_record *record = lb_record(qp, serial);
+	bool sound;
+
+	if (!strict->first_sum.offset)
+		*record = (struct lb_record) {
+			.flaw = strict->shared.offered ? record->flaw :
+				lb_wqe_prepare(qp, lb_request(qp, serial), NULL),
+		};
+	sound = lb_is_done(record->flaw) && READ_ONCE(qp->state) != IB_QPS_ERR;
+	if (sound && !strict->first_sum.offset)
+		lb_buffers_examine(qp, serial, &runner->budget);
+	if (sound && !lb_buffers_sum(qp, serial, runner))
+		return;
+
+	strict->first_sum.offset = 0;
+	strict->examined++;
+	/* Running late would give a late receiver time, and hide its mistake. */
+	if (READ_ONCE(qp->state) != IB_QPS_RTS ||
+	    (sound && lb_peer_lacks_receives(qp, serial, &runner->budget)))
+		lb_hold_end(qp);
+	else
+		lb_hold_begin(qp);
+}
+
+/* Take in and examine what has been posted. Returns false if that takes the whole slice. */
+bool lb_strict_admit(struct lb_qp *qp, struct lb_runner *runner)
+{
+	struct lb_strict *strict = qp->strict;
+
+	for (; runner->budget > 0; runner->budget -= LB_REQUEST_COST) {
+		lb_count_posts(qp);
+		if (strict->examined == strict->posted) {
+			if (!strict->announced)
+				break;
+			/* Only an overflow that is let pass can fill the ring. */
+			if (!lb_import(qp)) {
+				lb_hold_end(qp);
+				break;
+			}
+		}
+		/* It also takes the slots of requests that were not free. */
+		if (strict->posted - strict->freed > qp->sq.ring.mask) {
+			strict->freed = strict->posted - qp->sq.ring.mask;
+			strict->searched = max(strict->searched, strict->freed);
+		}
+		lb_examine(qp, runner);
+	}
+	return runner->budget > 0;
+}
+
+/* A flush is let pass, as programs that are closing often leave no room for it. */
+static void lb_check_cq(struct lb_qp *qp, struct lb_cq *cq, const struct lb_label *post,
+			enum ib_wc_status status)
+{
+	int size = READ_ONCE(cq->ibcq.cqe);
+
+	if (status == IB_WC_WR_FLUSH_ERR || cq->ignore_overrun || lb_cq_backlog(cq) < size)
+		return;
+	if (lb_find(qp->strict->checker, LB_CQ_OVERRUN, qp->ibqp.qp_num, post,
+		    "completes a request, but all %d entries of CQ %u wait to be polled",
+		    size, cq->entry->id))
+		lb_cq_fail(cq);
+}
+
+/* The request at the head is about to complete. */
+void lb_strict_complete_send(struct lb_qp *qp, enum ib_wc_status status, enum lb_cause cause)
+{
+	const struct lb_wqe *wqe = qp->sq.wqe;
+	u64 serial = lb_head(qp);
+
+	lb_buffers_end_watch(qp, serial);
+	qp->strict->second_sum.offset = 0;
+	if (qp->strict->announced)
+		lb_qp_schedule(qp);
+
+	if (!status)
+		lb_peer_count(qp, wqe);
+	else if (cause != LB_CAUSE_FLUSHED && !lb_buffers_blame(qp, serial, cause))
+		lb_tell_error(&qp->ibqp, qp->attr.dest_qp_num, &wqe->label, lb_opcode_of(wqe),
+			      lb_name(&lb_status_names, status), cause);
+
+	if (status || wqe->flags & IB_SEND_SIGNALED) {
+		lb_check_cq(qp, qp->send_cq, &wqe->label, status);
+		/* Another QP may come between. The slot is then freed early, never late. */
+		lb_record(qp, serial)->cq_place = READ_ONCE(qp->send_cq->pushed) + 1;
+	}
+}
+
+/* The receive that the QP has taken is about to complete. */
+void lb_strict_complete_recv(struct lb_qp *qp, const struct ib_wc *wc)
+{
+	u32 posted = lb_qp_shares_receives(qp) || wc->status ? 0 : lb_rq_count(qp->rq) + 1;
+
+	if (posted > qp->cap.max_recv_wr)
+		lb_find_in(qp, qp->recv, LB_RECV_QUEUE_OVERFLOW,
+			   "has %u receives posted, and max_recv_wr is %u",
+			   posted, qp->cap.max_recv_wr);
+	if (wc->status && wc->vendor_err != LB_CAUSE_FLUSHED &&
+	    !lb_buffers_blame_recv(qp, wc->vendor_err))
+		lb_tell_error(&qp->ibqp, 0, &qp->recv->label, "receive",
+			      lb_name(&lb_status_names, wc->status), wc->vendor_err);
+	lb_check_cq(qp, qp->recv_cq, &qp->recv->label, wc->status);
+}

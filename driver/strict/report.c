@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include <linux/cred.h>
+#include <linux/nospec.h>
+#include <linux/ptrace.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+#include <linux/workqueue.h>
+#include <linux/xarray.h>
+
+#include "strict/report.h"
+
+#ifdef LB_OUT_OF_TREE
+#include "compat/ptrace.h"
+#endif
+
+/* By the address of the owner's struct pid, which unlike its number is held. */
+static DEFINE_XARRAY_FLAGS(lb_reports, XA_FLAGS_ACCOUNT);
+
+/* The calling process becomes the owner, and can own only one at a time. */
+struct lb_report *lb_report_open(void)
+{
+	struct lb_report *report = kvzalloc(sizeof(*report), GFP_KERNEL_ACCOUNT);
+	int err;
+
+	if (!report)
+		return ERR_PTR(-ENOMEM);
+	kref_init(&report->users);
+	init_waitqueue_head(&report->wait);
+	spin_lock_init(&report->lock);
+	report->owner = get_pid(task_tgid(current));
+	report->cred = get_current_cred();
+
+	err = xa_insert(&lb_reports, (unsigned long)report->owner, report, GFP_KERNEL);
+	if (!err)
+		return report;
+	lb_report_put(report);
+	return ERR_PTR(err);
+}
+
+/* A process that lives on fails no more for mistakes that nobody would hear of. */
+void lb_report_close(struct lb_report *report)
+{
+	xa_erase(&lb_reports, (unsigned long)report->owner);
+	WRITE_ONCE(report->suppressed, ULONG_MAX);
+	lb_report_put(report);
+}
+
+static void lb_report_free(struct kref *users)
+{
+	struct lb_report *report = container_of(users, struct lb_report, users);
+	u32 i;
+
+	for (i = 0; i < report->count; i++)
+		lb_stack_put(report->stacks[i]);
+	put_pid(report->owner);
+	put_cred(report->cred);
+	kvfree_rcu(report, rcu);
+}
+
+void lb_report_put(struct lb_report *report)
+{
+	kref_put(&report->users, lb_report_free);
+}
+
+struct lb_inspection {
+	struct work_struct work;
+	const struct cred *cred;
+	struct task_struct *task;
+	bool allowed;
+};
+
+static void lb_inspect(struct work_struct *work)
+{
+	struct lb_inspection *inspection = container_of(work, struct lb_inspection, work);
+	const struct cred *own = override_creds(inspection->cred);
+
+	inspection->allowed = ptrace_may_access(inspection->task, PTRACE_MODE_READ_FSCREDS);
+	revert_creds(own);
+}
+
+/*
+ * A report shows addresses and keys, so its owner needs the right to read the process's
+ * /proc/PID/maps. A worker asks for that, as any task may look at its own process.
+ */
+static bool lb_report_covers_current(const struct lb_report *report)
+{
+	struct lb_inspection inspection = { .cred = report->cred, .task = current };
+
+	/* An exec keeps the process, but gives it new credentials. */
+	if (report->owner == task_tgid(current) && report->cred == current_cred())
+		return true;
+	INIT_WORK_ONSTACK(&inspection.work, lb_inspect);
+	queue_work(system_long_wq, &inspection.work);
+	flush_work(&inspection.work);
+	destroy_work_on_stack(&inspection.work);
+	return inspection.allowed;
+}
+
+static void lb_report_count(struct lb_report *report, bool checked)
+{
+	spin_lock_irq(&report->lock);
+	report->totals.checked += checked;
+	report->totals.unchecked += !checked;
+	spin_unlock_irq(&report->lock);
+}
+
+/* Get the reports of the calling process and its ancestors, nearest first. */
+static unsigned int lb_reports_of_ancestors(struct lb_report **reports)
+{
+	struct lb_report *report;
+	struct task_struct *task;
+	unsigned int count = 0;
+
+	rcu_read_lock();
+	for (task = current; task->pid; task = rcu_dereference(task->real_parent)) {
+		report = xa_load(&lb_reports, (unsigned long)task_tgid(task));
+		if (report && count == LB_MAX_NESTED)
+			lb_report_count(report, false);
+		else if (report && kref_get_unless_zero(&report->users))
+			reports[count++] = report;
+	}
+	rcu_read_unlock();
+	return count;
+}
+
+/*
+ * The calling process opens a device. Get the reports that it belongs to, up to
+ * LB_MAX_NESTED, and return their number. A check within another hides nothing from it.
+ */
+unsigned int lb_reports_join(struct lb_report **reports)
+{
+	unsigned int found = xa_empty(&lb_reports) ? 0 : lb_reports_of_ancestors(reports);
+	unsigned int i, count = 0;
+
+	for (i = 0; i < found; i++) {
+		bool covered = lb_report_covers_current(reports[i]);
+
+		lb_report_count(reports[i], covered);
+		if (covered)
+			reports[count++] = reports[i];
+		else
+			lb_report_put(reports[i]);
+	}
+	return count;
+}
+
+/* Count an occurrence. If it is the first, return its entry for the caller to fill. */
+struct lb_report_entry *lb_report_begin(struct lb_report *report, const void *kind,
+					pid_t pid, bool finding)
+{
+	struct lb_report_entry *entry;
+	u32 i;
+
+	lockdep_assert_held(&report->lock);
+
+	for (i = 0; i < report->count; i++)
+		if (report->kinds[i] == kind && report->entries[i].pid == pid) {
+			report->entries[i].count++;
+			return NULL;
+		}
+
+	if ((finding ? report->findings : report->count - report->findings) == LB_REPORT_ROOM) {
+		report->totals.lost_findings += finding;
+		report->totals.lost_errors += !finding;
+		return NULL;
+	}
+	report->findings += finding;
+	report->kinds[i] = kind;
+	entry = &report->entries[i];
+	entry->count = 1;
+	entry->pid = pid;
+	entry->flags = finding ? LB_ENTRY_IS_FINDING : 0;
+	WRITE_ONCE(report->count, i + 1);
+	wake_up_interruptible(&report->wait);
+	return entry;
+}
+
+bool lb_report_read(struct lb_report *report, u64 index, struct lb_report_entry *entry)
+{
+	bool exists;
+
+	spin_lock_irq(&report->lock);
+	exists = index < report->count;
+	if (exists)
+		*entry = report->entries[array_index_nospec(index, ARRAY_SIZE(report->entries))];
+	spin_unlock_irq(&report->lock);
+	return exists;
+}
+
+/* The call stack of an entry's post, or NULL. It lasts as long as the report. */
+const char *lb_report_stack(struct lb_report *report, u32 index)
+{
+	struct lb_stack *stack = NULL;
+
+	spin_lock_irq(&report->lock);
+	if (index < report->count)
+		stack = report->stacks[array_index_nospec(index, ARRAY_SIZE(report->stacks))];
+	spin_unlock_irq(&report->lock);
+	return stack ? stack->text : NULL;
+}

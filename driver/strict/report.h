@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What one "rdma-loopback check" has been told, and which processes tell it. */
+#ifndef LB_STRICT_REPORT_H
+#define LB_STRICT_REPORT_H
+
+#include <linux/kref.h>
+#include <linux/wait.h>
+#include <rdma/rdma_user_loopback.h>
+
+#include "strict/stack.h"
+
+/* There is room for this many of each, so that errors cannot crowd findings out. */
+#define LB_REPORT_ROOM		256
+#define LB_REPORT_SENTENCES	64
+#define LB_SENTENCE_SIZE	128
+
+/* To checks that lie further out than this many, a process is unchecked. */
+#define LB_MAX_NESTED		8
+
+/* What lb_explain() last said about a QP, until a request ends with that cause. */
+struct lb_sentence {
+	u32 qp_num;
+	u32 cause;
+	char text[LB_SENTENCE_SIZE];
+};
+
+/**
+ * struct lb_report - the findings of a process and its descendants
+ * @users: the file, and each checker
+ * @rcu: a lookup, or a refusal, can come upon a report that is going
+ * @owner: that process
+ * @cred: its credentials
+ * @suppressed: a bit for each finding that is not looked for
+ * @wait: for a new entry
+ * @lock: guards the rest; no lock but @wait's is taken under it
+ * @totals: as the ABI has them
+ * @count: of @entries
+ * @findings: how many of those are findings
+ * @kinds: for each entry, what makes another from its process a repeat
+ * @entries: in the order of their first times
+ * @stacks: for each entry, that of its post or NULL
+ * @sentences: by QP number
+ */
+struct lb_report {
+	struct kref users;
+	struct rcu_head rcu;
+	struct pid *owner;
+	const struct cred *cred;
+	unsigned long suppressed;
+	wait_queue_head_t wait;
+
+	spinlock_t lock;	/* see above */
+	struct lb_report_totals totals;
+	u32 count;
+	u32 findings;
+	const void *kinds[2 * LB_REPORT_ROOM];
+	struct lb_report_entry entries[2 * LB_REPORT_ROOM];
+	struct lb_stack *stacks[2 * LB_REPORT_ROOM];
+	struct lb_sentence sentences[LB_REPORT_SENTENCES];
+};
+
+struct lb_report *lb_report_open(void);
+void lb_report_close(struct lb_report *report);
+unsigned int lb_reports_join(struct lb_report **reports);
+void lb_report_put(struct lb_report *report);
+
+struct lb_report_entry *lb_report_begin(struct lb_report *report, const void *kind,
+					pid_t pid, bool finding);
+bool lb_report_read(struct lb_report *report, u64 index, struct lb_report_entry *entry);
+const char *lb_report_stack(struct lb_report *report, u32 index);
+
+#endif /* LB_STRICT_REPORT_H */

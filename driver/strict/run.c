@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * What strict mode adds to the requester's step. The request at the head was prepared as it
+ * was posted. Before it runs, its source is compared and its peer is vetted, and later
+ * requests that lack a fence may overtake it.
+ */
+
+#include "capture/packets.h"
+#include "strict/strict.h"
+
+/* What lb_wqe_prepare() has made of the request at the head. */
+struct lb_result lb_strict_flaw(const struct lb_qp *qp)
+{
+	return lb_record(qp, lb_head(qp))->flaw;
+}
+
+/* Whether the request at the head has overtaken a READ, and needs only its completion. */
+bool lb_strict_has_run(const struct lb_qp *qp)
+{
+	return lb_record(qp, lb_head(qp))->ran;
+}
+
+static bool lb_has_begun(const struct lb_progress *progress)
+{
+	return progress->offset || progress->landed || progress->applied;
+}
+
+/* Returns false if this needs another slice. */
+bool lb_strict_compare(struct lb_qp *qp, struct lb_runner *runner)
+{
+	return lb_has_begun(&qp->sq.progress) || lb_buffers_compare(qp, lb_head(qp), runner);
+}
+
+/* For the request at the head: the next that is to overtake it, or else itself. */
+static u64 lb_next_to_run(struct lb_qp *qp, u64 serial, int *budget)
+{
+	struct lb_record *read = lb_record(qp, serial);
+	u64 last = min(read->overtaker, qp->strict->released - 1), next;
+
+	for (next = max(serial, read->overtaken_to) + 1; next <= last; next++) {
+		const struct lb_record *record = lb_record(qp, next);
+		u32 flags = lb_request(qp, next)->op->flags;
+
+		if (!lb_is_done(record->flaw) || !(flags & (LB_OP_GATHERS | LB_OP_SCATTERS)))
+			break;
+		if (flags & LB_OP_GATHERS && !record->ran)
+			return next;
+		read->overtaken_to = next;
+		*budget -= LB_COMPARISON_COST;
+	}
+	read->overtaker = 0;
+	return serial;
+}
+
+/* Set *@wqe to the request that is to run now, or return why the one at the head may not. */
+struct lb_result lb_strict_choose(struct lb_qp *qp, struct lb_runner *runner, struct lb_wqe **wqe)
+{
+	struct lb_progress *progress = &qp->sq.progress;
+	u64 serial = lb_head(qp);
+	struct lb_result result;
+
+	if (!lb_has_begun(progress)) {
+		progress->ahead = false;
+		result = lb_peer_vet(qp, serial);
+		if (!lb_is_done(result)) {
+			if (lb_wire_is_tapped())
+				lb_wire_refusal(qp, qp->sq.wqe, result);
+			return result;
+		}
+		qp->strict->running = lb_next_to_run(qp, serial, &runner->budget);
+		progress->ahead = qp->strict->running != serial;
+	}
+	*wqe = lb_request(qp, qp->strict->running);
+	return lb_done();
+}
+
+/* One that fails ahead of its turn ends the overtaking, and is tried again in its turn. */
+void lb_strict_end_overtaking(struct lb_qp *qp, struct lb_result result)
+{
+	qp->sq.progress = (struct lb_progress) {};
+	if (lb_is_done(result))
+		lb_record(qp, qp->strict->running)->ran = true;
+	else
+		lb_record(qp, lb_head(qp))->overtaker = 0;
+}

@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What a QP is doing, for "rdma-loopback status" and "rdma -dd resource show qp". */
+
+#include <linux/cred.h>
+#include <linux/pid_namespace.h>
+#include <net/netlink.h>
+#include <rdma/restrack.h>
+
+#include "engine/route.h"
+#include "strict/strict.h"
+#include "verbs/verbs.h"
+
+#define lb_set_word(word, from) strscpy((word).text, from, sizeof(struct lb_word))
+
+/* A wr_id is often a pointer. A container's root is the host's, but has no PIDs there. */
+static bool lb_may_see(const struct lb_qp *qp, bool admin)
+{
+	return admin || (qp->user && uid_eq(qp->uid, current_euid()) && pid_vnr(qp->owner));
+}
+
+static bool lb_is_admin(void)
+{
+	return ns_capable_noaudit(&init_user_ns, CAP_SYS_PTRACE) &&
+	       task_active_pid_ns(current) == &init_pid_ns;
+}
+
+/* The core tells every user of each QP's state and process. */
+static void lb_describe_peer(struct lb_qp *qp, struct lb_qp_status *status)
+{
+	struct lb_qp *peer;
+
+	if (lb_qp_is_datagram(qp) || !qp->attr.dest_qp_num)
+		return;
+	status->peer_qp_num = qp->attr.dest_qp_num;
+	peer = lb_qp_get(qp->attr.dest_qp_num);
+	if (!peer)
+		return;
+
+	spin_lock(&peer->lock);
+	if (lb_route_leads_to(qp, peer)) {
+		status->peer_pid = pid_vnr(peer->owner);
+		lb_set_word(status->peer_state, lb_name(&lb_state_names, peer->state));
+	}
+	spin_unlock(&peer->lock);
+	lb_qp_put(peer);
+}
+
+static void lb_describe_wait(const struct lb_qp *qp, struct lb_qp_status *status)
+{
+	const struct lb_sq *sq = &qp->sq;
+
+	if (!sq->wqe || !sq->wait.cause)
+		return;
+	status->wr_id = qp->user ? sq->wqe->label.wr_id : 0;
+	status->waited_ms = ktime_ms_delta(ktime_get(), sq->wait.since);
+	lb_set_word(status->opcode, lb_opcode_of(sq->wqe));
+	lb_set_word(status->cause, lb_name(&lb_cause_names, sq->wait.cause));
+}
+
+/* Those of an XRC target are of the SRQ that it has used last. */
+static void lb_describe_receives(struct lb_qp *qp, struct lb_qp_status *status)
+{
+	spin_lock(&qp->lock);
+	status->receives = lb_rq_count(qp->rq);
+	status->max_receives = qp->cap.max_recv_wr;
+	if (lb_qp_shares_receives(qp)) {
+		status->flags |= LB_QP_HAS_SRQ;
+		/* A resize of the SRQ gives the old size or the new. */
+		status->max_receives = data_race(qp->rq->ring.mask);
+	}
+	if (qp->recv_cq && qp->ibqp.qp_type != IB_QPT_XRC_INI)
+		status->recv_cq_entries = lb_cq_backlog(qp->recv_cq);
+	spin_unlock(&qp->lock);
+}
+
+/* If the caller may see @qp, fills all of a zeroed @status but its cursor. */
+static bool lb_describe_qp(struct lb_qp *qp, bool admin, struct lb_qp_status *status)
+{
+	static const char * const types[] = {
+		[IB_QPT_GSI] = "GSI", [IB_QPT_RC] = "RC", [IB_QPT_UC] = "UC", [IB_QPT_UD] = "UD",
+		[IB_QPT_XRC_INI] = "XRC_SEND", [IB_QPT_XRC_TGT] = "XRC_RECV",
+	};
+
+	if (!lb_may_see(qp, admin))
+		return false;
+	status->flags = (qp->user ? 0 : LB_QP_OF_KERNEL) | (qp->strict ? LB_QP_IS_STRICT : 0);
+	status->qp_num = qp->ibqp.qp_num;
+	status->pid = pid_vnr(qp->owner);
+	status->max_sends = qp->cap.max_send_wr;
+	strscpy(status->device, qp->ibqp.device->name, sizeof(status->device));
+	lb_set_word(status->type, types[qp->ibqp.qp_type]);
+
+	spin_lock_irq(&qp->sq.lock);
+	lb_set_word(status->state, lb_name(&lb_state_names, READ_ONCE(qp->state)));
+	status->sends = lb_ring_peek_count(&qp->sq.ring);
+	status->send_cq_entries = qp->send_cq ? lb_cq_backlog(qp->send_cq) : 0;
+	lb_describe_receives(qp, status);
+	lb_describe_wait(qp, status);
+	lb_describe_peer(qp, status);
+	spin_unlock_irq(&qp->sq.lock);
+	return true;
+}
+
+/* Describe the first QP after @cursor that the caller may see. */
+int lb_next_qp_status(u32 cursor, struct lb_qp_status *status)
+{
+	bool admin = lb_is_admin(), found = false;
+	unsigned long id = cursor;
+	struct lb_qp *qp;
+
+	memset(status, 0, sizeof(*status));
+	do {
+		lb_keep_cpu();
+		qp = lb_table_get_next(&lb_qps, &id, XA_PRESENT);
+		if (qp) {
+			found = lb_describe_qp(qp, admin, status);
+			lb_qp_put(qp);
+		}
+		lb_release_cpu();
+		cond_resched();
+	} while (qp && !found);
+	status->cursor = id;
+	return found ? 0 : -ENOENT;
+}
+
+static bool lb_put_status(struct sk_buff *msg, const struct lb_qp_status *status)
+{
+	if (rdma_nl_put_driver_u32(msg, "sends", status->sends) ||
+	    rdma_nl_put_driver_u32(msg, "max-sends", status->max_sends) ||
+	    rdma_nl_put_driver_u32(msg, "receives", status->receives) ||
+	    rdma_nl_put_driver_u32(msg, "max-receives", status->max_receives) ||
+	    rdma_nl_put_driver_u32(msg, "send-cq-entries", status->send_cq_entries) ||
+	    rdma_nl_put_driver_u32(msg, "recv-cq-entries", status->recv_cq_entries))
+		return false;
+	if (*status->peer_state.text &&
+	    (rdma_nl_put_driver_string(msg, "peer-state", status->peer_state.text) ||
+	     rdma_nl_put_driver_u32(msg, "peer-pid", status->peer_pid)))
+		return false;
+	return !*status->cause.text ||
+	       !(rdma_nl_put_driver_string(msg, "waiting", status->opcode.text) ||
+		 rdma_nl_put_driver_u64_hex(msg, "wr-id", status->wr_id) ||
+		 rdma_nl_put_driver_string(msg, "cause", status->cause.text) ||
+		 rdma_nl_put_driver_u64(msg, "waited-ms", status->waited_ms));
+}
+
+/* Netlink runs this in the task that asks, and on older kernels even for a destroyed QP. */
+int lb_fill_res_qp_entry(struct sk_buff *msg, struct ib_qp *ibqp)
+{
+	bool admin = lb_is_admin(), found = false;
+	struct lb_qp_status status = {};
+	struct nlattr *table;
+	struct lb_qp *qp;
+
+	lb_keep_cpu();
+	qp = lb_qp_get(ibqp->qp_num);
+	if (qp) {
+		found = &qp->ibqp == ibqp && lb_describe_qp(qp, admin, &status);
+		lb_qp_put(qp);
+	}
+	lb_release_cpu();
+	if (!found)
+		return 0;
+
+	table = nla_nest_start(msg, RDMA_NLDEV_ATTR_DRIVER);
+	if (!table)
+		return -EMSGSIZE;
+	if (!lb_put_status(msg, &status)) {
+		nla_nest_cancel(msg, table);
+		return -EMSGSIZE;
+	}
+	nla_nest_end(msg, table);
+	return 0;
+}

@@ -1,0 +1,202 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Strict mode's view of a QP. Its requests have serial numbers, whose low bits
+ * are their slots, and pass these marks in this order:
+ *
+ *	posted     in sq.ring, to which a process's requests are copied
+ *	examined   checked, and their sources summed
+ *	released   no longer held back
+ *	(head)     completed
+ *	freed      known by their owner to be complete, as an adapter requires
+ *
+ * Each mark is the serial of the first request that has not passed it. A slot is
+ * not used again until it is freed, so a request can be read until then.
+ */
+#ifndef LB_STRICT_STRICT_H
+#define LB_STRICT_STRICT_H
+
+#include <linux/xxhash.h>
+
+#include "engine/runner.h"
+#include "engine/sq.h"
+#include "strict/checker.h"
+#include "strict/trap.h"
+#include "trace/names.h"
+
+/* What a comparison of two SGEs costs, where a byte that is copied costs 1. */
+#define LB_COMPARISON_COST 16
+
+/**
+ * struct lb_record - what is known of a request, besides its slot
+ * @sum: of its source, when it was examined
+ * @cq_place: at most the place of its completion in the CQ's count, or 0 for none
+ * @watch: its turn at the checker's watch, or 0
+ * @overtaker: for a READ, the last request that is to run before it, or 0
+ * @overtaken_to: and the last that has run, or is not to
+ * @flaw: what lb_wqe_prepare() made of it
+ * @existed: a bit for each finding that the loss of an object would be
+ * @reads: the READs and atomics in flight with it, and itself
+ * @summed: @sum is still to be compared
+ * @by_address: its local addresses mean the same as those of others with this
+ * @ran: it has overtaken a READ, and only its completion is left
+ */
+struct lb_record {
+	u64 sum;
+	u64 cq_place;
+	u64 watch;
+	u64 overtaker;
+	u64 overtaken_to;
+	struct lb_result flaw;
+	u32 existed;
+	u8 reads;
+	bool summed;
+	bool by_address;
+	bool ran;
+};
+
+/* A sum that takes more than one slice. @state means nothing while @offset is 0. */
+struct lb_sum {
+	struct xxh64_state state;
+	u32 offset;
+};
+
+/**
+ * struct lb_hold - how long the requests that are not released stay so
+ * @waiter: for a poll of the send CQ
+ * @poster: the thread that posted the first of them, or NULL
+ * @began: when it did, or 0 while nothing is held
+ * @tick: when the current nap ends
+ * @nap: its length
+ * @spent: the naps in which the poster had its chance to make a mistake
+ * @limit: of @spent
+ * @runtime: the poster's CPU time when the nap began
+ * @doorbells: those that are under way, whose threads have had no such chance
+ * @trapped: the CQ's trap has been set for this hold
+ */
+struct lb_hold {
+	struct lb_trap_waiter waiter;
+	struct pid *poster;
+	ktime_t began;
+	ktime_t tick;
+	s64 nap;
+	s64 spent;
+	s64 limit;
+	u64 runtime;
+	u32 doorbells;
+	bool trapped;
+};
+
+/**
+ * struct lb_strict - the strict part of a QP, under its sq.lock
+ * @checker: its PD's
+ * @shared: the ring that a process posts to
+ * @announced: requests in @shared that a doorbell has accepted
+ * @examined: see above
+ * @released: see above
+ * @freed: see above
+ * @searched: no request from @freed to here has a completion
+ * @posted: see above
+ * @running: the request that sq.progress is of, once there is any
+ * @hold: of the requests from @released on
+ * @first_sum: of the request at @examined
+ * @second_sum: of the request at the head
+ * @reads: the serials of the latest READs and atomics
+ * @nr_reads: how many there have been
+ * @nr_fenced: and how many when the last fence was posted
+ * @peer_serial: the QP that @psn_heard is of
+ * @peer_resets: and which of its lives
+ * @psn_heard: packets that it has had from this QP
+ * @psn_sent: packets since this QP's own reset
+ * @records: by slot
+ */
+struct lb_strict {
+	struct lb_checker *checker;
+	struct lb_ring shared;
+	u32 announced;
+	u64 posted;
+	u64 examined;
+	u64 released;
+	u64 freed;
+	u64 searched;
+	u64 running;
+	struct lb_hold hold;
+	struct lb_sum first_sum;
+	struct lb_sum second_sum;
+	u64 reads[LB_MAX_RD_ATOMIC];
+	u64 nr_reads;
+	u64 nr_fenced;
+	u64 peer_serial;
+	u32 peer_resets;
+	u32 psn_heard;
+	u32 psn_sent;
+	struct lb_record records[];
+};
+
+static inline struct lb_record *lb_record(const struct lb_qp *qp, u64 serial)
+{
+	return &qp->strict->records[serial & qp->sq.ring.mask];
+}
+
+static inline struct lb_wqe *lb_request(const struct lb_qp *qp, u64 serial)
+{
+	return lb_ring_slot(&qp->sq.ring, serial);
+}
+
+static inline u64 lb_head(const struct lb_qp *qp)
+{
+	u64 posted = qp->strict->posted;
+
+	return posted - ((posted - qp->sq.ring.head) & qp->sq.ring.mask);
+}
+
+static inline const char *lb_opcode_of(const struct lb_wqe *wqe)
+{
+	return lb_name(&lb_opcode_names, wqe->opcode);
+}
+
+#define lb_find_in(qp, wqe, finding, ...) ({					\
+	const struct lb_qp *__qp = (qp);					\
+										\
+	lb_find(__qp->strict->checker, finding, __qp->ibqp.qp_num,		\
+		&(wqe)->label, __VA_ARGS__);					\
+})
+
+/* strict_queue.c: the way from mark to mark, and the sizes of queues */
+int lb_strict_create(struct lb_qp *qp, const struct ib_qp_cap *cap, struct ib_udata *udata);
+void lb_strict_destroy(struct lb_qp *qp);
+void lb_strict_reset(struct lb_qp *qp);
+bool lb_strict_overflows(struct lb_qp *qp, const struct ib_send_wr *wr);
+int lb_strict_announce(struct lb_qp *qp, bool partly);
+bool lb_strict_admit(struct lb_qp *qp, struct lb_runner *runner);
+void lb_strict_complete_send(struct lb_qp *qp, enum ib_wc_status status, enum lb_cause cause);
+void lb_strict_complete_recv(struct lb_qp *qp, const struct ib_wc *wc);
+
+/* strict_run.c: the requester's hooks */
+struct lb_result lb_strict_flaw(const struct lb_qp *qp);
+bool lb_strict_has_run(const struct lb_qp *qp);
+bool lb_strict_compare(struct lb_qp *qp, struct lb_runner *runner);
+struct lb_result lb_strict_choose(struct lb_qp *qp, struct lb_runner *runner, struct lb_wqe **wqe);
+void lb_strict_end_overtaking(struct lb_qp *qp, struct lb_result result);
+
+/* strict_hold.c: running requests as late as an adapter might */
+void lb_hold_begin(struct lb_qp *qp);
+void lb_hold_end(struct lb_qp *qp);
+bool lb_hold_goes_on(struct lb_qp *qp);
+void lb_hold_rewind(struct lb_qp *qp);
+
+/* strict_buffers.c: what happens to a request's memory and objects meanwhile */
+void lb_buffers_examine(struct lb_qp *qp, u64 serial, int *budget);
+bool lb_buffers_sum(struct lb_qp *qp, u64 serial, struct lb_runner *runner);
+bool lb_buffers_compare(struct lb_qp *qp, u64 serial, struct lb_runner *runner);
+u64 lb_buffers_claim_watch(struct lb_qp *qp, u64 *addr, u32 *length);
+void lb_buffers_end_watch(struct lb_qp *qp, u64 serial);
+bool lb_buffers_blame(struct lb_qp *qp, u64 serial, enum lb_cause cause);
+bool lb_buffers_blame_recv(struct lb_qp *qp, enum lb_cause cause);
+
+/* strict_peer.c: what the two ends must agree on */
+bool lb_peer_lacks_receives(struct lb_qp *qp, u64 serial, int *budget);
+bool lb_peer_meet(struct lb_qp *qp, const struct lb_qp *peer);
+struct lb_result lb_peer_vet(struct lb_qp *qp, u64 serial);
+void lb_peer_count(struct lb_qp *qp, const struct lb_wqe *wqe);
+
+#endif /* LB_STRICT_STRICT_H */

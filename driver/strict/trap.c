@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A poll begins by reading the indices, in the ring's first page. With that page
+ * unmapped, the next poll is a page fault.
+ *
+ * A trap is a file, which its mappings have in the place of the uverbs file. That
+ * gives them an address space of their own to be unmapped by, and keeps the module
+ * for as long as they can fault.
+ */
+
+#include <linux/anon_inodes.h>
+#include <linux/file.h>
+#include <linux/mm.h>
+#include <linux/module.h>
+#include <linux/slab.h>
+
+#include "device/device.h"
+#include "strict/trap.h"
+
+struct lb_trap {
+	struct inode *inode;
+	void (*wake)(u32 id);
+	spinlock_t lock;	/* guards @waiters; no lock is taken under it */
+	struct list_head waiters;
+};
+
+/* Wake the waiters that @mm has posted, or with NULL all. */
+static void lb_trap_spring(struct lb_trap *trap, const struct mm_struct *mm)
+{
+	struct lb_trap_waiter *waiter;
+	LIST_HEAD(waiters);
+	u32 id;
+
+	/* Those who come meanwhile wait for the next poll, so that this one ends. */
+	spin_lock_irq(&trap->lock);
+	list_splice_init(&trap->waiters, &waiters);
+	while (!list_empty(&waiters)) {
+		waiter = list_first_entry(&waiters, struct lb_trap_waiter, node);
+		if (mm && READ_ONCE(waiter->mm) != mm) {
+			list_move_tail(&waiter->node, &trap->waiters);
+			continue;
+		}
+		list_del_init(&waiter->node);
+		id = waiter->id;
+		spin_unlock_irq(&trap->lock);
+		trap->wake(id);
+		spin_lock_irq(&trap->lock);
+	}
+	spin_unlock_irq(&trap->lock);
+}
+
+/* The other pages are never unmapped, except by the process. */
+static vm_fault_t lb_trap_fault(struct vm_fault *vmf)
+{
+	if (vmf->pgoff)
+		return VM_FAULT_SIGBUS;
+	lb_trap_spring(vmf->vma->vm_file->private_data, NULL);
+	vmf->page = vmf->vma->vm_private_data;
+	get_page(vmf->page);
+	return 0;
+}
+
+static void lb_trap_open(struct vm_area_struct *vma)
+{
+	get_page(vma->vm_private_data);
+}
+
+/*
+ * A process that exits loses its mappings before its MRs, so its last sends go out.
+ * A child that it has forked has the mapping too, and may exit at any time.
+ */
+static void lb_trap_close(struct vm_area_struct *vma)
+{
+	lb_trap_spring(vma->vm_file->private_data, vma->vm_mm);
+	put_page(vma->vm_private_data);
+}
+
+static const struct vm_operations_struct lb_trap_vm_ops = {
+	.open = lb_trap_open,
+	.close = lb_trap_close,
+	.fault = lb_trap_fault,
+};
+
+static int lb_trap_release(struct inode *inode, struct file *file)
+{
+	struct lb_trap *trap = file->private_data;
+
+	iput(trap->inode);
+	kfree(trap);
+	return 0;
+}
+
+static const struct file_operations lb_trap_fops = {
+	.owner = THIS_MODULE,
+	.release = lb_trap_release,
+};
+
+/* At a poll, @wake is called for each waiter. It may sleep, but not fault. */
+struct file *lb_trap_create(void (*wake)(u32 id))
+{
+	struct lb_trap *trap = kzalloc_obj(*trap, GFP_KERNEL_ACCOUNT);
+	struct inode *inode;
+	struct file *file;
+
+	if (!trap)
+		return ERR_PTR(-ENOMEM);
+	trap->wake = wake;
+	spin_lock_init(&trap->lock);
+	INIT_LIST_HEAD(&trap->waiters);
+
+	file = anon_inode_getfile("[" KBUILD_MODNAME "]", &lb_trap_fops, trap, O_RDWR);
+	if (IS_ERR(file)) {
+		kfree(trap);
+		return file;
+	}
+	inode = alloc_anon_inode(file_inode(file)->i_sb);
+	if (IS_ERR(inode)) {
+		fput(file);
+		return ERR_CAST(inode);
+	}
+	trap->inode = inode;
+	file->f_mapping = inode->i_mapping;
+	return file;
+}
+
+/* Take over a ring's mapping as it is made. */
+void lb_trap_adopt(struct file *trap, struct vm_area_struct *vma, struct page *first)
+{
+	vma_set_file(vma, trap);
+	vma->vm_pgoff = 0;
+	vma->vm_private_data = first;
+	vma->vm_ops = &lb_trap_vm_ops;
+	lb_trap_open(vma);
+}
+
+/* Interrupts are off, here and in lb_trap_remove(). */
+void lb_trap_add(struct file *file, struct lb_trap_waiter *waiter)
+{
+	struct lb_trap *trap = file->private_data;
+
+	spin_lock(&trap->lock);
+	if (list_empty(&waiter->node))
+		list_add_tail(&waiter->node, &trap->waiters);
+	spin_unlock(&trap->lock);
+}
+
+void lb_trap_remove(struct file *file, struct lb_trap_waiter *waiter)
+{
+	struct lb_trap *trap = file->private_data;
+
+	spin_lock(&trap->lock);
+	list_del_init(&waiter->node);
+	spin_unlock(&trap->lock);
+}
+
+/* A poll that is under way can get past it, so no waiter may rely on the trap alone. */
+void lb_trap_set(struct file *trap)
+{
+	unmap_mapping_range(trap->f_mapping, 0, PAGE_SIZE, false);
+}

@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * strlen() and its like read whole vectors, and so read past the end of a string into
+ * whatever lies next to it. The CPU does not tell how wide an access was. So the byte
+ * outside each end of the buffer is watched too, as a guard. A hit on an end is excused if
+ * the same instruction, or one of the same unrolled loop, has hit a guard.
+ *
+ * The guard before the buffer excuses both ends. The one behind it does not excuse the
+ * first, as that is what reading a short buffer as a string looks like.
+ *
+ * Near the end of a page, these functions also read what lies before a string. QEMU reports
+ * only the first watchpoint that an instruction meets, so no word is watched there.
+ */
+
+#include <linux/hw_breakpoint.h>
+#include <linux/perf_event.h>
+
+#include "strict/watch.h"
+
+/* A watch costs many messages' time. After these, watches get a share of the time. */
+#define LB_FREE_WATCHES	32
+#define LB_WATCH_SHARE	32
+
+/* Of the code of an unrolled loop. */
+#define LB_LOOP_BYTES	96
+/* Of the data that such a loop reads at once. */
+#define LB_VECTOR_BYTES	128
+
+static bool lb_is_near(unsigned long ip, unsigned long other)
+{
+	return other && abs((long)(ip - other)) <= LB_LOOP_BYTES;
+}
+
+static void lb_end_hit(struct perf_event *point, struct perf_sample_data *data,
+		       struct pt_regs *regs)
+{
+	struct lb_edge *end = point->overflow_handler_context;
+	unsigned long ip = instruction_pointer(regs);
+
+	if (lb_is_near(ip, end->guard_ip))
+		return;
+	if (end->suspect_ip && !lb_is_near(ip, end->suspect_ip))
+		WRITE_ONCE(end->touched, true);
+	WRITE_ONCE(end->suspect_ip, ip);
+}
+
+static void lb_excuse(struct lb_edge *end, unsigned long ip)
+{
+	end->guard_ip = ip;
+	if (lb_is_near(ip, end->suspect_ip))
+		WRITE_ONCE(end->suspect_ip, 0);
+}
+
+static void lb_guard_hit(struct perf_event *point, struct perf_sample_data *data,
+			 struct pt_regs *regs)
+{
+	struct lb_watch *watch = point->overflow_handler_context;
+
+	if (point == watch->ends[LB_FRONT].guard)
+		lb_excuse(&watch->ends[LB_FRONT], instruction_pointer(regs));
+	lb_excuse(&watch->ends[LB_BACK], instruction_pointer(regs));
+}
+
+static struct perf_event *lb_point_set(u64 addr, u32 size, perf_overflow_handler_t hit,
+				       void *context)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_BREAKPOINT,
+		.size = sizeof(attr),
+		.sample_period = 1,
+		.pinned = 1,
+		.exclude_kernel = 1,
+		.bp_type = HW_BREAKPOINT_RW,
+		.bp_addr = addr,
+		.bp_len = size,
+	};
+	struct perf_event *point = register_user_hw_breakpoint(&attr, hit, context, current);
+
+	return IS_ERR(point) ? NULL : point;
+}
+
+/* Watch the widest word that is aligned at @edge and within @length bytes of it. */
+static bool lb_end_set(struct lb_watch *watch, int which, u64 edge, u32 length)
+{
+	u32 size = 1U << __ffs64(edge | rounddown_pow_of_two(length) | HW_BREAKPOINT_LEN_8);
+	struct lb_edge *end = &watch->ends[which];
+	bool front = which == LB_FRONT;
+
+	end->guard = lb_point_set(edge - front, 1, lb_guard_hit, watch);
+	if (end->guard)
+		end->word = lb_point_set(front ? edge : edge - size, size, lb_end_hit, end);
+	return end->word;
+}
+
+static void lb_points_set(struct lb_watch *watch, u64 addr, u32 length)
+{
+	bool at_page_end = offset_in_page(addr + length) > PAGE_SIZE - LB_VECTOR_BYTES;
+
+	if (at_page_end && length < LB_VECTOR_BYTES)
+		return;
+	if (lb_end_set(watch, LB_FRONT, addr, length) && !at_page_end)
+		lb_end_set(watch, LB_BACK, addr + length, length);
+}
+
+static bool lb_end_is_touched(const struct lb_edge *end)
+{
+	return READ_ONCE(end->touched) || READ_ONCE(end->suspect_ip);
+}
+
+static void lb_points_remove(struct lb_watch *watch)
+{
+	int i;
+
+	for (i = 0; i < LB_NR_ENDS; i++) {
+		unregister_hw_breakpoint(watch->ends[i].word);
+		unregister_hw_breakpoint(watch->ends[i].guard);
+	}
+	memset(watch->ends, 0, sizeof(watch->ends));
+}
+
+static void lb_watch_work(struct work_struct *work)
+{
+	struct lb_watch *watch = container_of(work, struct lb_watch, work);
+
+	mutex_lock(&watch->mutex);
+	if (watch->set_for != atomic64_read(&watch->turn))
+		lb_points_remove(watch);
+	mutex_unlock(&watch->mutex);
+}
+
+void lb_watch_init(struct lb_watch *watch)
+{
+	mutex_init(&watch->mutex);
+	INIT_WORK(&watch->work, lb_watch_work);
+}
+
+void lb_watch_destroy(struct lb_watch *watch)
+{
+	cancel_work_sync(&watch->work);
+	lb_points_remove(watch);
+}
+
+/* Returns the caller's turn, or 0. */
+u64 lb_watch_claim(struct lb_watch *watch)
+{
+	s64 turn = atomic64_read(&watch->turn);
+
+	if (turn & 1 || ktime_before(ktime_get(), READ_ONCE(watch->next)))
+		return 0;
+	return atomic64_try_cmpxchg(&watch->turn, &turn, turn + 1) ? turn + 1 : 0;
+}
+
+/* Watch the calling thread, unless the turn has ended already. */
+void lb_watch_start(struct lb_watch *watch, u64 turn, u64 addr, u32 length)
+{
+	ktime_t start = ktime_get();
+
+	mutex_lock(&watch->mutex);
+	if (turn == atomic64_read(&watch->turn)) {
+		lb_points_remove(watch);
+		lb_points_set(watch, addr, length);
+		/* Pairs with lb_watch_end(). */
+		smp_store_release(&watch->set_for, turn);
+	}
+	if (turn / 2 >= LB_FREE_WATCHES)
+		WRITE_ONCE(watch->next, start + LB_WATCH_SHARE * (ktime_get() - start));
+	mutex_unlock(&watch->mutex);
+}
+
+/* Returns whether the buffer has been touched. */
+bool lb_watch_end(struct lb_watch *watch, u64 turn)
+{
+	/* Pairs with lb_watch_start(). */
+	bool touched = smp_load_acquire(&watch->set_for) == turn &&
+		       (lb_end_is_touched(&watch->ends[LB_FRONT]) ||
+			lb_end_is_touched(&watch->ends[LB_BACK]));
+
+	atomic64_inc_return(&watch->turn);
+	queue_work(system_long_wq, &watch->work);
+	return touched;
+}
