@@ -22,18 +22,16 @@ short_run() {
 	perftest "${@:1:4}" $((ITERATIONS * bytes)) -n $ITERATIONS "${size[@]}" "${@:5}"
 }
 
-atomic_on_demand() {
-	[[ $KERNEL != 6.1 ]] || skip "Debian 12's perftest refuses --odp with atomics"
-	short_run atomic "$1" "${LO[@]}" --odp
-}
-
-# mode NAME "VERB..." DEVICE ADDRESS OPTION...
+# mode NAME "VERB..." DEVICE ADDRESS OPTION...: SKIP may give a reason not to.
 mode() {
 	local kind
 
 	for kind in bw lat; do
-		run_case "$1: $2 $kind" \
-			side_by_side short_run "$2" $kind "${@:3}"
+		if [[ ${SKIP-} ]]; then
+			run_case "$1: $2 $kind" skip "$SKIP"
+		else
+			run_case "$1: $2 $kind" side_by_side short_run "$2" $kind "${@:3}"
+		fi
 	done
 }
 
@@ -51,9 +49,8 @@ mode "RC with an SRQ" send "${LO[@]}" --use-srq
 mode "UC with an SRQ" send "${LO[@]}" -c UC --use-srq
 mode "UD with an SRQ" send "${LO[@]}" -c UD --use-srq
 mode "RC on demand" "write read send" "${LO[@]}" --odp
-for kind in bw lat; do
-	run_case "RC on demand: atomic $kind" atomic_on_demand $kind
-done
+[[ $KERNEL != 6.1 ]] || lacking="Debian 12's perftest refuses --odp with atomics"
+SKIP=${lacking-} mode "RC on demand" atomic "${LO[@]}" --odp
 run_case "RC both ways, with 4 QPs and lists" \
 	side_by_side short_run "$ALL" bw "${LO[@]}" -b -q 4 -l 5
 run_case "RC compare-and-swap" short_run atomic bw "${LO[@]}" -A CMP_AND_SWAP
