@@ -133,7 +133,7 @@ kselftest()
 	local part=tools/testing/selftests source
 
 	source=$(cached "$CACHE/kselftest" unpack_source 6.12 '' \
-		$part/{kselftest,kselftest.h,kselftest_harness.h,run_kselftest.sh})
+		$part/{kselftest,kselftest.h,kselftest_harness.h})
 	echo "$source/$part"
 }
 

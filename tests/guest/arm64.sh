@@ -17,16 +17,14 @@ target_test_arm64()
 	bundle bundle-arm64
 
 	begin_job test
-	add_kselftest
 	add_programs tests/selftests CC=aarch64-linux-gnu-gcc
-	FOLDER=/tmp CHECK='' install_suites "$OVERLAY/usr/local/lib/guest" "${SUITES[@]}"
 	# What this guest has, for the list of expected skips.
 	KERNEL=arm64 CORE=patched PROVIDER=rxe CHECK=
 	# shellcheck disable=SC2016 # for the guest
-	judge_run ${#SUITES[@]} launch_unattended "$OVERLAY" "$BUILD/bundle/rdma-loopback" \
-		--bundle "$BUILD/bundle-arm64" --files "$files" -- \
-		/bin/sh -c 'env -C /dev/rdma-loopback/bundle/server ./ld.so --library-path . \
-				./virtiofsd --version && /dev/rdma-loopback/bundle/rdma-loopback doctor &&
-			PATH=$PWD/usr/local/bin:$PATH exec usr/local/lib/guest/'"$RUNNER"
-	((!FAILED))
+	judge_run launch_unattended "$OVERLAY" "$BUILD/bundle/rdma-loopback" \
+		--bundle "$BUILD/bundle-arm64" --files "$files" --writable="$RESULTS" -- \
+		/bin/bash -c 'env -C /dev/rdma-loopback/bundle/server ./ld.so --library-path . \
+				./virtiofsd --version >&2 &&
+			/dev/rdma-loopback/bundle/rdma-loopback doctor >&2 &&
+			PATH=$PWD/usr/local/bin:$PATH && cd /tmp && '"$(suites_command "$OVERLAY")"
 }

@@ -51,12 +51,6 @@ pass()
 	done >>"$OVERLAY/usr/local/lib/guest/environment"
 }
 
-# pack FOLDER ARCHIVE: for the guest to unpack over its root.
-pack()
-{
-	tar -c -f "$2" -C "$1" --owner=0 --group=0 --mode=go=u,go-w .
-}
-
 # share FOLDER: let the guest read and write FOLDER, at the path it has here.
 share()
 {
@@ -129,7 +123,7 @@ boot()
 		${ICOUNT:+--emulate} "${SHARES[@]/#/--writable=}" "${qemu[@]/#/--qemu-option=}" --
 		/bin/sh -c '/bin/tar -x -b 512 -f /dev/vdb -C / && exec /usr/local/lib/guest/init.sh')
 	pass KERNEL COMMAND FOLDER RESULTS
-	pack "$OVERLAY" "$JOB/overlay.tar"
+	tar -c -f "$JOB/overlay.tar" -C "$OVERLAY" --owner=0 --group=0 --mode=go=u,go-w .
 	if [[ $INTERACTIVE ]]; then
 		(launch "${arguments[@]}")
 	else

@@ -43,6 +43,7 @@ judge_check()
 
 run_checks()
 {
+	# shellcheck disable=SC2034 # the judges count in these
 	local entry name start status judge passed=0 failed=0 skipped=0
 
 	select_tests "${CHECKS[@]}"
@@ -55,6 +56,5 @@ run_checks()
 		! grep -q '^TAP version' "$RESULTS/$name.log" || judge=judge_suite
 		$judge "$name" $status $((SECONDS - start))
 	done
-	echo "$passed passed, $failed failed, $skipped skipped"
-	((!failed))
+	show_totals
 }

@@ -28,13 +28,15 @@ report_coverage()
 
 target_coverage()
 {
+	local status=0
+
 	read_settings debug 6G 3600
 	[[ $KERNEL == debug && -z $OUT_OF_TREE ]] ||
 		die "Only the debug kernel's own driver counts lines: leave out KERNEL and OUT_OF_TREE."
-	switch CHECK
 	choose_suites
 	prepare_all coverage
-	AFTERWARDS=/usr/local/lib/guest/gcov.sh run_suites "${SUITES[@]}"
+	prepare_suites
+	judge_run boot "$(suites_command); /usr/local/lib/guest/gcov.sh" || status=$?
 	report_coverage
-	((!FAILED))
+	return $status
 }

@@ -12,6 +12,7 @@
 . "$GUEST/programs.sh"
 . "$GUEST/debug.sh"
 . "$GUEST/boot.sh"
+. "$GUEST/suites.sh"
 . "$GUEST/report.sh"
 . "$GUEST/skips.sh"
 . "$GUEST/checks.sh"
@@ -25,10 +26,6 @@
 . "$GUEST/readme.sh"
 . "$GUEST/arm64.sh"
 . "$TOP/tests/bench/bare.sh"
-
-# What "make test" runs unless it is told otherwise. CI runs the rest.
-QUICK='atomic cause counter cq dmabuf error extended flush mistake mr multicast port provider
-	queue rereg retry srq state transfer uc ud window xrc 9p cm doctor listeners nfs roce'
 
 # setting NAME DEFAULT PATTERN DESCRIPTION: check NAME, after trimming it.
 setting()
@@ -70,6 +67,7 @@ read_settings()
 	switch RXE_ABI
 	[[ $RXE_ABI || $KERNEL$PROVIDER == debugloopback ]] ||
 		die "RXE_ABI=0 needs KERNEL=debug and PROVIDER=loopback."
+	switch CHECK
 	switch VERBOSE
 	switch ICOUNT
 	switch OUT_OF_TREE
@@ -109,7 +107,6 @@ prepare_all()
 	prepare_driver "$1"
 	add_test_programs
 	choose_provider sanitized
-	[[ " ${SUITES[*]}" != *' valkey='* ]] || add_valkey
 }
 
 # run_command COMMAND: exit with its status, or with 125 if it succeeded
@@ -122,54 +119,6 @@ run_command()
 	boot "$1" || status=$?
 	check_console "$RESULTS/console.log" || ((status)) || status=125
 	exit "$status"
-}
-
-# named_tests VARIABLE NAME...: print the variable's words, each of which is a NAME.
-named_tests()
-{
-	local name names
-
-	read -ra names < <(tr ',\nA-Z' '  a-z' <<<"${!1-}" && echo)
-	for name in "${names[@]}"; do
-		[[ " ${*:2} " == *" $name "* ]] || die "$1 names '$name', which is not one of: ${*:2}."
-	done
-	echo "${names[*]}"
-}
-
-# select_tests NAME=PROGRAM...: set SUITES to those that TESTS names, or else to all,
-# less those that EXCEPT names.
-select_tests()
-{
-	local entry name wanted unwanted
-
-	wanted=$(named_tests TESTS all "${@%%=*}")
-	[[ " $wanted " != *' all '* ]] || wanted=
-	unwanted=$(named_tests EXCEPT "${@%%=*}")
-	for name in ${wanted:-${@%%=*}}; do
-		for entry; do
-			[[ $entry != "$name="* || " $unwanted " == *" $name "* ]] || SUITES+=("$entry")
-		done
-	done
-	((${#SUITES[@]})) || die "EXCEPT leaves nothing to run."
-}
-
-# Prints NAME=PROGRAM for each.
-selftests()
-{
-	basename -s _test.c tests/selftests/*_test.c | sed 's/.*/&=&_test/'
-}
-
-choose_suites()
-{
-	local file name all=()
-
-	[[ $KERNEL != debug ]] || all+=(kunit=/usr/local/lib/guest/kunit.sh)
-	mapfile -t -O ${#all[@]} all < <(selftests)
-	for file in tests/integration/*.sh; do
-		name=$(basename "$file" .sh)
-		[[ $name == lib ]] || all+=("$name=bash $file")
-	done
-	select_tests "${all[@]}"
 }
 
 target_module()
@@ -187,25 +136,29 @@ target_demo()
 	run_command /usr/local/lib/guest/demo.sh
 }
 
+# What "make test" runs unless it is told otherwise. CI runs the rest.
+QUICK='atomic cause counter cq dmabuf error extended flush mistake mr multicast port provider
+	queue rereg retry srq state transfer uc ud window xrc 9p cm doctor listeners nfs roce'
+
 target_test()
 {
 	read_settings 6.12 6G 7200
-	switch CHECK
 	[[ ${TESTS-}${EXCEPT-}${CASES-} ]] || TESTS=$QUICK
 	choose_suites
 	prepare_all "test${CHECK:+-checked}"
-	pass CHECK
 	# A stock kernel's only sanitizer: red zones and poison on every slab object.
 	[[ $KERNEL == debug ]] || KERNEL_OPTIONS+=(slub_debug=FZP)
-	run_suites "${SUITES[@]}"
-	((!FAILED))
+	prepare_suites
+	judge_run boot "$(suites_command)"
 }
 
 # The caller's folder is where the guest's command starts.
 share_folder()
 {
-	FOLDER=$(cd "$CALLER" && realpath -e -- "$WANTED_FOLDER" 2>/dev/null) || true
-	[[ -d $FOLDER ]] || die "FOLDER must be a folder, and '$WANTED_FOLDER' is not."
+	local wanted=${FOLDER:-.}
+
+	FOLDER=$(cd "$CALLER" && realpath -e -- "$wanted" 2>/dev/null) || true
+	[[ -d $FOLDER ]] || die "FOLDER must be a folder, and '$wanted' is not."
 	case $FOLDER/ in
 	// | /usr/ | /usr/local/ | /usr/@(bin|sbin|lib)/* | /etc/ | /@(dev|proc|sys)/*)
 		die "FOLDER cannot be $FOLDER, which would hide the guest's own."
@@ -220,11 +173,8 @@ target_run()
 	[[ ${CMD-} == *[![:space:]]* ]] || die "Say what to run: make run CMD='ibv_devices'."
 	read_settings 6.12 6G 0
 	share_folder
-	prepare_driver run
-	choose_provider
-	offer_test_programs
-	switch CHECK
-	[[ -z $CHECK ]] || CMD="rdma-loopback check --allow-unchecked -- bash -c ${CMD@Q}"
+	prepare_all run
+	[[ -z $CHECK ]] || CMD="$UNDER_CHECK bash -c ${CMD@Q}"
 	run_command "$CMD"
 }
 
@@ -232,9 +182,7 @@ target_shell()
 {
 	read_settings 6.12 6G 0
 	share_folder
-	prepare_driver shell
-	choose_provider
-	offer_test_programs
+	prepare_all shell
 	pass TERM
 	# shellcheck disable=SC2034 # read by boot
 	INTERACTIVE=1 run_command "echo 'Leave the shell to stop the guest.'; exec bash -i"
@@ -263,9 +211,7 @@ stress()
 }
 
 CALLER=${CALLER:-$PWD}
-WANTED_FOLDER=${FOLDER:-.}
-FOLDER=$TOP
-SUITES=()
+[[ ${1-} == @(run|shell) ]] || FOLDER=$TOP
 cd "$TOP"
 
 # What the README installs. The others compare with rxe, or stress what is underneath.

@@ -43,8 +43,7 @@ make_archive()
 	local name=linux-source-${KERNEL%-rt} tree=$JOB/package source version
 
 	source=$(kernel_source "$ROOT" "$RELEASE")
-	# shellcheck disable=SC2016 # for dpkg
-	version=$(inside "$ROOT" dpkg-query -Wf '${Version}' "linux-headers-$RELEASE")
+	version=$(kernel_version "$ROOT" "$RELEASE")
 	mkdir -p "$1" "$tree"/{DEBIAN,usr/src}
 	tar -c -C "$source" --transform "s|^|$name/|" Makefile drivers/infiniband/core |
 		xz -1 >"$tree/usr/src/$name.tar.xz"
@@ -90,8 +89,9 @@ target_test_package()
 	cp -r "$CCACHE" "$OVERLAY/var/cache"
 
 	add_kselftest
-	SHARES=() FOLDER=/srv/given
+	SHARES=("$RESULTS") FOLDER=/srv/given CHECK='' SUITE_TIMEOUT=$TIMEOUT
+	SUITES=('package=bash tests/package/install.sh')
 	UNLOADED=1 pass UNLOADED
-	CHECK='' SUITE_TIMEOUT=$TIMEOUT run_suites 'package=bash tests/package/install.sh'
-	((!FAILED))
+	prepare_suites
+	judge_run boot "$(suites_command)"
 }

@@ -3,13 +3,22 @@
 #
 # Compiles the checkout's programs for a guest, natively but inside the guest's root.
 
-TEST_FOLDERS=(tests/selftests tests/integration tests/stress tests/bench)
+# Prints where the programs for ROOT are kept. Roots that differ only in their kernel, or in
+# PACKAGES, have the same compiler and libraries, and share them.
+programs_folder()
+{
+	local name=${ROOT##*/}
+
+	[[ $name != debian* ]] || name=${name%%-*}
+	echo "$BUILD/programs/$name"
+}
 
 # build_programs FOLDER [MAKE-ARGUMENT...]: print where they are.
 build_programs()
 {
-	local output=$BUILD/programs/${ROOT##*/}/$1 cppflags=
+	local output cppflags=
 
+	output=$(programs_folder)/$1
 	[[ $1 == tools ]] || cppflags="-isystem $(kselftest)"
 	mkdir -p "$output"
 	locked "$output" inside "$ROOT" --setenv CPPFLAGS "$cppflags" \
@@ -28,14 +37,13 @@ add_programs()
 	find "$output" -maxdepth 1 -type f -executable -exec cp -t "$OVERLAY/usr/local/bin" {} +
 }
 
-# add_kselftest: its runner and its helpers for scripts.
+# add_kselftest: its helpers for scripts.
 add_kselftest()
 {
 	local source
 
 	source=$(kselftest)
-	mkdir -p "$OVERLAY/usr/local/lib/guest"
-	cp -r "$source"/{kselftest,run_kselftest.sh} "$OVERLAY/usr/local/lib/guest"
+	cp -r "$source/kselftest" "$OVERLAY/usr/local/lib/guest"
 }
 
 add_test_programs()
@@ -44,41 +52,9 @@ add_test_programs()
 
 	add_kselftest
 	add_programs tools sanitized
-	for folder in "${TEST_FOLDERS[@]}"; do
+	for folder in tests/{selftests,integration,stress,bench}; do
 		add_programs "$folder"
 	done
-}
-
-build_programs_when_asked()
-{
-	local OVERLAY=$JOB/programs
-
-	until [[ -e $JOB/wanted ]]; do
-		[[ -d $JOB ]] || return 0
-		sleep 0.2
-	done
-	trap ': >"$JOB/built"' EXIT
-	add_test_programs
-	pack "$OVERLAY" "$JOB/programs.tar"
-}
-
-# Most commands need none of the test programs, nor the kernel source that those
-# are built with. See inside/on-demand.sh.
-offer_test_programs()
-{
-	local folder names name
-
-	for folder in tools "${TEST_FOLDERS[@]}"; do
-		# shellcheck disable=SC2016 # for make
-		names=$(inside "$ROOT" make -s -C "$folder" names \
-			--eval 'names: ; @echo $(notdir $(or $(SANITIZED),$(PROGRAMS),$(TEST_GEN_PROGS)))')
-		for name in $names; do
-			ln -sf ../lib/guest/on-demand.sh "$OVERLAY/usr/local/bin/$name"
-		done
-	done
-	ON_DEMAND=1 pass ON_DEMAND JOB
-	# With & it would ignore Ctrl-C.
-	: > >(build_programs_when_asked </dev/null >&2)
 }
 
 # build_valkey DIR
@@ -110,8 +86,9 @@ suite_of_guest()
 # add_provider [GOAL...]: build our provider, for programs that name it.
 add_provider()
 {
-	local output=$BUILD/programs/${ROOT##*/}/provider tree
+	local output tree
 
+	output=$(programs_folder)/provider
 	tree=$(rdma_core_source "$(suite_of_guest)")
 	say "Building the provider"
 	mkdir -p "$output" "$OVERLAY/usr/local/lib"

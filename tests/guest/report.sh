@@ -3,9 +3,6 @@
 #
 # Judges a run: the kernel's log, and the suites' KTAP output.
 
-# The time limit is that of inside/suite.sh.
-RUNNER='run_kselftest.sh --override-timeout 0'
-
 # check_console LOG: fail, showing the first one, if the kernel reported a fault.
 check_console()
 {
@@ -77,6 +74,7 @@ judge_suite()
 	fi
 	[[ -z $trouble ]] || ((++fail))
 
+	[[ -z $VERBOSE ]] || cat "$log"
 	printf '%-4s %-24s %4d passed %3d failed %3d skipped %4d s%s\n' \
 		"$( ((fail)) && echo FAIL || echo ok)" "$1" "$pass" "$fail" "$skip" "$3" \
 		"${trouble:+  $trouble}"
@@ -91,80 +89,34 @@ judge_suite()
 	((passed += pass, failed += fail, skipped += skip)) || true
 }
 
-# judge_suites COUNT: read the output of kselftest's runner, keep each suite's in
-# $RESULTS, and leave the totals in $JOB/totals.
-judge_suites()
-{
-	local left=$1 passed=0 failed=0 skipped=0 name='' line status start
-
-	while IFS= read -r line; do
-		case $line in
-		'# selftests: suites: '*)
-			name=${line##* } start=$SECONDS
-			exec 5>"$RESULTS/$name.log"
-			((left--))
-			;;
-		*'ok '+([0-9])" selftests: suites: $name"*)
-			case $line in
-			*'# TIMEOUT'*) status=124 ;;
-			*'# exit='*) status=${line##*=} ;;
-			*'not ok'*) status=1 ;;
-			*'# SKIP'*) status=4 ;;
-			*) status=0 ;;
-			esac
-			judge_suite "$name" "$status" $((SECONDS - start))
-			name=
-			;;
-		'TAP version '* | 1..*) ;;
-		'#'*)
-			[[ $name ]] || continue
-			printf '%s\n' "${line:2}" >&5
-			[[ -z $VERBOSE ]] || printf '%s\n' "${line:2}"
-			;;
-		*) printf '%s\n' "$line" ;;
-		esac
-	done
-	[[ -z $name ]] || judge_suite "$name" died 0
-	((!left)) || echo "FAIL $left suites never ran"
-	echo "$passed $((failed + left)) $skipped" >"$JOB/totals"
-}
-
-# install_suites FOLDER NAME=PROGRAM...: as a collection for kselftest's runner.
-install_suites()
-{
-	local entry
-
-	mkdir -p "$1/suites"
-	for entry in "${@:2}"; do
-		echo "suites:${entry%%=*}"
-		install /dev/stdin "$1/suites/${entry%%=*}" <<-END
-			#!/bin/bash
-			exec env -C ${FOLDER@Q} "\$PWD/../suite.sh" ${entry%%=*} $SUITE_TIMEOUT \\
-				${CHECK:+rdma-loopback check --allow-unchecked --} ${entry#*=}
-		END
-	done >"$1/kselftest-list.txt"
-}
-
-# run_suites NAME=PROGRAM...: boot, run them, and end with the totals.
-# Sets FAILED to the number of failures.
-run_suites()
-{
-	install_suites "$OVERLAY/usr/local/lib/guest" "$@"
-	pass VERBOSE CASES
-	prepare_boot
-	judge_run $# boot "/usr/local/lib/guest/$RUNNER${AFTERWARDS:+; $AFTERWARDS}"
-}
-
-# judge_run COUNT COMMAND...: the command boots a guest that runs so many suites.
+# judge_run COMMAND...: COMMAND boots a guest in which inside/suites.sh runs SUITES.
+# Each is judged as it ends. This ends with the totals, and fails if anything did.
 judge_run()
 {
-	local passed failed skipped
+	local passed=0 failed=0 skipped=0 missed=0 name status seconds endings guest
 
-	{ "${@:2}" || touch "$JOB/failed"; } | judge_suites "$1"
-	read -r passed failed skipped <"$JOB/totals"
-	if ! check_console "$RESULTS/console.log" || [[ -e $JOB/failed && $failed == 0 ]]; then
+	exec {endings}< <("$@")
+	guest=$!
+	for name in "${SUITES[@]%%=*}"; do
+		if read -r -u $endings status seconds; then
+			judge_suite "$name" "$status" "$seconds"
+		elif [[ -e $RESULTS/$name.log ]]; then
+			judge_suite "$name" died 0
+		else
+			((++missed, ++failed))
+		fi
+	done
+	cat <&$endings
+	((!missed)) || echo "FAIL $missed suites never ran"
+	wait $guest && status=0 || status=$?
+	if ! check_console "$RESULTS/console.log" || ((status && !failed)); then
 		((++failed))
 	fi
+	show_totals
+}
+
+show_totals()
+{
 	echo "$passed passed, $failed failed, $skipped skipped"
-	FAILED=$failed
+	((!failed))
 }

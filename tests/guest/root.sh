@@ -28,13 +28,19 @@ unpack_root()
 		tar -x -C "$dir" --no-same-owner --exclude='./dev/*'
 }
 
+# kernel_version ROOT RELEASE: print the version of that kernel's packages.
+kernel_version()
+{
+	# shellcheck disable=SC2016 # for dpkg
+	dpkg-query --admindir="$1/var/lib/dpkg" -Wf '${Version}' "linux-headers-$2"
+}
+
 # kernel_source ROOT RELEASE: core_source for a kernel of that root.
 kernel_source()
 {
 	local version
 
-	# shellcheck disable=SC2016 # for dpkg
-	version=$(dpkg-query --admindir="$1/var/lib/dpkg" -Wf '${Version}' "linux-headers-$2")
+	version=$(kernel_version "$@")
 	core_source "$2" "$version"
 }
 

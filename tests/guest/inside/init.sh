@@ -31,19 +31,6 @@ set_up_machine()
 	done
 }
 
-# The other end of on-demand.sh. Whoever asks may not be root, or reach the host's folder.
-fetch_programs_when_asked()
-{
-	read -r </run/programs.wanted
-	: >"$JOB/wanted"
-	until [[ -e $JOB/built ]]; do
-		sleep 0.2
-	done
-	# Those who wait say so if there are none.
-	tar -x -b 512 -f "$JOB/programs.tar" -C / 2>/dev/null || true
-	: >/run/programs.done
-}
-
 # Unloading is part of every run: it is when most leaks and stale references show.
 unload_and_check()
 {
@@ -70,11 +57,6 @@ unload_and_check()
 
 set -e
 set_up_machine
-if [[ ${ON_DEMAND-} ]]; then
-	mkfifo -m 666 /run/programs.wanted
-	fetch_programs_when_asked &
-	disown
-fi
 cd "$FOLDER"
 [[ ${UNLOADED-} ]] || modprobe rdma_loopback
 set +e

@@ -9,11 +9,8 @@ ktap_count=0
 
 # Not before the first case, as the demo and the benchmark do without kselftest.
 ktap_begin() {
-	local helpers=$KSELFTEST/kselftest/ktap_helpers.sh
-
-	[[ -e $helpers ]] || "$KSELFTEST/on-demand.sh"
 	# shellcheck source=/dev/null
-	. "$helpers"
+	. "$KSELFTEST/kselftest/ktap_helpers.sh"
 	ktap_print_header
 }
 
