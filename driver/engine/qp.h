@@ -147,7 +147,7 @@ struct lb_qp_attr {
  * @pauses: the changes that wait for the QP to be idle; under both locks
  * @attr: the attributes
  * @sq: the requester's side
- * @timer: runs the QP again when something waits
+ * @timer: the earliest time that lb_qp_run_at() has been given; under @sq.lock
  * @turn: runs the QP when a caller has used up its slices, and sends events
  * @events: a mask of the events that @turn is to send
  * @lock: guards the responder's side, from here to @own_rq

@@ -57,10 +57,21 @@ static s64 lb_nap_after(s64 waited)
 	return clamp_t(s64, waited / 8, LB_SHORTEST_NAP_NS, LB_LONGEST_NAP_NS);
 }
 
-static void lb_nap(struct lb_qp *qp, s64 nap)
+/*
+ * Have the QP run again by @when, give or take @slack. It may run sooner for another's
+ * sake, so whoever still waits then asks again.
+ */
+void lb_qp_run_at(struct lb_qp *qp, ktime_t when, u64 slack)
 {
-	hrtimer_start_range_ns(&qp->timer, nap, min_t(s64, nap, LB_LONGEST_NAP_NS) / 4,
-			       HRTIMER_MODE_REL_SOFT);
+	lockdep_assert_held(&qp->sq.lock);
+
+	if (!hrtimer_is_queued(&qp->timer) || hrtimer_get_expires(&qp->timer) > when + slack)
+		hrtimer_start_range_ns(&qp->timer, when, slack, HRTIMER_MODE_ABS_SOFT);
+}
+
+static void lb_nap(struct lb_qp *qp, ktime_t now, s64 nap)
+{
+	lb_qp_run_at(qp, now + nap, min_t(s64, nap, LB_LONGEST_NAP_NS) / 4);
 }
 
 /* Arrange another try of the oldest request, or return false if it is too late. */
@@ -97,7 +108,7 @@ bool lb_retry_later(struct lb_qp *qp, struct lb_result result)
 		nap = lb_share_space_out(&qp->turn, now, nap);
 	}
 	wait->old = nap >= LB_LONGEST_NAP_NS;
-	lb_nap(qp, min(nap, patience - waited));
+	lb_nap(qp, now, min(nap, patience - waited));
 	return true;
 }
 
@@ -106,7 +117,7 @@ bool lb_is_delayed(struct lb_qp *qp)
 {
 	if (!ktime_before(ktime_get(), qp->sq.not_before))
 		return false;
-	hrtimer_start(&qp->timer, qp->sq.not_before, HRTIMER_MODE_ABS_SOFT);
+	lb_qp_run_at(qp, qp->sq.not_before, 0);
 	return true;
 }
 
@@ -125,7 +136,7 @@ void lb_watch_receives(struct lb_qp *qp)
 		qp->sq.flushed_at = now;
 	nap = lb_nap_after(ktime_sub(now, qp->sq.flushed_at));
 	if (nap < LB_LONGEST_NAP_NS)
-		lb_nap(qp, nap);
+		lb_nap(qp, now, nap);
 	else
 		lb_sweep_add(qp);
 }

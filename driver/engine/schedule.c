@@ -154,8 +154,7 @@ static void lb_qp_take_turn(struct lb_turn *turn)
 
 int lb_qp_schedule_init(struct lb_qp *qp)
 {
-	hrtimer_setup(&qp->timer, lb_qp_timer, CLOCK_MONOTONIC,
-		      HRTIMER_MODE_REL_SOFT);
+	hrtimer_setup(&qp->timer, lb_qp_timer, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_SOFT);
 	INIT_LIST_HEAD(&qp->claim.node);
 	INIT_LIST_HEAD(&qp->sweep_node);
 	return lb_share_join(&qp->turn, qp->owner, lb_qp_take_turn);

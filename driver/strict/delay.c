@@ -12,6 +12,7 @@
 
 #include <linux/sched.h>
 
+#include "engine/retry.h"
 #include "strict/strict.h"
 
 #define LB_HOLD_SAVINGS_NS	(80 * NSEC_PER_MSEC)
@@ -38,7 +39,7 @@ static void lb_hold_nap(struct lb_qp *qp, ktime_t now)
 		hold->nap = min(hold->nap, hold->spent);
 	hold->nap = max_t(s64, hold->nap, LB_SHORTEST_HOLD_NS);
 	hold->tick = now + hold->nap;
-	hrtimer_start(&qp->timer, hold->tick, HRTIMER_MODE_ABS_SOFT);
+	lb_qp_run_at(qp, hold->tick, 0);
 }
 
 /* Hold back what has been examined, unless a hold has begun. */
@@ -128,8 +129,7 @@ bool lb_hold_goes_on(struct lb_qp *qp)
 
 	now = ktime_get();
 	if (now < hold->tick) {
-		if (!hrtimer_is_queued(&qp->timer) || hrtimer_get_expires(&qp->timer) > hold->tick)
-			hrtimer_start(&qp->timer, hold->tick, HRTIMER_MODE_ABS_SOFT);
+		lb_qp_run_at(qp, hold->tick, 0);
 		return true;
 	}
 	if (!hold->tick || !lb_hold_count_nap(qp)) {
