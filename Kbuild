@@ -1,10 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 
+# Out of tree
+include $(src)/stock/compat/Makefile
+
 obj-$(CONFIG_RDMA_LOOPBACK) += rdma_loopback.o
 
 ccflags-y += -I$(src)
 
-rdma_loopback-y := loopback.o loopback_helper.o
+rdma_loopback-y += loopback.o loopback_helper.o
 rdma_loopback-y += driver/device/life.o driver/device/limits.o driver/device/netns.o
 rdma_loopback-y += driver/verbs/ah.o driver/verbs/context.o driver/verbs/cq.o \
 	driver/verbs/device.o driver/verbs/doorbell.o driver/verbs/mr.o driver/verbs/mw.o \
@@ -23,8 +26,6 @@ rdma_loopback-y += driver/memory/access.o driver/memory/copy.o driver/memory/dma
 	driver/memory/key.o driver/memory/notifier.o driver/memory/pages.o \
 	driver/memory/rebind.o
 rdma_loopback-y += driver/trace/counters.o driver/trace/names.o driver/trace/trace.o
-rdma_loopback-y += driver/configfs/device.o driver/configfs/setting.o \
-	driver/configfs/subsystem.o
 rdma_loopback-y += driver/strict/buffers.o driver/strict/checker.o driver/strict/delay.o \
 	driver/strict/finding.o driver/strict/node.o driver/strict/peer.o driver/strict/queue.o \
 	driver/strict/report.o driver/strict/run.o driver/strict/stack.o driver/strict/stale.o \
@@ -32,16 +33,17 @@ rdma_loopback-y += driver/strict/buffers.o driver/strict/checker.o driver/strict
 rdma_loopback-y += driver/paging/advise.o driver/paging/mirror.o driver/paging/pager.o \
 	driver/paging/request.o
 rdma_loopback-y += driver/capture/packets.o
-rdma_loopback-y += driver/fault/configfs.o driver/fault/rules.o
 rdma_loopback-y += driver/xrc/target.o
 rdma_loopback-y += driver/split/split.o
 rdma_loopback-$(CONFIG_X86) += driver/strict/watch.o
+
+rdma_loopback-$(CONFIG_RDMA_LOOPBACK_CONFIGFS) += driver/configfs/device.o \
+	driver/configfs/setting.o driver/configfs/subsystem.o
+rdma_loopback-$(CONFIG_RDMA_LOOPBACK_FAULT) += driver/fault/configfs.o \
+	driver/fault/request.o driver/fault/rules.o
 rdma_loopback-$(CONFIG_RDMA_LOOPBACK_RXE_ABI) += driver/rxe/reload.o \
 	driver/rxe/requests.o
 
 rdma_loopback-$(CONFIG_RDMA_LOOPBACK_KUNIT_TEST) += \
 	tests/kunit/copy_test.o tests/kunit/key_test.o tests/kunit/table_test.o \
 	tests/kunit/verbs_test.o
-
-# Out of tree
-include $(src)/stock/compat/Makefile

@@ -6,7 +6,7 @@
 #include <linux/module.h>
 #include <rdma/rdma_netlink.h>
 
-#include "configfs/subsystem.h"
+#include "configfs/hooks.h"
 #include "device/life.h"
 #include "device/netns.h"
 #include "engine/share.h"

@@ -164,7 +164,7 @@ add_driver()
 
 	# shellcheck disable=SC2046 # no name has a space
 	add_code $(driver_sources | grep -vxE 'Kbuild|driver/uapi/rdma/.*')
-	printf '%s\n' "$(sed '/^# Out of tree/,$d; s|driver/||g' Kbuild)" >"$TREE/$DRIVER/Makefile"
+	printf '%s\n' "$(sed '/^# Out of tree/,/^$/d; s|driver/||g' Kbuild)" >"$TREE/$DRIVER/Makefile"
 	insert_before drivers/infiniband/Kconfig 'source "drivers/infiniband/sw/rxe/Kconfig"' \
 		"source \"$DRIVER/Kconfig\""
 	# shellcheck disable=SC2016 # for make

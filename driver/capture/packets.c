@@ -346,7 +346,7 @@ void lb_wire_answer(const struct lb_transfer *xfer, struct lb_result result)
 
 	if (lb_qp_is_datagram(qp)) {
 		/* One that a rule has lost leaves a gap. */
-		qp->sq.wire_psn += qp->sq.injected_loss;
+		qp->sq.wire_psn += lb_fault_loses(&qp->sq.fault);
 		return;
 	}
 	if (!done && result.outcome != LB_PARTLY_DONE)

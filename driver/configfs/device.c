@@ -6,15 +6,9 @@
 #include <linux/module.h>
 #include <linux/slab.h>
 
+#include "configfs/device.h"
+#include "configfs/hooks.h"
 #include "configfs/setting.h"
-#include "configfs/subsystem.h"
-#include "device/limits.h"
-
-static void lb_device_config_init(struct lb_device_config *config)
-{
-	*config = (struct lb_device_config) { .port_up = true };
-	memcpy(config->limits, lb_full_limits, sizeof(config->limits));
-}
 
 struct lb_device_item {
 	struct config_item item;
@@ -88,7 +82,9 @@ static const struct lb_names port_names = { port_states, ARRAY_SIZE(port_states)
 		   .offset = offsetof(struct lb_device_config, field), __VA_ARGS__)
 
 LB_DEVICE_SETTING(port, port_up, .names = &port_names);
+#ifdef CONFIG_RDMA_LOOPBACK_FAULT
 LB_DEVICE_SETTING(defer_us, defer_us, .max = LB_MAX_DELAY_US);
+#endif
 LB_DEVICE_SETTING(strict, strict, .max = 1);
 LB_DEVICE_SETTING(max_pd, limits[LB_LIMIT_PD], .max = LB_MAX_OBJECTS);
 LB_DEVICE_SETTING(max_cq, limits[LB_LIMIT_CQ], .max = LB_MAX_OBJECTS);
@@ -104,7 +100,9 @@ LB_DEVICE_SETTING(max_cqe, limits[LB_LIMIT_CQE], .min = 1, .max = LB_MAX_CQE);
 
 static struct configfs_attribute *lb_device_attrs[] = {
 	&lb_dev_attr_port,
+#ifdef CONFIG_RDMA_LOOPBACK_FAULT
 	&lb_dev_attr_defer_us,
+#endif
 	&lb_dev_attr_strict,
 	&lb_dev_attr_max_pd,
 	&lb_dev_attr_max_cq,

@@ -8,9 +8,9 @@
 
 #include <linux/ctype.h>
 #include <linux/string.h>
+#include <linux/sysfs.h>
 
 #include "configfs/setting.h"
-#include "fault/rules.h"
 
 /* Copy the one word in @page to @word, without the space around it. */
 int lb_setting_word(struct config_item *item, const char *file,

@@ -9,6 +9,9 @@
 
 #define LB_MAX_DELAY_US (60 * USEC_PER_SEC)
 
+/* In a selector: match everything. */
+#define LB_ANY U32_MAX
+
 struct lb_setting {
 	const char *name;
 	size_t offset;			/* of a u32, in the folder's values */

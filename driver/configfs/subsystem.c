@@ -2,14 +2,16 @@
 
 #include <linux/module.h>
 
-#include "configfs/subsystem.h"
+#include "configfs/device.h"
+#include "configfs/hooks.h"
+#include "fault/hooks.h"
 
 static const struct config_item_type lb_root_type = {
 	.ct_owner = THIS_MODULE,
 };
 
 static struct configfs_subsystem lb_root;
-static struct config_group lb_rules_folder, lb_devices_folder;
+static struct config_group lb_devices_folder;
 
 int __init lb_configfs_init(void (*device_config_changed)(void))
 {
@@ -17,8 +19,7 @@ int __init lb_configfs_init(void (*device_config_changed)(void))
 	config_group_init_type_name(&lb_root.su_group, KBUILD_MODNAME,
 				    &lb_root_type);
 
-	lb_rules_folder_init(&lb_rules_folder);
-	configfs_add_default_group(&lb_rules_folder, &lb_root.su_group);
+	lb_fault_add_folder(&lb_root.su_group);
 	lb_devices_folder_init(&lb_devices_folder, device_config_changed);
 	configfs_add_default_group(&lb_devices_folder, &lb_root.su_group);
 

@@ -42,7 +42,7 @@ typedef void (*lb_setup_t)(struct ib_device *ibdev);
  * @net_cookie: the netdev's namespace. A netdev that moves loses its device.
  * @counters: what "rdma statistic" shows
  * @limits: fixed when the device is made
- * @defer_us: how long each batch of requests is held back, or 0
+ * @defer_us: how long each batch of requests is delayed, or 0
  * @strict: contexts, and PDs of the kernel, that are made now are strict
  * @mtu: the port's active MTU
  * @port_up: whether the port carries anything

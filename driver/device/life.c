@@ -20,7 +20,7 @@
 #include <rdma/ib_addr.h>
 #include <rdma/ib_cache.h>
 
-#include "configfs/subsystem.h"
+#include "configfs/hooks.h"
 #include "device/life.h"
 #include "device/limits.h"
 #include "trace/counters.h"

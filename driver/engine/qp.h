@@ -8,6 +8,7 @@
 #include "device/limits.h"
 #include "engine/result.h"
 #include "engine/share.h"
+#include "fault/hooks.h"
 #include "queue/cq.h"
 #include "queue/rq.h"
 
@@ -64,12 +65,9 @@ struct lb_progress {
  * @copy: where a process's request is copied to, or NULL if @ring is private
  * @progress: of @wqe
  * @pager: fetches a page that @wqe waits for, or NULL
- * @batch: requests that follow without a delay, in deferred mode
- * @not_before: when a delayed @wqe may run, or 0
+ * @fault: what rules and deferred mode do to @wqe
  * @wait: the state of the retries
  * @flushed_at: when a QP in ERR last had nothing more to flush, or 0
- * @injected_status: what a rule makes @wqe end with, or 0
- * @injected_loss: a rule has @wqe lost on its way
  * @draining: the QP has entered SQD, and @wqe has not ended yet
  * @rules: what it takes
  * @peer: the QP that the last request went to
@@ -89,12 +87,9 @@ struct lb_sq {
 	struct lb_wqe *copy;
 	struct lb_progress progress;
 	struct lb_pager *pager;
-	u32 batch;
-	ktime_t not_before;
+	struct lb_fault_state fault;
 	struct lb_wait wait;
 	ktime_t flushed_at;
-	enum ib_wc_status injected_status;
-	bool injected_loss;
 	bool draining;
 	struct lb_send_rules rules;
 	struct lb_hint peer;

@@ -13,7 +13,7 @@
 #include "engine/retry.h"
 #include "engine/route.h"
 #include "engine/state.h"
-#include "fault/rules.h"
+#include "fault/hooks.h"
 #include "strict/strict.h"
 #include "trace/trace.h"
 #include "xrc/target.h"
@@ -21,68 +21,12 @@
 /* A runner is soon done, but a task that has paused a QP may not get a CPU for long. */
 #define LB_BUSY_JIFFIES	(HZ / 10)
 
-static void lb_delay(struct lb_sq *sq, u32 us)
-{
-	sq->not_before = ktime_add_us(sq->not_before ?: ktime_get(), us);
-}
-
-/* The first request of a batch waits, and those that were queued by then follow. */
-static void lb_defer(struct lb_sq *sq, u32 us)
-{
-	if (!sq->batch) {
-		sq->batch = max(lb_ring_count(&sq->ring), 1U);
-		lb_delay(sq, us);
-	}
-	sq->batch--;
-}
-
-static bool lb_is_responders_status(enum ib_wc_status status)
-{
-	return status == IB_WC_REM_ACCESS_ERR || status == IB_WC_REM_OP_ERR ||
-	       status == IB_WC_REM_INV_REQ_ERR;
-}
-
-/* Inlined, this would make every request pay for its stack frame. */
-static noinline struct lb_result lb_inject(struct lb_qp *qp,
-					   const struct lb_wqe *wqe)
-{
-	struct lb_fault fault;
-
-	if (!lb_fault_on_request(&qp->ibqp, qp->pid, wqe->opcode, &fault))
-		return lb_done();
-	lb_explain(&qp->ibqp, LB_CAUSE_INJECTED, "a rule fires on this %s",
-		   lb_name(&lb_opcode_names, wqe->opcode));
-
-	switch (fault.action) {
-	case LB_ACTION_ERROR:
-		if (!lb_qp_is_reliable(qp) || wqe->op->kind == LB_OP_LOCAL ||
-		    !lb_is_responders_status(fault.status))
-			return lb_failed(fault.status, LB_CAUSE_INJECTED);
-		qp->sq.injected_status = fault.status;
-		break;
-	case LB_ACTION_DROP:
-		qp->sq.injected_loss = true;
-		break;
-	case LB_ACTION_DELAY:
-		lb_delay(&qp->sq, fault.delay_us);
-		break;
-	case LB_ACTION_BREAK:
-		lb_qp_break(qp, fault.event);
-		return lb_failed(IB_WC_WR_FLUSH_ERR, LB_CAUSE_FLUSHED);
-	}
-	return lb_done();
-}
-
 /* What is done once for each well-formed request, however often it is tried. */
 static struct lb_result lb_start(struct lb_qp *qp, struct lb_wqe *wqe)
 {
-	u32 defer_us = READ_ONCE(qp->dev->defer_us);
-
 	trace_lb_post(&qp->ibqp, wqe->label.wr_id, wqe->opcode, wqe->flags,
 		      wqe->length, wqe->remote.addr, wqe->remote.lkey);
-	if (unlikely(defer_us || qp->sq.batch))
-		lb_defer(&qp->sq, defer_us);
-	return lb_faults_enabled() ? lb_inject(qp, wqe) : lb_done();
+	return lb_fault_may_start(qp->dev, &qp->sq.fault) ? lb_fault_start(qp, wqe) : lb_done();
 }
 
 static struct lb_result lb_change_key(struct lb_qp *qp, const struct lb_wqe *wqe)
@@ -172,7 +116,7 @@ static __always_inline struct lb_result lb_execute(struct lb_qp *qp, const struc
 	else if (unlikely(!lb_transfer_open(&xfer)))
 		return lb_failed(IB_WC_LOC_PROT_ERR, xfer.local.cause);
 
-	if (unlikely(qp->sq.injected_loss))
+	if (lb_fault_loses(&qp->sq.fault))
 		result = lb_silence(LB_CAUSE_INJECTED);
 	else if (lb_qp_is_datagram(qp))
 		result = lb_send_datagram(&xfer);
@@ -278,7 +222,7 @@ static __always_inline bool lb_step(struct lb_qp *qp, struct lb_runner *runner)
 		if (unlikely(!lb_is_done(result) || (qp->strict && lb_strict_has_run(qp))))
 			return lb_conclude(qp, runner, result);
 	}
-	if (unlikely(qp->sq.not_before) && lb_is_delayed(qp))
+	if (lb_fault_delays(qp, &qp->sq.fault))
 		return false;
 
 	if (unlikely(qp->strict)) {
@@ -300,7 +244,7 @@ static noinline bool lb_step_flush(struct lb_qp *qp)
 {
 	bool flushed;
 
-	qp->sq.batch = 0;
+	lb_fault_end_batch(&qp->sq.fault);
 	qp->sq.draining = false;
 	spin_lock(&qp->lock);
 	flushed = lb_flush_one(qp);

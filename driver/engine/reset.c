@@ -20,7 +20,7 @@ void lb_qp_reset(struct lb_qp *qp)
 		lb_strict_reset(qp);
 	lb_sq_rewind(&qp->sq);
 	lb_sq_discard(&qp->sq, &qp->sq.ring);
-	qp->sq.batch = 0;
+	lb_fault_end_batch(&qp->sq.fault);
 	qp->sq.flushed_at = 0;
 	qp->sq.draining = false;
 	qp->sq.wire_psn = 0;

@@ -455,8 +455,8 @@ struct lb_result lb_respond(struct lb_qp *peer, struct lb_transfer *xfer)
 		lb_qp_raise(peer, IB_EVENT_COMM_EST);
 	}
 
-	if (unlikely(xfer->qp->sq.injected_status))
-		return lb_respond_injected(peer, xfer, xfer->qp->sq.injected_status);
+	if (unlikely(lb_fault_status(&xfer->qp->sq.fault)))
+		return lb_respond_injected(peer, xfer, lb_fault_status(&xfer->qp->sq.fault));
 	if (xfer->wqe->op->kind == LB_OP_SEND)
 		return lb_respond_to_send(peer, xfer);
 	return lb_respond_by_key(peer, xfer);

@@ -112,15 +112,6 @@ bool lb_retry_later(struct lb_qp *qp, struct lb_result result)
 	return true;
 }
 
-/* Whether a rule or deferred mode still holds the oldest request back. */
-bool lb_is_delayed(struct lb_qp *qp)
-{
-	if (!ktime_before(ktime_get(), qp->sq.not_before))
-		return false;
-	lb_qp_run_at(qp, qp->sq.not_before, 0);
-	return true;
-}
-
 /* A process may yet post receives to its failed QP, and wait for their flush. */
 void lb_watch_receives(struct lb_qp *qp)
 {

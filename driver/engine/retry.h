@@ -7,7 +7,6 @@
 
 void lb_qp_run_at(struct lb_qp *qp, ktime_t when, u64 slack);
 bool lb_retry_later(struct lb_qp *qp, struct lb_result result);
-bool lb_is_delayed(struct lb_qp *qp);
 void lb_watch_receives(struct lb_qp *qp);
 
 #endif /* LB_ENGINE_RETRY_H */

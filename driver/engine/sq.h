@@ -72,10 +72,8 @@ static inline void lb_sq_rewind(struct lb_sq *sq)
 	sq->progress = (struct lb_progress) {};
 	if (unlikely(sq->pager))
 		lb_pager_abandon(&sq->pager);
-	sq->not_before = 0;
 	sq->wait.cause = LB_CAUSE_NONE;
-	sq->injected_status = IB_WC_SUCCESS;
-	sq->injected_loss = false;
+	lb_fault_end_request(&sq->fault);
 }
 
 #endif /* LB_ENGINE_SQ_H */

@@ -5,7 +5,6 @@
 #include <linux/slab.h>
 
 #include "configfs/setting.h"
-#include "configfs/subsystem.h"
 #include "fault/rules.h"
 
 struct lb_rule_item {
@@ -203,7 +202,10 @@ static const struct config_item_type lb_rules_type = {
 	.ct_group_ops = &lb_rules_ops,
 };
 
-void __init lb_rules_folder_init(struct config_group *folder)
+void __init lb_fault_add_folder(struct config_group *root)
 {
-	config_group_init_type_name(folder, "rules", &lb_rules_type);
+	static struct config_group folder;
+
+	config_group_init_type_name(&folder, "rules", &lb_rules_type);
+	configfs_add_default_group(&folder, root);
 }

@@ -116,12 +116,16 @@ bool lb_fault_on_request(const struct ib_qp *qp, pid_t owner, u32 opcode,
 	return lb_rules_fire(&occasion, fault);
 }
 
-int lb_fault_on_create(struct ib_device *ibdev, enum lb_action action,
-		       bool user)
+int lb_fault_on_create(struct ib_device *ibdev, enum lb_limit kind, bool user)
 {
+	static const unsigned int actions[LB_NR_QUOTAS] = {
+		[LB_LIMIT_CQ] = BIT(LB_ACTION_FAIL_CQ),
+		[LB_LIMIT_MR] = BIT(LB_ACTION_FAIL_MR),
+		[LB_LIMIT_QP] = BIT(LB_ACTION_FAIL_QP),
+	};
 	struct lb_occasion occasion = {
 		.ibdev = ibdev,
-		.actions = BIT(action),
+		.actions = actions[kind],
 		.pid = user ? task_tgid_nr(current) : 0,
 	};
 	struct lb_fault fault;

@@ -1,14 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Rules that inject faults. While none is enabled, a check is one load. */
+/* Rules that inject faults. */
 #ifndef LB_FAULT_RULES_H
 #define LB_FAULT_RULES_H
 
 #include <linux/prandom.h>
 
-#include "device/device.h"
-
-/* In a selector: match everything. */
-#define LB_ANY U32_MAX
+#include "configfs/setting.h"
+#include "fault/hooks.h"
 
 enum lb_action {
 	/* On a send request */
@@ -53,22 +51,9 @@ struct lb_rule {
 	u64 hits;
 };
 
-extern bool lb_rules_enabled;
-
-/*
- * This is no static key, because rules come and go under traffic, and often in
- * QEMU. Its emulator can hang a guest that patches code which another CPU runs.
- */
-static inline bool lb_faults_enabled(void)
-{
-	return unlikely(READ_ONCE(lb_rules_enabled));
-}
-
 void lb_rule_update(struct lb_rule *rule, const struct lb_rule_spec *spec);
 
 bool lb_fault_on_request(const struct ib_qp *qp, pid_t owner, u32 opcode,
 			 struct lb_fault *fault);
-int lb_fault_on_create(struct ib_device *ibdev, enum lb_action action,
-		       bool user);
 
 #endif /* LB_FAULT_RULES_H */

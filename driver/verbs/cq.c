@@ -5,7 +5,7 @@
 
 #include "engine/schedule.h"
 #include "engine/state.h"
-#include "fault/rules.h"
+#include "fault/hooks.h"
 #include "strict/checker.h"
 #include "strict/trap.h"
 #include "trace/counters.h"
@@ -102,7 +102,7 @@ int lb_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *init,
 	cq->user = udata;
 	cq->ignore_overrun = init->flags & IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN;
 	cq->stamped = init->flags & IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION;
-	err = lb_fault_on_create(ibcq->device, LB_ACTION_FAIL_CQ, cq->user) ?:
+	err = lb_fault_on_create(ibcq->device, LB_LIMIT_CQ, cq->user) ?:
 	      lb_quota_take(ibcq->device, LB_LIMIT_CQ, cq->user);
 	if (err)
 		return err;

@@ -4,7 +4,7 @@
 #include <linux/slab.h>
 #include <rdma/ib_umem.h>
 
-#include "fault/rules.h"
+#include "fault/hooks.h"
 #include "memory/dmabuf.h"
 #include "paging/mirror.h"
 #include "strict/stale.h"
@@ -22,7 +22,7 @@ static struct lb_mr *lb_mr_create(struct ib_pd *pd, enum lb_key_kind kind, const
 	struct lb_mr *mr;
 	int err;
 
-	err = lb_fault_on_create(pd->device, LB_ACTION_FAIL_MR, user) ?:
+	err = lb_fault_on_create(pd->device, LB_LIMIT_MR, user) ?:
 	      lb_quota_take(pd->device, LB_LIMIT_MR, user);
 	if (err)
 		return ERR_PTR(err);

@@ -7,7 +7,7 @@
 #include "engine/route.h"
 #include "engine/schedule.h"
 #include "engine/state.h"
-#include "fault/rules.h"
+#include "fault/hooks.h"
 #include "strict/strict.h"
 #include "verbs/verbs.h"
 
@@ -171,7 +171,7 @@ int lb_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 
 	qp->user = udata || lb_qp_is_target(qp);
 	err = lb_qp_check_init(ibqp, init, udata) ?:
-	      lb_fault_on_create(ibqp->device, LB_ACTION_FAIL_QP, qp->user) ?:
+	      lb_fault_on_create(ibqp->device, LB_LIMIT_QP, qp->user) ?:
 	      lb_quota_take(ibqp->device, LB_LIMIT_QP, qp->user);
 	if (err)
 		return err;

@@ -4,13 +4,19 @@
 # backports, so this looks at the headers and not at version numbers.
 
 CONFIG_RDMA_LOOPBACK := m
-obj-m := rdma_loopback.o
+
+# PARTS takes the place of Kconfig. It names the optional parts to build, or is "none".
+lb-all-parts := configfs fault
+lb-parts := $(filter-out none,$(or $(strip $(PARTS)),$(lb-all-parts)))
+ifneq ($(filter-out $(lb-all-parts),$(lb-parts)),)
+$(error PARTS must be "none", or any of: $(lb-all-parts))
+endif
+lb-parts += $(if $(filter fault,$(lb-parts)),configfs)
 
 # Without a driver ID of its own, it always serves rxe's provider.
-ifndef CONFIG_RDMA_LOOPBACK_RXE_ABI
-rdma_loopback-y += driver/rxe/requests.o driver/rxe/reload.o
-ccflags-y += -DCONFIG_RDMA_LOOPBACK_RXE_ABI=1
-endif
+lb-symbols := $(addprefix CONFIG_RDMA_LOOPBACK_,RXE_ABI $(shell echo $(lb-parts) | tr a-z A-Z))
+$(foreach symbol,$(lb-symbols),$(eval $(symbol) := y))
+ccflags-y += $(patsubst %,-D%=1,$(lb-symbols))
 
 rdma_loopback-y += stock/compat/ptrace.o stock/compat/smc.o stock/compat/xrc.o
 rdma_loopback-y += stock/companion/backlog.o stock/companion/cm.o stock/companion/companion.o stock/companion/end.o \

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The folder rdma_loopback in configfs. Its files are ABI. */
+#ifndef LB_CONFIGFS_HOOKS_H
+#define LB_CONFIGFS_HOOKS_H
+
+#include "device/limits.h"
+
+/* What devices/NAME says, or the defaults where there is no such folder. */
+struct lb_device_config {
+	u32 limits[LB_NR_LIMITS];
+	u32 defer_us;
+	u32 port_up;
+	u32 strict;
+};
+
+static inline void lb_device_config_init(struct lb_device_config *config)
+{
+	*config = (struct lb_device_config) { .port_up = true };
+	memcpy(config->limits, lb_full_limits, sizeof(config->limits));
+}
+
+#ifdef CONFIG_RDMA_LOOPBACK_CONFIGFS
+
+void lb_device_config_read(const char *name, u64 *folder, struct lb_device_config *config);
+int lb_configfs_init(void (*device_config_changed)(void));
+void lb_configfs_exit(void);
+
+#else
+
+static inline void lb_device_config_read(const char *name, u64 *folder,
+					 struct lb_device_config *config)
+{
+	lb_device_config_init(config);
+}
+
+static inline int lb_configfs_init(void (*device_config_changed)(void)) { return 0; }
+static inline void lb_configfs_exit(void) {}
+
+#endif
+
+#endif /* LB_CONFIGFS_HOOKS_H */

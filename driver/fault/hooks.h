@@ -1,0 +1,111 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Fault rules and deferred mode. While neither is in use, each hook is a load or two. */
+#ifndef LB_FAULT_HOOKS_H
+#define LB_FAULT_HOOKS_H
+
+#include "engine/result.h"
+
+struct config_group;
+struct lb_qp;
+struct lb_wqe;
+
+#ifdef CONFIG_RDMA_LOOPBACK_FAULT
+
+/**
+ * struct lb_fault_state - the faults of a send queue's oldest request, under sq.lock
+ * @not_before: when it may run, or 0
+ * @status: what the responder is to refuse it with, or 0
+ * @lost: it is lost on its way
+ * @batch: the requests that follow it without a delay, in deferred mode
+ */
+struct lb_fault_state {
+	ktime_t not_before;
+	enum ib_wc_status status;
+	bool lost;
+	u32 batch;
+};
+
+extern bool lb_rules_enabled;
+
+/*
+ * This is no static key, because rules come and go under traffic, and often in
+ * QEMU. Its emulator can hang a guest that patches code which another CPU runs.
+ */
+static inline bool lb_faults_enabled(void)
+{
+	return unlikely(READ_ONCE(lb_rules_enabled));
+}
+
+void lb_fault_add_folder(struct config_group *root);
+int lb_fault_on_create(struct ib_device *ibdev, enum lb_limit kind, bool user);
+struct lb_result lb_fault_start(struct lb_qp *qp, const struct lb_wqe *wqe);
+bool lb_fault_is_early(struct lb_qp *qp);
+
+static inline bool lb_fault_may_start(const struct lb_device *dev,
+				      const struct lb_fault_state *state)
+{
+	return unlikely(READ_ONCE(dev->defer_us) || state->batch) || lb_faults_enabled();
+}
+
+static inline bool lb_fault_delays(struct lb_qp *qp, const struct lb_fault_state *state)
+{
+	return unlikely(state->not_before) && lb_fault_is_early(qp);
+}
+
+static inline bool lb_fault_loses(const struct lb_fault_state *state)
+{
+	return unlikely(state->lost);
+}
+
+static inline enum ib_wc_status lb_fault_status(const struct lb_fault_state *state)
+{
+	return state->status;
+}
+
+static inline void lb_fault_end_request(struct lb_fault_state *state)
+{
+	state->not_before = 0;
+	state->status = IB_WC_SUCCESS;
+	state->lost = false;
+}
+
+static inline void lb_fault_end_batch(struct lb_fault_state *state)
+{
+	state->batch = 0;
+}
+
+#else
+
+struct lb_fault_state {};
+
+static inline void lb_fault_add_folder(struct config_group *root) {}
+
+static inline int lb_fault_on_create(struct ib_device *ibdev, enum lb_limit kind, bool user)
+{
+	return 0;
+}
+
+static inline bool lb_fault_may_start(const struct lb_device *dev,
+				      const struct lb_fault_state *state)
+{
+	return false;
+}
+
+static inline struct lb_result lb_fault_start(struct lb_qp *qp, const struct lb_wqe *wqe)
+{
+	return lb_done();
+}
+
+static inline bool lb_fault_delays(struct lb_qp *qp, const struct lb_fault_state *state)
+{
+	return false;
+}
+
+static inline bool lb_fault_loses(const struct lb_fault_state *state) { return false; }
+static inline enum ib_wc_status lb_fault_status(const struct lb_fault_state *state) { return 0; }
+static inline void lb_fault_end_request(struct lb_fault_state *state) {}
+static inline void lb_fault_end_batch(struct lb_fault_state *state) {}
+
+#endif
+
+#endif /* LB_FAULT_HOOKS_H */
