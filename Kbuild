@@ -34,13 +34,13 @@ rdma_loopback-y += driver/paging/advise.o driver/paging/mirror.o driver/paging/p
 	driver/paging/request.o
 rdma_loopback-y += driver/capture/packets.o
 rdma_loopback-y += driver/xrc/target.o
-rdma_loopback-y += driver/split/split.o
 rdma_loopback-$(CONFIG_X86) += driver/strict/watch.o
 
 rdma_loopback-$(CONFIG_RDMA_LOOPBACK_CONFIGFS) += driver/configfs/device.o \
 	driver/configfs/setting.o driver/configfs/subsystem.o
 rdma_loopback-$(CONFIG_RDMA_LOOPBACK_FAULT) += driver/fault/configfs.o \
 	driver/fault/request.o driver/fault/rules.o
+rdma_loopback-$(CONFIG_RDMA_LOOPBACK_SPLIT) += driver/split/split.o
 rdma_loopback-$(CONFIG_RDMA_LOOPBACK_RXE_ABI) += driver/rxe/reload.o \
 	driver/rxe/requests.o
 

@@ -13,7 +13,7 @@
 #include "engine/sweep.h"
 #include "loopback_helper.h"
 #include "paging/pager.h"
-#include "split/split.h"
+#include "split/hooks.h"
 #include "strict/node.h"
 #include "verbs/verbs.h"
 

@@ -15,7 +15,7 @@
 #include "engine/state.h"
 #include "engine/sweep.h"
 #include "paging/request.h"
-#include "split/split.h"
+#include "split/hooks.h"
 #include "trace/trace.h"
 
 /* To copy this much takes less time than to drop the locks and take them again. */
@@ -144,8 +144,7 @@ static __always_inline void lb_copy_slice(struct lb_transfer *xfer, struct lb_cu
 		left -= landed;
 	}
 
-	/* An interrupt could come in the middle of its CPU's offer. */
-	if (unlikely(xfer->wqe->length >= LB_SPLIT_MESSAGE) && in_task())
+	if (lb_is_worth_a_split(xfer->wqe->length))
 		left = lb_copy_split(to, from, left);
 	else
 		left = lb_copy(to, from, left);

@@ -16,7 +16,7 @@
 #include <linux/sched/clock.h>
 #include <linux/sched/stat.h>
 
-#include "split/split.h"
+#include "split/hooks.h"
 #include "trace/counters.h"
 
 #define LB_CHUNK		SZ_32K

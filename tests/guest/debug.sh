@@ -73,7 +73,7 @@ debug_options()
 {
 	cat "$GUEST/debug.config"
 	printf '%s\n' CONFIG_RDMA_LOOPBACK=m \
-		CONFIG_RDMA_LOOPBACK_{FAULT,CONFIGFS,KUNIT_TEST}=y
+		CONFIG_RDMA_LOOPBACK_{SPLIT,FAULT,CONFIGFS,KUNIT_TEST}=y
 	[[ $RXE_ABI ]] || echo '# CONFIG_RDMA_LOOPBACK_RXE_ABI is not set'
 }
 
