@@ -32,7 +32,6 @@ rdma_loopback-y += driver/strict/buffers.o driver/strict/checker.o driver/strict
 	driver/strict/status.o driver/strict/trap.o
 rdma_loopback-y += driver/paging/advise.o driver/paging/mirror.o driver/paging/pager.o \
 	driver/paging/request.o
-rdma_loopback-y += driver/capture/packets.o
 rdma_loopback-y += driver/xrc/target.o
 rdma_loopback-$(CONFIG_X86) += driver/strict/watch.o
 
@@ -41,6 +40,8 @@ rdma_loopback-$(CONFIG_RDMA_LOOPBACK_CONFIGFS) += driver/configfs/device.o \
 rdma_loopback-$(CONFIG_RDMA_LOOPBACK_FAULT) += driver/fault/configfs.o \
 	driver/fault/request.o driver/fault/rules.o
 rdma_loopback-$(CONFIG_RDMA_LOOPBACK_SPLIT) += driver/split/split.o
+rdma_loopback-$(CONFIG_RDMA_LOOPBACK_CAPTURE) += driver/capture/packets.o \
+	driver/capture/trace.o
 rdma_loopback-$(CONFIG_RDMA_LOOPBACK_RXE_ABI) += driver/rxe/reload.o \
 	driver/rxe/requests.o
 

@@ -9,9 +9,11 @@
 /* On PREEMPT_RT, local_lock.h needs this before it. */
 #include <linux/spinlock.h>
 #include <linux/local_lock.h>
+#include <rdma/ib_mad.h>
 #include <rdma/ib_pack.h>
 
-#include "capture/packets.h"
+#include "capture/hooks.h"
+#include "engine/transfer.h"
 
 #define LB_24_BITS		0xffffff
 #define LB_BTH_SOLICITED	BIT(23)
@@ -46,7 +48,7 @@ struct lb_packet {
 };
 
 /* No other packet may come between a packet and its payload, on their CPU. */
-static DEFINE_PER_CPU(local_lock_t, lb_wire_lock) = INIT_LOCAL_LOCK(lb_wire_lock);
+static DEFINE_PER_CPU(local_lock_t, lb_capture_lock) = INIT_LOCAL_LOCK(lb_capture_lock);
 
 static void lb_put(struct lb_packet *packet, u32 word)
 {
@@ -75,7 +77,7 @@ static void lb_emit(const struct lb_packet *packet, struct lb_cursor *cursor)
 	const void *bytes;
 	u32 offset, size;
 
-	local_lock_irqsave(&lb_wire_lock, flags);
+	local_lock_irqsave(&lb_capture_lock, flags);
 	trace_lb_packet(packet->from, packet->to, packet->sender, packet->words,
 			packet->count * sizeof(*packet->words), packet->payload);
 	for (offset = 0; offset < packet->payload && !cursor->cause; offset += size) {
@@ -84,7 +86,7 @@ static void lb_emit(const struct lb_packet *packet, struct lb_cursor *cursor)
 		if (bytes)
 			trace_lb_payload(packet->sender, offset, bytes, size);
 	}
-	local_unlock_irqrestore(&lb_wire_lock, flags);
+	local_unlock_irqrestore(&lb_capture_lock, flags);
 }
 
 static u32 lb_mtu(const struct lb_qp *qp)
@@ -94,7 +96,7 @@ static u32 lb_mtu(const struct lb_qp *qp)
 
 static u32 lb_psn(const struct lb_qp *qp, u32 offset)
 {
-	return qp->attr.sq_psn + qp->sq.wire_psn + offset / lb_mtu(qp);
+	return qp->attr.sq_psn + qp->sq.capture.psn + offset / lb_mtu(qp);
 }
 
 /* A second cursor on the local buffer, as the first is the copy's. */
@@ -246,7 +248,7 @@ static bool lb_source_is_absent(const struct lb_transfer *xfer)
  * Show the slice that is about to move, once however often it is tried. A datagram is
  * shown as it leaves, whatever becomes of it.
  */
-void lb_wire_slice(const struct lb_transfer *xfer)
+void lb_capture_slice(const struct lb_transfer *xfer)
 {
 	struct lb_sq *sq = &xfer->qp->sq;
 
@@ -254,7 +256,7 @@ void lb_wire_slice(const struct lb_transfer *xfer)
 		return;
 	sq->progress.shown = true;
 	lb_emit_request(xfer);
-	sq->wire_psn += lb_qp_is_datagram(xfer->qp);
+	sq->capture.psn += lb_qp_is_datagram(xfer->qp);
 }
 
 static struct lb_packet lb_answer_packet(const struct lb_qp *qp, u8 opcode, u8 syndrome,
@@ -270,7 +272,7 @@ static struct lb_packet lb_answer_packet(const struct lb_qp *qp, u8 opcode, u8 s
 	lb_put_bth(&packet, lb_transport(qp) | opcode, 0, qp->ibqp.qp_num, lb_psn(qp, offset));
 	if (opcode != IB_OPCODE_RDMA_READ_RESPONSE_MIDDLE)
 		lb_put(&packet, syndrome << 24 |
-				((qp->sq.wire_msn + (syndrome == LB_AETH_ACK)) & LB_24_BITS));
+				((qp->sq.capture.msn + (syndrome == LB_AETH_ACK)) & LB_24_BITS));
 	return packet;
 }
 
@@ -313,7 +315,7 @@ static void lb_emit_ack(const struct lb_qp *qp, u8 syndrome, u32 offset)
 }
 
 /* Show a request that has not got past the responder's checks, and its NAK if it has one. */
-void lb_wire_refusal(struct lb_qp *qp, const struct lb_wqe *wqe, struct lb_result result)
+void lb_capture_refusal(struct lb_qp *qp, const struct lb_wqe *wqe, struct lb_result result)
 {
 	struct lb_transfer first = {
 		.qp = qp,
@@ -327,7 +329,7 @@ void lb_wire_refusal(struct lb_qp *qp, const struct lb_wqe *wqe, struct lb_resul
 		return;
 	lb_emit_request(&first);
 	if (!lb_qp_is_reliable(qp))
-		qp->sq.wire_psn += lb_qp_is_datagram(qp) ? 1 : lb_packets(qp, wqe->length);
+		qp->sq.capture.psn += lb_qp_is_datagram(qp) ? 1 : lb_packets(qp, wqe->length);
 	else if (result.outcome == LB_RNR_NAK)
 		lb_emit_ack(qp, LB_AETH_RNR_NAK | result.rnr_timer, first.offset);
 	else if (result.outcome == LB_NAK)
@@ -337,7 +339,7 @@ void lb_wire_refusal(struct lb_qp *qp, const struct lb_wqe *wqe, struct lb_resul
 }
 
 /* Show what has come of an attempt at a slice. */
-void lb_wire_answer(const struct lb_transfer *xfer, struct lb_result result)
+void lb_capture_answer(const struct lb_transfer *xfer, struct lb_result result)
 	__must_hold(&xfer->qp->sq.lock)
 {
 	const struct lb_wqe *wqe = xfer->wqe;
@@ -346,11 +348,11 @@ void lb_wire_answer(const struct lb_transfer *xfer, struct lb_result result)
 
 	if (lb_qp_is_datagram(qp)) {
 		/* One that a rule has lost leaves a gap. */
-		qp->sq.wire_psn += lb_fault_loses(&qp->sq.fault);
+		qp->sq.capture.psn += lb_fault_loses(&qp->sq.fault);
 		return;
 	}
 	if (!done && result.outcome != LB_PARTLY_DONE)
-		return lb_wire_refusal(qp, wqe, result);
+		return lb_capture_refusal(qp, wqe, result);
 
 	qp->sq.progress.shown = false;
 	if (wqe->op->kind == LB_OP_READ) {
@@ -366,13 +368,13 @@ void lb_wire_answer(const struct lb_transfer *xfer, struct lb_result result)
 		lb_emit_ack(qp, LB_AETH_ACK, max(wqe->length, 1U) - 1);
 	}
 	if (done) {
-		qp->sq.wire_psn += lb_packets(qp, wqe->length);
-		qp->sq.wire_msn++;
+		qp->sq.capture.psn += lb_packets(qp, wqe->length);
+		qp->sq.capture.msn++;
 	}
 }
 
 /* Show a management datagram that no QP has sent. */
-void lb_wire_mad(const union ib_gid *from, const union ib_gid *to, const struct ib_mad *mad)
+void lb_capture_mad(const union ib_gid *from, const union ib_gid *to, const struct ib_mad *mad)
 {
 	struct lb_packet packet = { .from = from, .to = to, .sender = 1, .payload = sizeof(*mad) };
 	struct lb_cursor cursor;

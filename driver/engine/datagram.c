@@ -7,7 +7,7 @@
 #include <rdma/ib_addr.h>
 #include <rdma/ib_pack.h>
 
-#include "capture/packets.h"
+#include "capture/hooks.h"
 #include "engine/datagram.h"
 #include "engine/mcast.h"
 #include "engine/route.h"
@@ -218,8 +218,8 @@ struct lb_result lb_send_datagram(struct lb_transfer *xfer)
 	const struct lb_av *av = &xfer->wqe->ud.av;
 	u32 qp_num = xfer->wqe->ud.qp_num;
 
-	if (lb_wire_is_tapped())
-		lb_wire_slice(xfer);
+	if (lb_capture_is_on())
+		lb_capture_slice(xfer);
 	/* A multicast address reaches only the QPs that have attached to it. */
 	if (rdma_is_multicast_addr((struct in6_addr *)av->dgid.raw))
 		return qp_num == IB_MULTICAST_QPN ? lb_send_to_group(xfer) :

@@ -5,6 +5,7 @@
 
 #include <linux/hrtimer.h>
 
+#include "capture/hooks.h"
 #include "device/limits.h"
 #include "engine/result.h"
 #include "engine/share.h"
@@ -73,8 +74,7 @@ struct lb_progress {
  * @peer: the QP that the last request went to
  * @local_key: the last key that was used at this end
  * @far_key: and at the other
- * @wire_psn: the packets that a capture has seen the QP send since its reset
- * @wire_msn: and the messages
+ * @capture: what captures have counted
  *
  * @progress and the fields from @peer on are the runner's, which needs no lock for them.
  */
@@ -95,8 +95,7 @@ struct lb_sq {
 	struct lb_hint peer;
 	struct lb_hint local_key;
 	struct lb_hint far_key;
-	u32 wire_psn;
-	u32 wire_msn;
+	struct lb_capture_state capture;
 };
 
 /* What modify_qp() sets. To read it, hold either lock or be the runner. */

@@ -6,7 +6,7 @@
  * in strict mode.
  */
 
-#include "capture/packets.h"
+#include "capture/hooks.h"
 #include "engine/complete.h"
 #include "engine/datagram.h"
 #include "engine/requester.h"
@@ -124,8 +124,8 @@ static __always_inline struct lb_result lb_execute(struct lb_qp *qp, const struc
 		result = lb_send_connected(&xfer);
 	lb_cursor_close(&xfer.local);
 	qp->sq.progress.offset = xfer.offset;
-	if (lb_wire_is_tapped())
-		lb_wire_answer(&xfer, result);
+	if (lb_capture_is_on())
+		lb_capture_answer(&xfer, result);
 
 	if (lb_is_done(result) && wqe->opcode == IB_WR_RDMA_READ_WITH_INV)
 		return lb_change_key(qp, wqe);

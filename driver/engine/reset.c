@@ -23,8 +23,7 @@ void lb_qp_reset(struct lb_qp *qp)
 	lb_fault_end_batch(&qp->sq.fault);
 	qp->sq.flushed_at = 0;
 	qp->sq.draining = false;
-	qp->sq.wire_psn = 0;
-	qp->sq.wire_msn = 0;
+	qp->sq.capture = (struct lb_capture_state) {};
 
 	qp->resets++;
 	qp->has_recv = false;

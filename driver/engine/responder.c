@@ -8,7 +8,7 @@
  * an invalidation that was busy.
  */
 
-#include "capture/packets.h"
+#include "capture/hooks.h"
 #include "engine/complete.h"
 #include "engine/line.h"
 #include "engine/responder.h"
@@ -176,8 +176,8 @@ static noinline void lb_visit(struct lb_qp *peer, struct lb_transfer *xfer,
 	spin_unlock(&peer->lock);
 	lb_runner_unlock(xfer->qp, xfer->runner);
 
-	if (lb_wire_is_tapped() && !header)
-		lb_wire_slice(xfer);
+	if (lb_capture_is_on() && !header)
+		lb_capture_slice(xfer);
 	lb_exchange(xfer, far, header);
 
 	lb_runner_lock(xfer->qp, xfer->runner);
@@ -205,7 +205,7 @@ static __always_inline struct lb_result
 lb_move_slice(struct lb_qp *peer, struct lb_transfer *xfer, struct lb_cursor *far,
 	      struct lb_cursor *header)
 {
-	if (xfer->wqe->length <= LB_SHORT_MESSAGE && !lb_wire_is_tapped())
+	if (xfer->wqe->length <= LB_SHORT_MESSAGE && !lb_capture_is_on())
 		lb_exchange(xfer, far, header);
 	else
 		lb_visit(peer, xfer, far, header);
@@ -218,8 +218,8 @@ lb_move_slice(struct lb_qp *peer, struct lb_transfer *xfer, struct lb_cursor *fa
 static struct lb_result lb_end_without_data(struct lb_qp *peer, struct lb_transfer *xfer)
 {
 	lb_trace_execute(peer, xfer);
-	if (lb_wire_is_tapped())
-		lb_wire_slice(xfer);
+	if (lb_capture_is_on())
+		lb_capture_slice(xfer);
 	return lb_done();
 }
 

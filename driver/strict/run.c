@@ -5,7 +5,7 @@
  * requests that lack a fence may overtake it.
  */
 
-#include "capture/packets.h"
+#include "capture/hooks.h"
 #include "strict/strict.h"
 
 /* What lb_wqe_prepare() has made of the request at the head. */
@@ -63,8 +63,8 @@ struct lb_result lb_strict_choose(struct lb_qp *qp, struct lb_runner *runner, st
 		progress->ahead = false;
 		result = lb_peer_vet(qp, serial);
 		if (!lb_is_done(result)) {
-			if (lb_wire_is_tapped())
-				lb_wire_refusal(qp, qp->sq.wqe, result);
+			if (lb_capture_is_on())
+				lb_capture_refusal(qp, qp->sq.wqe, result);
 			return result;
 		}
 		qp->strict->running = lb_next_to_run(qp, serial, &runner->budget);

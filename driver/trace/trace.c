@@ -5,4 +5,3 @@
 
 #define CREATE_TRACE_POINTS
 #include "trace/trace.h"
-#include "capture/trace.h"

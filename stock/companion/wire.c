@@ -8,7 +8,7 @@
 #include <rdma/ib_cm.h>
 #include <rdma/ibta_vol1_c12.h>
 
-#include "capture/packets.h"
+#include "capture/hooks.h"
 #include "companion/wire.h"
 
 #define LB_CM_CLASS_VERSION 2
@@ -54,7 +54,7 @@ static void lb_cm_send(union lb_cm_message *message, __be16 type, const struct l
 		.tid = cpu_to_be64(lb_number(starter)),
 		.attr_id = type,
 	};
-	lb_wire_mad(&lb_localhost, &lb_localhost, &message->mad);
+	lb_capture_mad(&lb_localhost, &lb_localhost, &message->mad);
 	memset(message, 0, sizeof(*message));
 }
 
@@ -81,7 +81,7 @@ void lb_wire_connect(const struct lb_end *client, u16 port_space)
 	struct cm_req_msg *req = &message.req;
 	struct lb_cma_header *header = IBA_GET_MEM_PTR(CM_REQ_PRIVATE_DATA, req);
 
-	if (!lb_wire_is_tapped())
+	if (!lb_capture_is_on())
 		return;
 	IBA_SET(CM_REQ_LOCAL_COMM_ID, req, lb_number(client));
 	IBA_SET(LB_REQ_PORT_SPACE, req, port_space);
@@ -114,7 +114,7 @@ void lb_wire_accept(const struct lb_end *client, const struct lb_end *server,
 {
 	union lb_cm_message message = {};
 
-	if (!lb_wire_is_tapped())
+	if (!lb_capture_is_on())
 		return;
 	IBA_SET(CM_REP_LOCAL_COMM_ID, &message.rep, lb_number(server));
 	IBA_SET(CM_REP_REMOTE_COMM_ID, &message.rep, lb_number(client));
@@ -134,7 +134,7 @@ void lb_wire_reject(const struct lb_end *client, const struct iw_cm_conn_param *
 {
 	union lb_cm_message message = {};
 
-	if (!lb_wire_is_tapped())
+	if (!lb_capture_is_on())
 		return;
 	IBA_SET(CM_REJ_REMOTE_COMM_ID, &message.rej, lb_number(client));
 	IBA_SET(CM_REJ_REASON, &message.rej,
@@ -147,7 +147,7 @@ void lb_wire_disconnect(const struct lb_end *end)
 {
 	union lb_cm_message message = {};
 
-	if (!lb_wire_is_tapped())
+	if (!lb_capture_is_on())
 		return;
 	IBA_SET(CM_DREQ_LOCAL_COMM_ID, &message.dreq, lb_number(end));
 	IBA_SET(CM_DREQ_REMOTE_COMM_ID, &message.dreq, lb_number(end->peer));
