@@ -32,7 +32,6 @@ rdma_loopback-y += driver/strict/buffers.o driver/strict/checker.o driver/strict
 	driver/strict/status.o driver/strict/trap.o
 rdma_loopback-y += driver/paging/advise.o driver/paging/mirror.o driver/paging/pager.o \
 	driver/paging/request.o
-rdma_loopback-y += driver/xrc/target.o
 rdma_loopback-$(CONFIG_X86) += driver/strict/watch.o
 
 rdma_loopback-$(CONFIG_RDMA_LOOPBACK_CONFIGFS) += driver/configfs/device.o \
@@ -42,6 +41,7 @@ rdma_loopback-$(CONFIG_RDMA_LOOPBACK_FAULT) += driver/fault/configfs.o \
 rdma_loopback-$(CONFIG_RDMA_LOOPBACK_SPLIT) += driver/split/split.o
 rdma_loopback-$(CONFIG_RDMA_LOOPBACK_CAPTURE) += driver/capture/packets.o \
 	driver/capture/trace.o
+rdma_loopback-$(CONFIG_RDMA_LOOPBACK_XRC) += driver/xrc/domain.o driver/xrc/target.o
 rdma_loopback-$(CONFIG_RDMA_LOOPBACK_RXE_ABI) += driver/rxe/reload.o \
 	driver/rxe/requests.o
 

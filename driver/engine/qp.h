@@ -242,7 +242,7 @@ static inline bool lb_qp_is_reliable(const struct lb_qp *qp)
 
 static inline bool lb_qp_is_target(const struct lb_qp *qp)
 {
-	return qp->ibqp.qp_type == IB_QPT_XRC_TGT;
+	return IS_ENABLED(CONFIG_RDMA_LOOPBACK_XRC) && qp->ibqp.qp_type == IB_QPT_XRC_TGT;
 }
 
 static inline bool lb_qp_shares_receives(const struct lb_qp *qp)

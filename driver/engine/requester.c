@@ -16,7 +16,7 @@
 #include "fault/hooks.h"
 #include "strict/strict.h"
 #include "trace/trace.h"
-#include "xrc/target.h"
+#include "xrc/hooks.h"
 
 /* A runner is soon done, but a task that has paused a QP may not get a CPU for long. */
 #define LB_BUSY_JIFFIES	(HZ / 10)

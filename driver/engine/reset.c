@@ -3,7 +3,7 @@
 #include "engine/reset.h"
 #include "engine/state.h"
 #include "strict/strict.h"
-#include "xrc/target.h"
+#include "xrc/hooks.h"
 
 /*
  * Drop all work and all attributes. In RESET a QP completes nothing, raises

@@ -75,15 +75,3 @@ int lb_dealloc_pd(struct ib_pd *pd, struct ib_udata *udata)
 	lb_quota_return(pd->device, LB_LIMIT_PD, pd->uobject);
 	return 0;
 }
-
-/* The verbs give XRC domains no limit of their own, so each counts as a PD. */
-int lb_alloc_xrcd(struct ib_xrcd *xrcd, struct ib_udata *udata)
-{
-	return lb_quota_take(xrcd->device, LB_LIMIT_PD, true);
-}
-
-int lb_dealloc_xrcd(struct ib_xrcd *xrcd, struct ib_udata *udata)
-{
-	lb_quota_return(xrcd->device, LB_LIMIT_PD, true);
-	return 0;
-}

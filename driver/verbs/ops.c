@@ -6,15 +6,11 @@
 #include "engine/mcast.h"
 #include "strict/checker.h"
 #include "verbs/verbs.h"
+#include "xrc/hooks.h"
 
 #ifdef LB_OUT_OF_TREE
 #include "compat/ops.h"
-#include "compat/xrc.h"
 #endif
-
-struct lb_xrcd {
-	struct ib_xrcd ibxrcd;
-};
 
 static const struct ib_device_ops lb_verbs_ops = {
 	.owner = THIS_MODULE,
@@ -27,7 +23,6 @@ static const struct ib_device_ops lb_verbs_ops = {
 	.alloc_mw = lb_alloc_mw,
 	.alloc_pd = lb_alloc_pd,
 	.alloc_ucontext = lb_alloc_ucontext,
-	.alloc_xrcd = lb_alloc_xrcd,
 	.attach_mcast = lb_attach_mcast,
 	.create_ah = lb_create_ah,
 	.create_cq = lb_create_cq,
@@ -37,7 +32,6 @@ static const struct ib_device_ops lb_verbs_ops = {
 	.dealloc_mw = lb_dealloc_mw,
 	.dealloc_pd = lb_dealloc_pd,
 	.dealloc_ucontext = lb_dealloc_ucontext,
-	.dealloc_xrcd = lb_dealloc_xrcd,
 	.dereg_mr = lb_dereg_mr,
 	.destroy_ah = lb_destroy_ah,
 	.destroy_cq = lb_destroy_cq,
@@ -85,7 +79,6 @@ static const struct ib_device_ops lb_verbs_ops = {
 	INIT_RDMA_OBJ_SIZE(ib_qp, lb_qp, ibqp),
 	INIT_RDMA_OBJ_SIZE(ib_srq, lb_srq, ibsrq),
 	INIT_RDMA_OBJ_SIZE(ib_ucontext, lb_ucontext, ibucontext),
-	INIT_RDMA_OBJ_SIZE(ib_xrcd, lb_xrcd, ibxrcd),
 };
 
 void lb_verbs_setup(struct ib_device *ibdev)
@@ -100,9 +93,7 @@ void lb_verbs_setup(struct ib_device *ibdev)
 	ibdev->uverbs_cmd_mask |= BIT_ULL(IB_USER_VERBS_CMD_POST_SEND) |
 				  BIT_ULL(IB_USER_VERBS_CMD_REQ_NOTIFY_CQ);
 	ib_set_device_ops(ibdev, &lb_verbs_ops);
-#ifdef LB_OUT_OF_TREE
-	lb_xrc_guard(ibdev);
-#endif
+	lb_xrc_setup(ibdev);
 	lb_sysfs_setup(ibdev);
 	/* Without a mask, no exporter could map a dma-buf for the device. */
 	dma_coerce_mask_and_coherent(&ibdev->dev, DMA_BIT_MASK(64));

@@ -28,7 +28,7 @@ static bool lb_qp_type_is_known(const struct ib_qp *ibqp, struct ib_udata *udata
 		return lb_has_xrc(ibqp->device) && lb_abi_of(udata) == LB_ABI_OWN;
 	case IB_QPT_XRC_TGT:
 		/* A process's comes with no udata, and only the kernel's would have a PD. */
-		return !ibqp->pd;
+		return lb_has_xrc(ibqp->device) && !ibqp->pd;
 	default:
 		return false;
 	}

@@ -3,7 +3,7 @@
 
 #include "engine/line.h"
 #include "verbs/verbs.h"
-#include "xrc/target.h"
+#include "xrc/hooks.h"
 
 static void lb_srq_limit_work(struct work_struct *work)
 {

@@ -18,7 +18,7 @@ struct lb_qp;
 
 static inline bool lb_has_xrc(const struct ib_device *ibdev)
 {
-	return ibdev->ops.alloc_xrcd;
+	return IS_ENABLED(CONFIG_RDMA_LOOPBACK_XRC) && ibdev->ops.alloc_xrcd;
 }
 
 /* ops.c */
@@ -43,8 +43,6 @@ void lb_dealloc_ucontext(struct ib_ucontext *context);
 void lb_disassociate_ucontext(struct ib_ucontext *context);
 int lb_alloc_pd(struct ib_pd *pd, struct ib_udata *udata);
 int lb_dealloc_pd(struct ib_pd *pd, struct ib_udata *udata);
-int lb_alloc_xrcd(struct ib_xrcd *xrcd, struct ib_udata *udata);
-int lb_dealloc_xrcd(struct ib_xrcd *xrcd, struct ib_udata *udata);
 
 /* doorbell.c */
 int lb_doorbell_open(struct lb_ucontext *context, struct lb_alloc_context_resp *resp,

@@ -11,8 +11,9 @@
  */
 
 #include "engine/complete.h"
+#include "engine/responder.h"
 #include "engine/state.h"
-#include "xrc/target.h"
+#include "xrc/hooks.h"
 
 static void lb_xrc_join(struct lb_qp *target, struct lb_srq *srq)
 {

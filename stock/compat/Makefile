@@ -6,7 +6,7 @@
 CONFIG_RDMA_LOOPBACK := m
 
 # PARTS takes the place of Kconfig. It names the optional parts to build, or is "none".
-lb-all-parts := capture configfs fault split
+lb-all-parts := capture configfs fault split xrc
 lb-parts := $(filter-out none,$(or $(strip $(PARTS)),$(lb-all-parts)))
 ifneq ($(filter-out $(lb-all-parts),$(lb-parts)),)
 $(error PARTS must be "none", or any of: $(lb-all-parts))
@@ -18,7 +18,8 @@ lb-symbols := $(addprefix CONFIG_RDMA_LOOPBACK_,RXE_ABI $(shell echo $(lb-parts)
 $(foreach symbol,$(lb-symbols),$(eval $(symbol) := y))
 ccflags-y += $(patsubst %,-D%=1,$(lb-symbols))
 
-rdma_loopback-y += stock/compat/ptrace.o stock/compat/smc.o stock/compat/xrc.o
+rdma_loopback-$(CONFIG_RDMA_LOOPBACK_XRC) += stock/compat/xrc.o
+rdma_loopback-y += stock/compat/ptrace.o stock/compat/smc.o
 rdma_loopback-y += stock/companion/backlog.o stock/companion/cm.o stock/companion/companion.o stock/companion/end.o \
 		   stock/companion/gid.o stock/companion/guard.o stock/companion/wire.o
 ccflags-y += -DLB_OUT_OF_TREE -I$(src)/stock -I$(src)/driver -I$(src)/driver/uapi

@@ -16,6 +16,7 @@
 
 #include "compat/xrc.h"
 #include "verbs/verbs.h"
+#include "xrc/domain.h"
 
 #ifdef LB_HAVE_MUTEX_WAITER
 static bool xrc_open = true;
