@@ -23,15 +23,13 @@ rdma_loopback-y += driver/queue/cq.o driver/queue/interrupt.o driver/queue/ring.
 rdma_loopback-y += driver/abi/address.o driver/abi/kernel.o driver/abi/opcode.o \
 	driver/abi/slot.o driver/abi/user.o
 rdma_loopback-y += driver/memory/access.o driver/memory/copy.o driver/memory/dmabuf.o \
-	driver/memory/key.o driver/memory/notifier.o driver/memory/pages.o \
+	driver/memory/key.o driver/memory/pages.o \
 	driver/memory/rebind.o
 rdma_loopback-y += driver/trace/counters.o driver/trace/names.o driver/trace/trace.o
 rdma_loopback-y += driver/strict/buffers.o driver/strict/checker.o driver/strict/delay.o \
 	driver/strict/finding.o driver/strict/node.o driver/strict/peer.o driver/strict/queue.o \
 	driver/strict/report.o driver/strict/run.o driver/strict/stack.o driver/strict/stale.o \
 	driver/strict/status.o driver/strict/trap.o
-rdma_loopback-y += driver/paging/advise.o driver/paging/mirror.o driver/paging/pager.o \
-	driver/paging/request.o
 rdma_loopback-$(CONFIG_X86) += driver/strict/watch.o
 
 rdma_loopback-$(CONFIG_RDMA_LOOPBACK_CONFIGFS) += driver/configfs/device.o \
@@ -42,6 +40,9 @@ rdma_loopback-$(CONFIG_RDMA_LOOPBACK_SPLIT) += driver/split/split.o
 rdma_loopback-$(CONFIG_RDMA_LOOPBACK_CAPTURE) += driver/capture/packets.o \
 	driver/capture/trace.o
 rdma_loopback-$(CONFIG_RDMA_LOOPBACK_XRC) += driver/xrc/domain.o driver/xrc/target.o
+rdma_loopback-$(CONFIG_RDMA_LOOPBACK_PAGING) += driver/paging/advise.o \
+	driver/paging/mirror.o driver/paging/notifier.o driver/paging/pager.o \
+	driver/paging/region.o driver/paging/request.o
 rdma_loopback-$(CONFIG_RDMA_LOOPBACK_RXE_ABI) += driver/rxe/reload.o \
 	driver/rxe/requests.o
 

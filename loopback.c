@@ -12,7 +12,7 @@
 #include "engine/share.h"
 #include "engine/sweep.h"
 #include "loopback_helper.h"
-#include "paging/pager.h"
+#include "paging/hooks.h"
 #include "split/hooks.h"
 #include "strict/node.h"
 #include "verbs/verbs.h"
@@ -77,19 +77,19 @@ static int __init lb_engine_init(void)
 	err = lb_helper_init();
 	if (err)
 		return err;
-	err = lb_pagers_init();
+	err = lb_paging_init();
 	if (err)
 		goto err_helper;
 	err = lb_split_init();
 	if (err)
-		goto err_pagers;
+		goto err_paging;
 	err = lb_shares_init();
 	if (!err)
 		return 0;
 
 	lb_split_exit();
-err_pagers:
-	lb_pagers_exit();
+err_paging:
+	lb_paging_exit();
 err_helper:
 	lb_helper_exit();
 	return err;
@@ -100,7 +100,7 @@ static void lb_engine_exit(void)
 	lb_sweep_exit();
 	lb_shares_exit();
 	lb_split_exit();
-	lb_pagers_exit();
+	lb_paging_exit();
 	lb_helper_exit();
 }
 

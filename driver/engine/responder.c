@@ -14,7 +14,7 @@
 #include "engine/responder.h"
 #include "engine/state.h"
 #include "engine/sweep.h"
-#include "paging/request.h"
+#include "paging/hooks.h"
 #include "split/hooks.h"
 #include "trace/trace.h"
 

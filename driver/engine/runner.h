@@ -16,7 +16,7 @@
 #define LB_ENGINE_RUNNER_H
 
 #include "engine/qp.h"
-#include "paging/mirror.h"
+#include "paging/hooks.h"
 
 /*
  * A slice ends once it has cost this much, and moves no more of one request.

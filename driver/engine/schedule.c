@@ -6,7 +6,7 @@
 #include "engine/requester.h"
 #include "engine/schedule.h"
 #include "engine/state.h"
-#include "paging/request.h"
+#include "paging/hooks.h"
 #include "strict/strict.h"
 
 /* For a task that may hold a spinlock. It is enough for the largest usual I/O. */

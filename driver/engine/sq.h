@@ -5,7 +5,7 @@
 
 #include "abi/slot.h"
 #include "engine/qp.h"
-#include "paging/pager.h"
+#include "paging/hooks.h"
 
 int lb_sq_init(struct lb_qp *qp, const struct ib_qp_init_attr *init, bool strict,
 	       struct ib_udata *udata);

@@ -236,13 +236,13 @@ static __always_inline bool lb_cursor_enter(struct lb_cursor *cursor, u32 skip)
 
 	key = cursor->key;
 	cursor->sge = sge + 1;
-	cursor->reader.count = NULL;
+	lb_reader_init(&cursor->reader);
 	cursor->beyond -= length;
 	if (key && key->pages) {
 		cursor->offset = key->offset + (addr - key->iova);
 		cursor->in_sge = length;
 		/* Most SGEs are this short, and all that it takes is at hand. */
-		if (length <= PAGE_SIZE && !key->pages->mirror)
+		if (length <= PAGE_SIZE && !lb_is_on_demand(key->pages))
 			lb_cursor_fill_pinned(cursor, key->pages, length);
 	} else {
 		cursor->addr = ib_virt_dma_to_ptr(addr);

@@ -12,28 +12,6 @@
 
 #include "memory/copy.h"
 
-static noinline bool lb_cursor_fill_on_demand(struct lb_cursor *cursor, u32 span)
-{
-	bool write = cursor->access.rights & LB_WRITING_RIGHTS;
-	struct lb_mirror *mirror = cursor->key->pages->mirror;
-	unsigned long addr = cursor->key->pages->base + cursor->offset;
-
-	cursor->addr = lb_mirror_span(mirror, &cursor->reader, addr, write, &span);
-	if (!cursor->addr) {
-		cursor->cause = LB_CAUSE_PAGE_ABSENT;
-		cursor->miss = (struct lb_miss) {
-			.pd = cursor->access.pd,
-			.region = lb_mirror_region(mirror),
-			.write = write,
-			.addr = addr,
-			.length = cursor->in_sge,
-		};
-		return false;
-	}
-	lb_cursor_set_span(cursor, span);
-	return true;
-}
-
 /* Make the span non-empty. It is of no use beyond @wanted bytes. */
 static inline bool lb_cursor_fill(struct lb_cursor *cursor, u32 wanted)
 {
@@ -45,7 +23,7 @@ static inline bool lb_cursor_fill(struct lb_cursor *cursor, u32 wanted)
 		return true;
 
 	span = min(cursor->in_sge, wanted);
-	if (unlikely(cursor->key->pages->mirror))
+	if (lb_is_on_demand(cursor->key->pages))
 		return lb_cursor_fill_on_demand(cursor, span);
 	lb_cursor_fill_pinned(cursor, cursor->key->pages, span);
 	return true;

@@ -4,7 +4,7 @@
 #define LB_MEMORY_COPY_H
 
 #include "memory/access.h"
-#include "paging/mirror.h"
+#include "paging/hooks.h"
 
 /**
  * struct lb_cursor - a position in one side of a copy
@@ -50,7 +50,7 @@ static inline void lb_cursor_close(struct lb_cursor *cursor)
 {
 	if (!cursor->key)
 		return;
-	if (unlikely(cursor->reader.count))
+	if (lb_reader_has_entered(&cursor->reader))
 		lb_mirror_leave(cursor->key->pages->mirror, &cursor->reader);
 	lb_key_put(cursor->key);
 	cursor->key = NULL;

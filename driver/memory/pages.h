@@ -24,6 +24,11 @@ struct lb_pages {
 	unsigned long base;
 };
 
+static inline bool lb_is_on_demand(const struct lb_pages *pages)
+{
+	return IS_ENABLED(CONFIG_RDMA_LOOPBACK_PAGING) && unlikely(pages->mirror);
+}
+
 struct ib_umem;
 
 long lb_pages_index(struct lb_pages *pages, struct ib_umem *umem);

@@ -8,7 +8,6 @@
 
 #include "memory/access.h"
 #include "paging/pager.h"
-#include "verbs/verbs.h"
 
 #define LB_ADVICE_JIFFIES	HZ
 /* Advice may be ignored, and is beyond this many ranges that have to wait. */
@@ -88,8 +87,8 @@ static int lb_prefetch(struct lb_miss *miss, bool flush, unsigned long deadline,
 	return flush && err == -EFAULT ? err : 0;
 }
 
-int lb_advise_mr(struct ib_pd *pd, enum ib_uverbs_advise_mr_advice advice, u32 flags,
-		 struct ib_sge *sge, u32 num_sge, struct uverbs_attr_bundle *attrs)
+static int lb_advise_mr(struct ib_pd *pd, enum ib_uverbs_advise_mr_advice advice, u32 flags,
+			struct ib_sge *sge, u32 num_sge, struct uverbs_attr_bundle *attrs)
 {
 	bool write = advice == IB_UVERBS_ADVISE_MR_ADVICE_PREFETCH_WRITE;
 	unsigned long deadline = jiffies + LB_ADVICE_JIFFIES;
@@ -107,4 +106,11 @@ int lb_advise_mr(struct ib_pd *pd, enum ib_uverbs_advise_mr_advice advice, u32 f
 					  &pagers);
 	}
 	return err;
+}
+
+void lb_paging_setup(struct ib_device *ibdev)
+{
+	static const struct ib_device_ops ops = { .advise_mr = lb_advise_mr };
+
+	ib_set_device_ops(ibdev, &ops);
 }

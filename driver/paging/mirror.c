@@ -18,8 +18,8 @@
 #include <linux/sched/mm.h>
 #include <linux/wait_bit.h>
 
-#include "memory/notifier.h"
 #include "paging/mirror.h"
+#include "paging/notifier.h"
 
 /* Breaking copy-on-write is an invalidation too, so a first try can well fail. */
 #define LB_FILL_TRIES	3

@@ -3,35 +3,15 @@
 #ifndef LB_PAGING_MIRROR_H
 #define LB_PAGING_MIRROR_H
 
-#include "device/device.h"
+#include "paging/hooks.h"
 
 #define LB_LEAF_PAGES	64
 #define LB_LEAF_SHIFT	(PAGE_SHIFT + ilog2(LB_LEAF_PAGES))
 #define LB_WRITABLE	BIT(0)
 
-struct lb_mirror;
-
-/* Pages that a copy has found absent. This holds nothing, so it can outlive the region. */
-struct lb_miss {
-	const struct ib_pd *pd;
-	u32 region;		/* in lb_keys */
-	bool write;
-	unsigned long addr;	/* in the region's process */
-	unsigned long length;
-};
-
-/* One who uses the pages. Until it leaves, it neither sleeps nor is preempted. */
-struct lb_reader {
-	atomic_t *count;	/* NULL while it has not entered */
-	unsigned long index;	/* of the leaf that it is in */
-	const unsigned long *entries;
-};
-
 struct lb_mirror *lb_mirror_create(u32 region, unsigned long start, unsigned long length);
-void lb_mirror_destroy(struct lb_mirror *mirror);
 
 void lb_mirror_seek(struct lb_mirror *mirror, struct lb_reader *reader, unsigned long addr);
-void lb_mirror_leave(struct lb_mirror *mirror, struct lb_reader *reader);
 
 bool lb_mirror_covers(const struct lb_mirror *mirror, const struct lb_miss *miss);
 u32 lb_mirror_region(const struct lb_mirror *mirror);

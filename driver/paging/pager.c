@@ -325,7 +325,7 @@ void lb_pager_abandon(struct lb_pager **pager)
 	*pager = NULL;
 }
 
-int __init lb_pagers_init(void)
+int __init lb_paging_init(void)
 {
 	int err = lb_mirrors_init();
 
@@ -339,7 +339,7 @@ int __init lb_pagers_init(void)
 }
 
 /* Every region is gone, so no pager is wanted. */
-void lb_pagers_exit(void)
+void lb_paging_exit(void)
 {
 	wait_var_event(&lb_unfinished_pagers, !atomic_read(&lb_unfinished_pagers));
 	destroy_workqueue(lb_pager_wq);

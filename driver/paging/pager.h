@@ -5,8 +5,6 @@
 
 #include "paging/mirror.h"
 
-struct lb_pager;
-
 static inline bool lb_is_same_miss(const struct lb_miss *a, const struct lb_miss *b)
 {
 	return a->region == b->region && a->write == b->write &&
@@ -25,9 +23,5 @@ struct lb_pager *lb_pager_start(const struct lb_miss *miss, void (*wake)(u32 id)
 int lb_pager_answer(struct lb_pager *pager, const struct lb_miss *miss);
 int lb_pager_wait(struct lb_pager *pager, unsigned long timeout);
 void lb_pager_put(struct lb_pager *pager);
-void lb_pager_abandon(struct lb_pager **pager);
-
-int lb_pagers_init(void);
-void lb_pagers_exit(void);
 
 #endif /* LB_PAGING_PAGER_H */

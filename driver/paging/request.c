@@ -9,7 +9,8 @@
  * request and the receive get one ticket, and the bytes count only while both still have it.
  */
 
-#include "paging/request.h"
+#include "engine/transfer.h"
+#include "paging/pager.h"
 
 /* A datagram's receiver may stop its sender's queue for no longer. */
 #define LB_DATAGRAM_PATIENCE_MS 1000

@@ -9,7 +9,7 @@
 #include <linux/slab.h>
 #include <rdma/ib_umem.h>
 
-#include "memory/notifier.h"
+#include "paging/notifier.h"
 #include "strict/stale.h"
 
 /**

@@ -5,15 +5,11 @@
 #include <rdma/ib_mad.h>
 
 #include "engine/mcast.h"
+#include "paging/hooks.h"
 #include "verbs/verbs.h"
 
 /* No maker has this number. Some programs take 0 for a broken device. */
 #define LB_VENDOR_ID	0xffffff
-
-#define LB_ODP_UD	(IB_ODP_SUPPORT_SEND | IB_ODP_SUPPORT_RECV | IB_ODP_SUPPORT_SRQ_RECV)
-#define LB_ODP_UC	(LB_ODP_UD | IB_ODP_SUPPORT_WRITE)
-#define LB_ODP_RC	(LB_ODP_UC | IB_ODP_SUPPORT_READ | IB_ODP_SUPPORT_ATOMIC | \
-			 IB_ODP_SUPPORT_FLUSH | IB_ODP_SUPPORT_ATOMIC_WRITE)
 
 u64 lb_max_mr_size(void)
 {
@@ -41,16 +37,7 @@ int lb_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 				    IB_DEVICE_MEM_WINDOW_TYPE_2B |
 				    IB_DEVICE_FLUSH_GLOBAL |
 				    IB_DEVICE_ATOMIC_WRITE,
-		.kernel_cap_flags = IBK_LOCAL_DMA_LKEY | IBK_ALLOW_USER_UNREG |
-				    IBK_ON_DEMAND_PAGING,
-		.odp_caps = {
-			.general_caps = IB_ODP_SUPPORT | IB_ODP_SUPPORT_IMPLICIT,
-			.per_transport_caps = {
-				.rc_odp_caps = LB_ODP_RC,
-				.uc_odp_caps = LB_ODP_UC,
-				.ud_odp_caps = LB_ODP_UD,
-			},
-		},
+		.kernel_cap_flags = IBK_LOCAL_DMA_LKEY | IBK_ALLOW_USER_UNREG,
 		/*
 		 * They are atomic against the CPU too, but UCX takes only
 		 * this value to mean that a device has them.
@@ -85,6 +72,7 @@ int lb_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		.max_total_mcast_qp_attach = LB_MAX_GROUPS * LB_MAX_GROUP_QPS,
 		.max_pkeys = 1,
 	};
+	lb_paging_advertise(attr);
 	return 0;
 }
 

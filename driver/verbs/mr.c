@@ -6,7 +6,7 @@
 
 #include "fault/hooks.h"
 #include "memory/dmabuf.h"
-#include "paging/mirror.h"
+#include "paging/hooks.h"
 #include "strict/stale.h"
 #include "verbs/verbs.h"
 
@@ -58,7 +58,7 @@ static void lb_mr_destroy(struct lb_mr *mr)
 
 	lb_key_remove(&mr->key);
 	lb_stale_forget(mr);
-	if (mr->pages.mirror)
+	if (lb_is_on_demand(&mr->pages))
 		lb_mirror_destroy(mr->pages.mirror);
 	else if (mr->pages.dmabuf)
 		lb_dmabuf_release(mr->pages.dmabuf);
@@ -100,18 +100,6 @@ static int lb_mr_pin(struct lb_mr *mr, struct lb_checker *checker, u64 start, u6
 	mr->key.offset = offset;
 	mr->pages.base = untagged_addr(start) - offset;
 	return checker ? lb_stale_follow(mr, checker) : 0;
-}
-
-static int lb_mr_mirror(struct lb_mr *mr, u64 start, u64 length)
-{
-	struct lb_mirror *mirror;
-
-	mr->pages.base = untagged_addr(start);
-	mirror = lb_mirror_create(mr->key.entry->id, mr->pages.base, length);
-	if (IS_ERR(mirror))
-		return PTR_ERR(mirror);
-	mr->pages.mirror = mirror;
-	return 0;
 }
 
 static void lb_mr_grant(struct lb_mr *mr, u64 iova, u64 length, int access)

@@ -4,6 +4,7 @@
 #include <linux/module.h>
 
 #include "engine/mcast.h"
+#include "paging/hooks.h"
 #include "strict/checker.h"
 #include "verbs/verbs.h"
 #include "xrc/hooks.h"
@@ -17,7 +18,6 @@ static const struct ib_device_ops lb_verbs_ops = {
 	.driver_id = LB_DRIVER_ID,
 	.uverbs_abi_ver = LB_UVERBS_ABI_VERSION,
 
-	.advise_mr = lb_advise_mr,
 	.alloc_hw_port_stats = lb_alloc_hw_port_stats,
 	.alloc_mr = lb_alloc_mr,
 	.alloc_mw = lb_alloc_mw,
@@ -93,6 +93,7 @@ void lb_verbs_setup(struct ib_device *ibdev)
 	ibdev->uverbs_cmd_mask |= BIT_ULL(IB_USER_VERBS_CMD_POST_SEND) |
 				  BIT_ULL(IB_USER_VERBS_CMD_REQ_NOTIFY_CQ);
 	ib_set_device_ops(ibdev, &lb_verbs_ops);
+	lb_paging_setup(ibdev);
 	lb_xrc_setup(ibdev);
 	lb_sysfs_setup(ibdev);
 	/* Without a mask, no exporter could map a dma-buf for the device. */

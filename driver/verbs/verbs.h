@@ -60,10 +60,6 @@ int lb_process_mad(struct ib_device *ibdev, int flags, u32 port,
 		   const struct ib_mad *in, struct ib_mad *out, size_t *out_size,
 		   u16 *out_pkey_index);
 
-/* advise.c */
-int lb_advise_mr(struct ib_pd *pd, enum ib_uverbs_advise_mr_advice advice, u32 flags,
-		 struct ib_sge *sge, u32 num_sge, struct uverbs_attr_bundle *attrs);
-
 /* ah.c */
 int lb_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
 		 struct ib_udata *udata);

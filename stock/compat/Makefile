@@ -6,7 +6,7 @@
 CONFIG_RDMA_LOOPBACK := m
 
 # PARTS takes the place of Kconfig. It names the optional parts to build, or is "none".
-lb-all-parts := capture configfs fault split xrc
+lb-all-parts := capture configfs fault paging split xrc
 lb-parts := $(filter-out none,$(or $(strip $(PARTS)),$(lb-all-parts)))
 ifneq ($(filter-out $(lb-all-parts),$(lb-parts)),)
 $(error PARTS must be "none", or any of: $(lb-all-parts))

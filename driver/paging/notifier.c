@@ -2,7 +2,7 @@
 
 #include <linux/sched/signal.h>
 
-#include "memory/notifier.h"
+#include "paging/notifier.h"
 
 /*
  * A process's first notifier is given up at any signal, which registering memory otherwise
