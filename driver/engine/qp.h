@@ -30,7 +30,7 @@ struct lb_wait {
  * @landed: the bytes that were in place when a copy last stopped within a slice, or 0
  * @ticket: names the receive that those are in, or is 0; see paging/request.c
  * @verdict: its failure, while the completion waits for a visitor to leave
- * @reached: the port that a datagram has come to last, or NULL. It is not held.
+ * @reached: the port that a datagram has come to last, or NULL. It is only for comparing.
  * @group: the serial of the part of a multicast group that is being served, or 0
  * @busy_since: the jiffy in which the slice first found another CPU in its way, or 0
  * @member: the next place in that part

@@ -212,7 +212,7 @@ static __always_inline bool lb_step(struct lb_qp *qp, struct lb_runner *runner)
 	if (likely(!wqe)) {
 		void *slot = lb_ring_peek_posted(&qp->sq.ring);
 
-		if (!slot || (unlikely(qp->strict) && lb_hold_goes_on(qp)))
+		if (!slot || (unlikely(qp->strict) && lb_delay_goes_on(qp)))
 			return false;
 		wqe = lb_sq_take_slot(&qp->sq, slot);
 		result = unlikely(qp->strict) ? lb_strict_flaw(qp) :

@@ -97,11 +97,11 @@ void lb_qp_wake_peer(struct lb_qp *qp)
 	lb_release_cpu();
 }
 
-/* Run what a strict QP holds back. */
+/* Run what a strict QP has delayed. */
 void lb_qp_release(struct lb_qp *qp, enum lb_caller caller)
 {
 	spin_lock_irq(&qp->sq.lock);
-	lb_hold_end(qp);
+	lb_delay_end(qp);
 	spin_unlock_irq(&qp->sq.lock);
 	lb_qp_run(qp, caller);
 }

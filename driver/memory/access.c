@@ -49,7 +49,7 @@ enum lb_cause lb_key_explain(const struct lb_access *access, const struct lb_key
 {
 	const struct ib_qp *qp = access->qp;
 
-	if (access->ahead)
+	if (access->quiet)
 		return cause;
 
 	switch (cause) {
@@ -184,7 +184,7 @@ static __always_inline enum lb_cause __lb_key_get(const struct lb_access *access
 		return cause;
 	}
 	*found = key;
-	if (unlikely(key->stale) && !access->ahead)
+	if (unlikely(key->stale) && !access->quiet)
 		lb_stale_check(key, access->qp->qp_num, NULL, addr, length);
 	return LB_CAUSE_NONE;
 }

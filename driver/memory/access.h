@@ -13,12 +13,12 @@ enum lb_origin {
 
 /* Who asks for memory, and what for. */
 struct lb_access {
-	const struct ib_qp *qp;		/* on the memory's side; NULL only with @ahead */
+	const struct ib_qp *qp;		/* on the memory's side; NULL only with @quiet */
 	const struct ib_pd *pd;		/* the QP's, or its SRQ's */
 	struct lb_hint *hint;		/* into lb_keys */
 	u32 rights;			/* none, to read locally */
 	enum lb_origin origin;
-	bool ahead;			/* no request uses it yet, so nothing is explained */
+	bool quiet;			/* no request uses it yet, so nothing is explained */
 };
 
 enum lb_cause lb_key_get(const struct lb_access *access, u32 value, u64 addr, u64 length,

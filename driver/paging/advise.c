@@ -34,7 +34,7 @@ static int lb_advice_read(struct ib_pd *pd, const struct ib_sge *sge, struct lb_
 		.pd = pd,
 		.hint = &(struct lb_hint) {},
 		.rights = miss->write ? IB_ACCESS_LOCAL_WRITE : 0,
-		.ahead = true,
+		.quiet = true,
 	};
 	bool on_demand = false;
 	enum lb_cause cause;

@@ -22,7 +22,7 @@ static struct lb_key *lb_local_key(struct lb_qp *qp, const struct ib_sge *sge,
 				   struct lb_hint *hint)
 {
 	const struct lb_access access = {
-		.qp = &qp->ibqp, .pd = qp->ibqp.pd, .hint = hint, .ahead = true,
+		.qp = &qp->ibqp, .pd = qp->ibqp.pd, .hint = hint, .quiet = true,
 	};
 	struct lb_key *key;
 
@@ -249,7 +249,7 @@ bool lb_buffers_compare(struct lb_qp *qp, u64 serial, struct lb_runner *runner)
 	return true;
 }
 
-/* If the latest READ or atomic is held, returns a turn at the watch, and what to watch. */
+/* If the latest READ or atomic is delayed, returns a turn at the watch, and what to watch. */
 u64 lb_buffers_claim_watch(struct lb_qp *qp, u64 *addr, u32 *length)
 {
 	const struct lb_strict *strict = qp->strict;

@@ -22,7 +22,7 @@
  * @pid: the process, for the log; 0 for the kernel
  * @comm: its name
  * @logged: the findings that the log has had
- * @paid_until: requests that were held in vain have used up the time until then
+ * @paid_until: requests that were delayed in vain have used up the time until then
  * @stacks: of its posts, by their numbers
  * @deregistered: the keys of its latest regions to go
  * @nr_deregistered: how many have gone

@@ -38,7 +38,7 @@ bool lb_peer_lacks_receives(struct lb_qp *qp, u64 serial, int *budget)
 	if (!peer)
 		return false;
 	spin_lock(&peer->lock);
-	/* The sender can tell whether it is held, and must learn nothing of a stranger. */
+	/* The sender can tell whether it is delayed, and must learn nothing of a stranger. */
 	receives = lb_reaches(qp, wqe, peer) ? lb_rq_count(peer->rq) + peer->has_recv : U32_MAX;
 	spin_unlock(&peer->lock);
 	lb_qp_put(peer);
@@ -154,7 +154,7 @@ static bool lb_may_be_overtaken(struct lb_qp *qp, const struct lb_wqe *wqe, stru
 {
 	struct lb_access access = lb_remote_access(peer, qp, wqe);
 
-	access.ahead = true;
+	access.quiet = true;
 	if (wqe->remote_rights & ~peer->attr.qp_access_flags)
 		return false;
 	return lb_qp_is_target(peer) || !wqe->length ||

@@ -14,7 +14,7 @@ int lb_strict_create(struct lb_qp *qp, const struct ib_qp_cap *cap, struct ib_ud
 	if (!strict)
 		return -ENOMEM;
 	strict->checker = lb_checker_of(qp->ibqp.pd);
-	INIT_LIST_HEAD(&strict->hold.waiter.node);
+	INIT_LIST_HEAD(&strict->delay.waiter.node);
 	qp->strict = strict;
 
 	/* The provider would refuse a request that the ring cannot hold, and tell nobody. */
@@ -52,7 +52,7 @@ void lb_strict_reset(struct lb_qp *qp)
 	strict->first_sum.offset = 0;
 	strict->second_sum.offset = 0;
 	strict->psn_sent = 0;
-	lb_hold_end(qp);
+	lb_delay_end(qp);
 }
 
 /* A slot is free once its own completion, or a later one, has been polled. */
@@ -181,9 +181,9 @@ static void lb_examine(struct lb_qp *qp, struct lb_runner *runner)
 	/* Running late would give a late receiver time, and hide its mistake. */
 	if (READ_ONCE(qp->state) != IB_QPS_RTS ||
 	    (sound && lb_peer_lacks_receives(qp, serial, &runner->budget)))
-		lb_hold_end(qp);
+		lb_delay_end(qp);
 	else
-		lb_hold_begin(qp);
+		lb_delay_begin(qp);
 }
 
 /* Take in and examine what has been posted. Returns false if that takes the whole slice. */
@@ -198,7 +198,7 @@ bool lb_strict_admit(struct lb_qp *qp, struct lb_runner *runner)
 				break;
 			/* Only an overflow that is let pass can fill the ring. */
 			if (!lb_import(qp)) {
-				lb_hold_end(qp);
+				lb_delay_end(qp);
 				break;
 			}
 		}

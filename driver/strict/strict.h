@@ -5,7 +5,7 @@
  *
  *	posted     in sq.ring, to which a process's requests are copied
  *	examined   checked, and their sources summed
- *	released   no longer held back
+ *	released   no longer delayed
  *	(head)     completed
  *	freed      known by their owner to be complete, as an adapter requires
  *
@@ -61,19 +61,19 @@ struct lb_sum {
 };
 
 /**
- * struct lb_hold - how long the requests that are not released stay so
+ * struct lb_delay - how long the requests that are not released stay so
  * @waiter: for a poll of the send CQ
  * @poster: the thread that posted the first of them, or NULL
- * @began: when it did, or 0 while nothing is held
+ * @began: when it did, or 0 while nothing is delayed
  * @tick: when the current nap ends
  * @nap: its length
  * @spent: the naps in which the poster had its chance to make a mistake
  * @limit: of @spent
  * @runtime: the poster's CPU time when the nap began
  * @doorbells: those that are under way, whose threads have had no such chance
- * @trapped: the CQ's trap has been set for this hold
+ * @trapped: the CQ's trap has been set for this delay
  */
-struct lb_hold {
+struct lb_delay {
 	struct lb_trap_waiter waiter;
 	struct pid *poster;
 	ktime_t began;
@@ -97,7 +97,7 @@ struct lb_hold {
  * @searched: no request from @freed to here has a completion
  * @posted: see above
  * @running: the request that sq.progress is of, once there is any
- * @hold: of the requests from @released on
+ * @delay: of the requests from @released on
  * @first_sum: of the request at @examined
  * @second_sum: of the request at the head
  * @reads: the serials of the latest READs and atomics
@@ -119,7 +119,7 @@ struct lb_strict {
 	u64 freed;
 	u64 searched;
 	u64 running;
-	struct lb_hold hold;
+	struct lb_delay delay;
 	struct lb_sum first_sum;
 	struct lb_sum second_sum;
 	u64 reads[LB_MAX_RD_ATOMIC];
@@ -161,7 +161,7 @@ static inline const char *lb_opcode_of(const struct lb_wqe *wqe)
 		&(wqe)->label, __VA_ARGS__);					\
 })
 
-/* strict_queue.c: the way from mark to mark, and the sizes of queues */
+/* queue.c: the way from mark to mark, and the sizes of queues */
 int lb_strict_create(struct lb_qp *qp, const struct ib_qp_cap *cap, struct ib_udata *udata);
 void lb_strict_destroy(struct lb_qp *qp);
 void lb_strict_reset(struct lb_qp *qp);
@@ -178,13 +178,13 @@ bool lb_strict_compare(struct lb_qp *qp, struct lb_runner *runner);
 struct lb_result lb_strict_choose(struct lb_qp *qp, struct lb_runner *runner, struct lb_wqe **wqe);
 void lb_strict_end_overtaking(struct lb_qp *qp, struct lb_result result);
 
-/* strict_hold.c: running requests as late as an adapter might */
-void lb_hold_begin(struct lb_qp *qp);
-void lb_hold_end(struct lb_qp *qp);
-bool lb_hold_goes_on(struct lb_qp *qp);
-void lb_hold_rewind(struct lb_qp *qp);
+/* delay.c: running requests as late as an adapter might */
+void lb_delay_begin(struct lb_qp *qp);
+void lb_delay_end(struct lb_qp *qp);
+bool lb_delay_goes_on(struct lb_qp *qp);
+void lb_delay_rewind(struct lb_qp *qp);
 
-/* strict_buffers.c: what happens to a request's memory and objects meanwhile */
+/* buffers.c: what happens to a request's memory and objects meanwhile */
 void lb_buffers_examine(struct lb_qp *qp, u64 serial, int *budget);
 bool lb_buffers_sum(struct lb_qp *qp, u64 serial, struct lb_runner *runner);
 bool lb_buffers_compare(struct lb_qp *qp, u64 serial, struct lb_runner *runner);
@@ -193,7 +193,7 @@ void lb_buffers_end_watch(struct lb_qp *qp, u64 serial);
 bool lb_buffers_blame(struct lb_qp *qp, u64 serial, enum lb_cause cause);
 bool lb_buffers_blame_recv(struct lb_qp *qp, enum lb_cause cause);
 
-/* strict_peer.c: what the two ends must agree on */
+/* peer.c: what the two ends must agree on */
 bool lb_peer_lacks_receives(struct lb_qp *qp, u64 serial, int *budget);
 bool lb_peer_meet(struct lb_qp *qp, const struct lb_qp *peer);
 struct lb_result lb_peer_vet(struct lb_qp *qp, u64 serial);

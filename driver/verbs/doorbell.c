@@ -18,11 +18,11 @@
 #include "trace/names.h"
 #include "verbs/verbs.h"
 
-/* Leave the requests held, and see to it that the caller's next moves are noticed. */
+/* Leave the requests delayed, and see to it that the caller's next moves are noticed. */
 static noinline int lb_ring_strictly(struct lb_qp *qp, bool partly)
 {
 	struct lb_strict *strict = qp->strict;
-	struct lb_hold *hold = &strict->hold;
+	struct lb_delay *delay = &strict->delay;
 	bool set_trap;
 	u64 turn, addr;
 	int refused;
@@ -31,16 +31,16 @@ static noinline int lb_ring_strictly(struct lb_qp *qp, bool partly)
 	lb_stale_settle(strict->checker);
 	spin_lock_irq(&qp->sq.lock);
 	refused = lb_strict_announce(qp, partly);
-	WRITE_ONCE(hold->waiter.mm, current->mm);
-	hold->doorbells++;
+	WRITE_ONCE(delay->waiter.mm, current->mm);
+	delay->doorbells++;
 	spin_unlock_irq(&qp->sq.lock);
 
 	lb_qp_run(qp, LB_BY_DOORBELL);
 
 	spin_lock_irq(&qp->sq.lock);
 	turn = lb_buffers_claim_watch(qp, &addr, &length);
-	set_trap = hold->began && !hold->trapped;
-	hold->trapped = true;
+	set_trap = delay->began && !delay->trapped;
+	delay->trapped = true;
 	spin_unlock_irq(&qp->sq.lock);
 	if (turn)
 		lb_watch_start(&strict->checker->watch, turn, addr, length);
@@ -48,8 +48,8 @@ static noinline int lb_ring_strictly(struct lb_qp *qp, bool partly)
 		lb_trap_set(qp->send_cq->trap);
 
 	spin_lock_irq(&qp->sq.lock);
-	hold->doorbells--;
-	lb_hold_rewind(qp);
+	delay->doorbells--;
+	lb_delay_rewind(qp);
 	spin_unlock_irq(&qp->sq.lock);
 	lb_qp_feed_peer(qp);
 	return refused;

@@ -175,7 +175,7 @@ int lb_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	if (err)
 		return err;
 
-	/* What only strict mode has held back would most likely be gone by now. */
+	/* What only strict mode has delayed would most likely be gone by now. */
 	if (qp->strict)
 		lb_qp_release(qp, LB_BY_VERB);
 
