@@ -26,11 +26,6 @@ rdma_loopback-y += driver/memory/access.o driver/memory/copy.o driver/memory/dma
 	driver/memory/key.o driver/memory/pages.o \
 	driver/memory/rebind.o
 rdma_loopback-y += driver/trace/counters.o driver/trace/names.o driver/trace/trace.o
-rdma_loopback-y += driver/strict/buffers.o driver/strict/checker.o driver/strict/delay.o \
-	driver/strict/finding.o driver/strict/node.o driver/strict/peer.o driver/strict/queue.o \
-	driver/strict/report.o driver/strict/run.o driver/strict/stack.o driver/strict/stale.o \
-	driver/strict/status.o driver/strict/trap.o
-rdma_loopback-$(CONFIG_X86) += driver/strict/watch.o
 
 rdma_loopback-$(CONFIG_RDMA_LOOPBACK_CONFIGFS) += driver/configfs/device.o \
 	driver/configfs/setting.o driver/configfs/subsystem.o
@@ -43,6 +38,15 @@ rdma_loopback-$(CONFIG_RDMA_LOOPBACK_XRC) += driver/xrc/domain.o driver/xrc/targ
 rdma_loopback-$(CONFIG_RDMA_LOOPBACK_PAGING) += driver/paging/advise.o \
 	driver/paging/mirror.o driver/paging/notifier.o driver/paging/pager.o \
 	driver/paging/region.o driver/paging/request.o
+rdma_loopback-$(CONFIG_RDMA_LOOPBACK_STRICT) += driver/strict/buffers.o \
+	driver/strict/checker.o driver/strict/cq.o driver/strict/delay.o \
+	driver/strict/doorbell.o driver/strict/finding.o driver/strict/node.o \
+	driver/strict/peer.o driver/strict/queue.o driver/strict/report.o driver/strict/run.o \
+	driver/strict/stack.o driver/strict/stale.o driver/strict/status.o driver/strict/trap.o \
+	driver/paging/notifier.o
+ifdef CONFIG_X86
+rdma_loopback-$(CONFIG_RDMA_LOOPBACK_STRICT) += driver/strict/watch.o
+endif
 rdma_loopback-$(CONFIG_RDMA_LOOPBACK_RXE_ABI) += driver/rxe/reload.o \
 	driver/rxe/requests.o
 

@@ -14,7 +14,7 @@
 #include "loopback_helper.h"
 #include "paging/hooks.h"
 #include "split/hooks.h"
-#include "strict/node.h"
+#include "strict/hooks.h"
 #include "verbs/verbs.h"
 
 #ifdef LB_OUT_OF_TREE
@@ -120,7 +120,7 @@ static int __init lb_init(void)
 	err = lb_netns_init(lb_serve_namespace);
 	if (err)
 		goto err_configfs;
-	err = lb_node_init();
+	err = lb_strict_init();
 	if (err)
 		goto err_netns;
 
@@ -141,7 +141,7 @@ err_engine:
 static void __exit lb_exit(void)
 {
 	rdma_link_unregister(&lb_link_ops);
-	lb_node_exit();
+	lb_strict_exit();
 	lb_netns_exit();
 	lb_configfs_exit();
 	lb_all_devices_remove();

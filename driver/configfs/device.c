@@ -85,7 +85,9 @@ LB_DEVICE_SETTING(port, port_up, .names = &port_names);
 #ifdef CONFIG_RDMA_LOOPBACK_FAULT
 LB_DEVICE_SETTING(defer_us, defer_us, .max = LB_MAX_DELAY_US);
 #endif
+#ifdef CONFIG_RDMA_LOOPBACK_STRICT
 LB_DEVICE_SETTING(strict, strict, .max = 1);
+#endif
 LB_DEVICE_SETTING(max_pd, limits[LB_LIMIT_PD], .max = LB_MAX_OBJECTS);
 LB_DEVICE_SETTING(max_cq, limits[LB_LIMIT_CQ], .max = LB_MAX_OBJECTS);
 LB_DEVICE_SETTING(max_qp, limits[LB_LIMIT_QP], .max = LB_MAX_OBJECTS);
@@ -103,7 +105,9 @@ static struct configfs_attribute *lb_device_attrs[] = {
 #ifdef CONFIG_RDMA_LOOPBACK_FAULT
 	&lb_dev_attr_defer_us,
 #endif
+#ifdef CONFIG_RDMA_LOOPBACK_STRICT
 	&lb_dev_attr_strict,
+#endif
 	&lb_dev_attr_max_pd,
 	&lb_dev_attr_max_cq,
 	&lb_dev_attr_max_qp,

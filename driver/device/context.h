@@ -42,6 +42,11 @@ struct lb_pd {
 
 #define to_lb_pd(pd) container_of(pd, struct lb_pd, ibpd)
 
+static inline struct lb_checker *lb_checker_of(const struct ib_pd *pd)
+{
+	return IS_ENABLED(CONFIG_RDMA_LOOPBACK_STRICT) ? to_lb_pd(pd)->checker : NULL;
+}
+
 /*
  * The core does not say why it destroys a process's object. But a process that asks for that
  * has an address space, and one that exits has given it up. @mm is the object's, if known.

@@ -3,7 +3,7 @@
 #include <linux/if_arp.h>
 
 #include "device/limits.h"
-#include "trace/cause.h"
+#include "trace/explain.h"
 
 const u32 lb_full_limits[LB_NR_LIMITS] = {
 	[LB_LIMIT_PD]		= LB_MAX_OBJECTS,

@@ -35,7 +35,7 @@ bool lb_complete_send(struct lb_qp *qp, enum ib_wc_status status, enum lb_cause 
 
 	lockdep_assert_held(&qp->sq.lock);
 
-	if (unlikely(qp->strict))
+	if (lb_qp_is_strict(qp))
 		lb_strict_complete_send(qp, status, cause);
 	/* Whoever sees the completion may count on a free slot. */
 	lb_sq_rewind(&qp->sq);
@@ -54,7 +54,7 @@ void lb_complete_recv(struct lb_qp *qp, struct ib_wc *wc, bool solicited)
 	wc->wr_id = qp->recv->label.wr_id;
 	if (!wc->status)
 		lb_count_request(qp->dev, LB_RECV_REQUESTS, wc->byte_len);
-	if (unlikely(qp->strict))
+	if (lb_qp_is_strict(qp))
 		lb_strict_complete_recv(qp, wc);
 	lb_complete(qp, qp->recv_cq, wc, solicited);
 }

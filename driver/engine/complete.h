@@ -3,7 +3,7 @@
 #ifndef LB_ENGINE_COMPLETE_H
 #define LB_ENGINE_COMPLETE_H
 
-#include "strict/strict.h"
+#include "engine/sq.h"
 
 bool lb_complete_send(struct lb_qp *qp, enum ib_wc_status status, enum lb_cause cause);
 void lb_complete_recv(struct lb_qp *qp, struct ib_wc *wc, bool solicited);

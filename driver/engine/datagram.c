@@ -11,7 +11,7 @@
 #include "engine/datagram.h"
 #include "engine/mcast.h"
 #include "engine/route.h"
-#include "strict/checker.h"
+#include "strict/hooks.h"
 #include "trace/trace.h"
 
 #define LB_NEXT_HEADER_IBA	0x1b
@@ -19,13 +19,10 @@
 /* An unreliable message has been lost. Its sender does not get to know. */
 void lb_note_drop(struct lb_qp *qp, enum lb_cause cause)
 {
-	const struct lb_wqe *wqe = qp->sq.wqe;
-
 	lb_count(qp->dev, LB_DROPS);
-	trace_lb_drop(&qp->ibqp, wqe->label.wr_id, cause);
-	if (qp->strict)
-		lb_tell_error(&qp->ibqp, lb_destination(qp, wqe), &wqe->label,
-			      lb_name(&lb_opcode_names, wqe->opcode), "lost", cause);
+	trace_lb_drop(&qp->ibqp, qp->sq.wqe->label.wr_id, cause);
+	if (lb_qp_is_strict(qp))
+		lb_strict_note_drop(qp, cause);
 }
 
 static enum rdma_network_type lb_network_type(const struct lb_av *av)

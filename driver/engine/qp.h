@@ -245,6 +245,11 @@ static inline bool lb_qp_is_target(const struct lb_qp *qp)
 	return IS_ENABLED(CONFIG_RDMA_LOOPBACK_XRC) && qp->ibqp.qp_type == IB_QPT_XRC_TGT;
 }
 
+static inline bool lb_qp_is_strict(const struct lb_qp *qp)
+{
+	return IS_ENABLED(CONFIG_RDMA_LOOPBACK_STRICT) && unlikely(qp->strict);
+}
+
 static inline bool lb_qp_shares_receives(const struct lb_qp *qp)
 {
 	return qp->rq != &qp->own_rq;

@@ -10,11 +10,13 @@
 #include "engine/complete.h"
 #include "engine/datagram.h"
 #include "engine/requester.h"
+#include "engine/responder.h"
 #include "engine/retry.h"
 #include "engine/route.h"
 #include "engine/state.h"
 #include "fault/hooks.h"
-#include "strict/strict.h"
+#include "strict/hooks.h"
+#include "trace/counters.h"
 #include "trace/trace.h"
 #include "xrc/hooks.h"
 
@@ -75,7 +77,8 @@ static __always_inline struct lb_result lb_send_connected(struct lb_transfer *xf
 	if (unlikely(cause))
 		result = lb_silence(lb_route_explain(qp, av, qp->attr.dest_qp_num,
 						     peer, cause));
-	else if (unlikely(lb_qp_is_engaged(peer) || (qp->strict && !lb_peer_meet(qp, peer))))
+	else if (unlikely(lb_qp_is_engaged(peer)) ||
+		 (lb_qp_is_strict(qp) && !lb_strict_meet(qp, peer)))
 		result = lb_busy();
 	else if (unlikely(lb_qp_is_target(peer)))
 		result = lb_xrc_respond(peer, xfer);
@@ -212,20 +215,20 @@ static __always_inline bool lb_step(struct lb_qp *qp, struct lb_runner *runner)
 	if (likely(!wqe)) {
 		void *slot = lb_ring_peek_posted(&qp->sq.ring);
 
-		if (!slot || (unlikely(qp->strict) && lb_delay_goes_on(qp)))
+		if (!slot || (lb_qp_is_strict(qp) && lb_strict_delays(qp)))
 			return false;
 		wqe = lb_sq_take_slot(&qp->sq, slot);
-		result = unlikely(qp->strict) ? lb_strict_flaw(qp) :
+		result = lb_qp_is_strict(qp) ? lb_strict_flaw(qp) :
 			 lb_wqe_prepare(qp, wqe, wqe != slot ? slot : NULL);
 		if (likely(lb_is_done(result)))
 			result = lb_start(qp, wqe);
-		if (unlikely(!lb_is_done(result) || (qp->strict && lb_strict_has_run(qp))))
+		if (unlikely(!lb_is_done(result)) || (lb_qp_is_strict(qp) && lb_strict_has_run(qp)))
 			return lb_conclude(qp, runner, result);
 	}
 	if (lb_fault_delays(qp, &qp->sq.fault))
 		return false;
 
-	if (unlikely(qp->strict)) {
+	if (lb_qp_is_strict(qp)) {
 		if (!lb_strict_compare(qp, runner))
 			return true;
 		result = lb_strict_choose(qp, runner, &wqe);
@@ -233,7 +236,7 @@ static __always_inline bool lb_step(struct lb_qp *qp, struct lb_runner *runner)
 			return lb_conclude(qp, runner, result);
 	}
 	result = lb_execute(qp, wqe, runner);
-	if (unlikely(qp->sq.progress.ahead) && !lb_is_under_way(result)) {
+	if (lb_qp_is_strict(qp) && qp->sq.progress.ahead && !lb_is_under_way(result)) {
 		lb_strict_end_overtaking(qp, result);
 		return true;
 	}
@@ -280,7 +283,7 @@ static __always_inline bool lb_take_step(struct lb_qp *qp, struct lb_runner *run
 		more = lb_step_drain(qp, runner);
 	else if (state == IB_QPS_SQE || state == IB_QPS_ERR)
 		more = lb_step_flush(qp);
-	return more && (READ_ONCE(qp->state) != IB_QPS_RTS || qp->strict ||
+	return more && (READ_ONCE(qp->state) != IB_QPS_RTS || lb_qp_is_strict(qp) ||
 			lb_sq_has_work(&qp->sq));
 }
 
@@ -289,7 +292,7 @@ static __always_inline bool lb_take_steps(struct lb_qp *qp, struct lb_runner *ru
 {
 	for (;;) {
 		/* Requests can come in whenever the lock is dropped. */
-		if (unlikely(qp->strict) && !lb_strict_admit(qp, runner))
+		if (lb_qp_is_strict(qp) && !lb_strict_admit(qp, runner))
 			return true;
 		if (!lb_take_step(qp, runner))
 			return false;

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include "engine/reset.h"
+#include "engine/sq.h"
 #include "engine/state.h"
-#include "strict/strict.h"
+#include "strict/hooks.h"
 #include "xrc/hooks.h"
 
 /*
@@ -16,7 +17,7 @@ void lb_qp_reset(struct lb_qp *qp)
 	lb_qp_set_state(qp, IB_QPS_RESET);
 	memset(&qp->attr, 0, sizeof(qp->attr));
 
-	if (qp->strict)
+	if (lb_qp_is_strict(qp))
 		lb_strict_reset(qp);
 	lb_sq_rewind(&qp->sq);
 	lb_sq_discard(&qp->sq, &qp->sq.ring);

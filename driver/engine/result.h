@@ -3,7 +3,7 @@
 #ifndef LB_ENGINE_RESULT_H
 #define LB_ENGINE_RESULT_H
 
-#include "trace/cause.h"
+#include "trace/explain.h"
 
 enum lb_outcome {
 	LB_DONE,	/* the whole request */

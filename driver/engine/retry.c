@@ -9,7 +9,7 @@
 
 #include "engine/retry.h"
 #include "engine/sweep.h"
-#include "strict/strict.h"
+#include "strict/hooks.h"
 #include "trace/trace.h"
 
 #define LB_SHORTEST_NAP_NS	(4 * NSEC_PER_USEC)
@@ -39,7 +39,7 @@ static s64 lb_rnr_timer_ns(u8 code)
 static s64 lb_patience_ns(const struct lb_qp *qp, struct lb_result result)
 {
 	bool grace = (result.kernel || !qp->user) &&
-		     !(qp->strict && lb_checks(qp->strict->checker, LB_RECEIVER_NOT_READY));
+		     !(lb_qp_is_strict(qp) && lb_strict_denies_grace(qp));
 	const struct lb_qp_attr *attr = &qp->attr;
 
 	if (result.outcome == LB_SILENCE && attr->timeout)

@@ -7,7 +7,6 @@
 #include "engine/schedule.h"
 #include "engine/state.h"
 #include "paging/hooks.h"
-#include "strict/strict.h"
 
 /* For a task that may hold a spinlock. It is enough for the largest usual I/O. */
 #define LB_TASK_SLICES		8
@@ -95,30 +94,6 @@ void lb_qp_wake_peer(struct lb_qp *qp)
 		lb_qp_put(peer);
 	}
 	lb_release_cpu();
-}
-
-/* Run what a strict QP has delayed. */
-void lb_qp_release(struct lb_qp *qp, enum lb_caller caller)
-{
-	spin_lock_irq(&qp->sq.lock);
-	lb_delay_end(qp);
-	spin_unlock_irq(&qp->sq.lock);
-	lb_qp_run(qp, caller);
-}
-
-/* The same, for a task that polls the QP's CQ. */
-void lb_qp_polled(u32 qp_num)
-{
-	struct lb_qp *qp;
-
-	lb_keep_cpu();
-	qp = lb_qp_get(qp_num);
-	lb_release_cpu();
-	if (!qp)
-		return;
-	if (qp->strict)
-		lb_qp_release(qp, LB_BY_POLL);
-	lb_qp_put(qp);
 }
 
 /*

@@ -19,8 +19,6 @@ void lb_qp_schedule_stop(struct lb_qp *qp);
 
 void lb_qp_run(struct lb_qp *qp, enum lb_caller caller);
 void lb_qp_wake_peer(struct lb_qp *qp);
-void lb_qp_release(struct lb_qp *qp, enum lb_caller caller);
-void lb_qp_polled(u32 qp_num);
 
 /* The QP's owner may have posted receives. */
 static inline void lb_qp_feed_peer(struct lb_qp *qp)

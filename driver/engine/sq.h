@@ -17,6 +17,12 @@ int lb_sq_post(struct lb_qp *qp, const struct ib_send_wr *wr);
 
 struct lb_result lb_wqe_prepare(struct lb_qp *qp, struct lb_wqe *wqe, const void *slot);
 
+/* The ring that the QP's process posts to. */
+static inline struct lb_ring *lb_qp_user_ring(struct lb_qp *qp)
+{
+	return lb_qp_is_strict(qp) ? lb_strict_user_ring(qp) : &qp->sq.ring;
+}
+
 /* Start on the oldest request, which is in @slot. Of a process's, this reads only the header. */
 static inline struct lb_wqe *lb_sq_take_slot(struct lb_sq *sq, void *slot)
 {

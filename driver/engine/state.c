@@ -4,8 +4,7 @@
 #include "engine/runner.h"
 #include "engine/state.h"
 #include "engine/sweep.h"
-#include "strict/checker.h"
-#include "trace/names.h"
+#include "strict/hooks.h"
 #include "trace/trace.h"
 
 /* A handler must not run inside a verb, so the QP's worker calls it. */
@@ -106,9 +105,8 @@ struct lb_result lb_nak(struct lb_qp *peer, const struct lb_qp *qp, enum ib_wc_s
 	if (lb_qp_is_reliable(peer) && !qp->sq.progress.ahead) {
 		lb_qp_fail(peer);
 		lb_qp_raise(peer, lb_nak_event(status, cause));
-		if (peer->strict && !lb_cause_has_finding(cause))
-			lb_tell_error(&peer->ibqp, 0, NULL, "a request of its peer",
-				      lb_name(&lb_status_names, status), cause);
+		if (lb_qp_is_strict(peer))
+			lb_strict_note_nak(peer, status, cause);
 	}
 	return lb_result(LB_NAK, status, cause);
 }

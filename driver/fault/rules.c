@@ -2,7 +2,7 @@
 /* Decides which rule fires. What a fault then does is up to the caller. */
 
 #include "fault/rules.h"
-#include "trace/cause.h"
+#include "trace/explain.h"
 
 /* A request, or a creation, that rules are matched against. */
 struct lb_occasion {

@@ -7,7 +7,7 @@
 
 #include "device/context.h"
 #include "memory/copy.h"
-#include "strict/stale.h"
+#include "strict/hooks.h"
 
 static const char *lb_access_name(const struct lb_access *access)
 {
@@ -184,7 +184,7 @@ static __always_inline enum lb_cause __lb_key_get(const struct lb_access *access
 		return cause;
 	}
 	*found = key;
-	if (unlikely(key->stale) && !access->quiet)
+	if (lb_key_is_followed(key) && !access->quiet)
 		lb_stale_check(key, access->qp->qp_num, NULL, addr, length);
 	return LB_CAUSE_NONE;
 }

@@ -11,7 +11,7 @@
 #include <linux/slab.h>
 
 #include "memory/dmabuf.h"
-#include "trace/cause.h"
+#include "trace/explain.h"
 
 MODULE_IMPORT_NS("DMA_BUF");
 

@@ -5,7 +5,7 @@
 
 #include "loopback_helper.h"
 #include "memory/pages.h"
-#include "trace/cause.h"
+#include "trace/explain.h"
 
 /* A key is an index into lb_keys, and below that a byte for its owner's use. */
 #define LB_KEY_BYTE_BITS	8
@@ -102,6 +102,11 @@ static inline struct lb_key *lb_key_get_own(const struct ib_pd *pd, u32 index,
 static inline u64 lb_key_user_address(const struct lb_key *key, u64 addr)
 {
 	return key->pages->base + key->offset + (addr - key->iova);
+}
+
+static inline bool lb_key_is_followed(const struct lb_key *key)
+{
+	return IS_ENABLED(CONFIG_RDMA_LOOPBACK_STRICT) && unlikely(key->stale);
 }
 
 static inline void lb_key_put(struct lb_key *key)

@@ -75,35 +75,6 @@ bool lb_cq_push(struct lb_cq *cq, const struct ib_wc *wc, bool solicited)
 	return true;
 }
 
-/* The entries that wait to be polled. Interrupts are off, here and in the next two. */
-u32 lb_cq_backlog(struct lb_cq *cq)
-{
-	u32 count;
-
-	spin_lock(&cq->lock);
-	count = lb_ring_peek_count(&cq->ring);
-	spin_unlock(&cq->lock);
-	return count;
-}
-
-u64 lb_cq_polled(struct lb_cq *cq)
-{
-	u64 polled;
-
-	spin_lock(&cq->lock);
-	polled = cq->pushed - lb_ring_peek_count(&cq->ring);
-	spin_unlock(&cq->lock);
-	return polled;
-}
-
-/* Make the next entry overrun the CQ, though its ring has room. */
-void lb_cq_fail(struct lb_cq *cq)
-{
-	spin_lock(&cq->lock);
-	WRITE_ONCE(cq->overrun, true);
-	spin_unlock(&cq->lock);
-}
-
 /*
  * For a QP of the kernel's that adds no more entries. Its user follows an entry's
  * pointer to its QP, so remove those entries. And the core stops its polling

@@ -61,9 +61,6 @@ int lb_cq_ring_init(struct lb_ring *ring, u32 entries, struct ib_udata *udata);
 void lb_cq_init(struct lb_cq *cq, u32 vector, work_func_t on_overrun);
 
 bool lb_cq_push(struct lb_cq *cq, const struct ib_wc *wc, bool solicited);
-u32 lb_cq_backlog(struct lb_cq *cq);
-u64 lb_cq_polled(struct lb_cq *cq);
-void lb_cq_fail(struct lb_cq *cq);
 void lb_cq_forget(struct lb_cq *cq, const struct ib_qp *qp);
 
 int lb_poll_cq(struct ib_cq *ibcq, int max, struct ib_wc *wc);

@@ -8,7 +8,7 @@
 #include <rdma/uverbs_ioctl.h>
 
 #include "queue/ring.h"
-#include "strict/trap.h"
+#include "strict/hooks.h"
 
 /* The most entries that a replacement copies with interrupts off. */
 #define LB_RING_BATCH 256

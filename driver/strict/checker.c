@@ -8,6 +8,7 @@
 #include <linux/pid_namespace.h>
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
+#include <rdma/loopback-abi.h>
 
 #include "strict/checker.h"
 #include "trace/names.h"
@@ -83,6 +84,14 @@ void lb_checker_destroy(struct lb_checker *checker)
 	}
 	lb_reports_put(checker->reports, checker->nr_reports);
 	kfree_rcu(checker, rcu);
+}
+
+/* What our provider is told of a context that has @checker, which may be NULL. */
+u32 lb_checker_flags(const struct lb_checker *checker)
+{
+	if (!checker)
+		return 0;
+	return LB_CONTEXT_IS_STRICT | (checker->nr_reports ? LB_CONTEXT_WANTS_STACKS : 0);
 }
 
 /* Whether anyone wants @finding to be looked for. @checker may be NULL. */

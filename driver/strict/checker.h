@@ -7,7 +7,7 @@
 #include "strict/finding.h"
 #include "strict/report.h"
 #include "strict/watch.h"
-#include "trace/cause.h"
+#include "trace/explain.h"
 
 /**
  * struct lb_checker - the strict state of a context, or of a PD of the kernel's
@@ -52,15 +52,12 @@ struct lb_checker {
 	struct mutex suspects_mutex;	/* see above */
 };
 
-static inline struct lb_checker *lb_checker_of(const struct ib_pd *pd)
+static inline bool lb_cause_has_finding(enum lb_cause cause)
 {
-	return to_lb_pd(pd)->checker;
+	return cause >= LB_CAUSE_PSN_MISMATCH;
 }
 
 bool lb_checks(const struct lb_checker *checker, enum lb_finding finding);
-struct lb_checker *lb_checker_create(struct ib_device *ibdev, bool user);
-void lb_checker_destroy(struct lb_checker *checker);
-void lb_checker_note_dereg(struct lb_checker *checker, u32 key);
 bool lb_checker_saw_dereg(const struct lb_checker *checker, u32 key);
 
 __printf(5, 6)

@@ -75,6 +75,21 @@ void lb_delay_end(struct lb_qp *qp)
 		lb_trap_remove(qp->send_cq->trap, &delay->waiter);
 }
 
+/* Run what a strict QP has delayed. */
+void lb_delay_cut_short(struct lb_qp *qp, enum lb_caller caller)
+{
+	spin_lock_irq(&qp->sq.lock);
+	lb_delay_end(qp);
+	spin_unlock_irq(&qp->sq.lock);
+	lb_qp_run(qp, caller);
+}
+
+/* What only strict mode has delayed would most likely be gone before a modify_qp(). */
+void lb_strict_modify(struct lb_qp *qp)
+{
+	lb_delay_cut_short(qp, LB_BY_VERB);
+}
+
 /* The calling thread is on its way back from a doorbell, and the naps count from here. */
 void lb_delay_rewind(struct lb_qp *qp)
 {
@@ -115,7 +130,7 @@ static bool lb_delay_count_nap(struct lb_qp *qp)
 }
 
 /* Whether the request at the head, which has not started, is still delayed. */
-bool lb_delay_goes_on(struct lb_qp *qp)
+bool lb_strict_delays(struct lb_qp *qp)
 {
 	struct lb_strict *strict = qp->strict;
 	struct lb_delay *delay = &strict->delay;

@@ -8,11 +8,12 @@
 #include <linux/miscdevice.h>
 #include <linux/module.h>
 #include <linux/poll.h>
+#include <rdma/loopback-abi.h>
 
 #include "strict/finding.h"
-#include "strict/node.h"
+#include "strict/hooks.h"
 #include "strict/report.h"
-#include "verbs/verbs.h"
+#include "strict/status.h"
 
 #ifdef LB_OUT_OF_TREE
 #include "compat/ptrace.h"
@@ -165,7 +166,7 @@ static struct miscdevice lb_node = {
 	.fops = &lb_node_fops,
 };
 
-int __init lb_node_init(void)
+int __init lb_strict_init(void)
 {
 #ifdef LB_OUT_OF_TREE
 	int err = lb_ptrace_init();
@@ -181,7 +182,7 @@ int __init lb_node_init(void)
 #endif
 }
 
-void lb_node_exit(void)
+void lb_strict_exit(void)
 {
 	misc_deregister(&lb_node);
 #ifdef LB_OUT_OF_TREE

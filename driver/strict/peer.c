@@ -64,7 +64,7 @@ bool lb_peer_lacks_receives(struct lb_qp *qp, u64 serial, int *budget)
  * Whether @peer, which is locked and connected, is in the life in which it was last met.
  * If not, it expects its first PSN, and a request that has not begun is to be vetted again.
  */
-bool lb_peer_meet(struct lb_qp *qp, const struct lb_qp *peer)
+bool lb_strict_meet(struct lb_qp *qp, const struct lb_qp *peer)
 {
 	struct lb_strict *strict = qp->strict;
 
@@ -82,7 +82,7 @@ static struct lb_result lb_vet_psn(struct lb_qp *qp, const struct lb_wqe *wqe,
 	struct lb_strict *strict = qp->strict;
 	u32 sent, expected;
 
-	lb_peer_meet(qp, peer);
+	lb_strict_meet(qp, peer);
 	sent = (qp->attr.sq_psn + strict->psn_sent) & LB_PSN_MASK;
 	expected = (peer->attr.rq_psn + strict->psn_heard) & LB_PSN_MASK;
 

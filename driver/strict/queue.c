@@ -23,9 +23,13 @@ int lb_strict_create(struct lb_qp *qp, const struct ib_qp_cap *cap, struct ib_ud
 
 void lb_strict_destroy(struct lb_qp *qp)
 {
-	if (qp->strict)
-		lb_ring_destroy(&qp->strict->shared);
+	lb_ring_destroy(&qp->strict->shared);
 	kvfree(qp->strict);
+}
+
+struct lb_ring *lb_strict_user_ring(struct lb_qp *qp)
+{
+	return &qp->strict->shared;
 }
 
 /* The kernel's posts go straight to sq.ring. */

@@ -83,3 +83,26 @@ void lb_strict_end_overtaking(struct lb_qp *qp, struct lb_result result)
 	else
 		lb_record(qp, lb_head(qp))->overtaker = 0;
 }
+
+/* Whether a wait for a receive is to last no longer than on an adapter. */
+bool lb_strict_denies_grace(const struct lb_qp *qp)
+{
+	return lb_checks(qp->strict->checker, LB_RECEIVER_NOT_READY);
+}
+
+/* The unreliable request at the head has been lost. */
+void lb_strict_note_drop(const struct lb_qp *qp, enum lb_cause cause)
+{
+	const struct lb_wqe *wqe = qp->sq.wqe;
+
+	lb_tell_error(&qp->ibqp, lb_destination(qp, wqe), &wqe->label, lb_opcode_of(wqe), "lost",
+		      cause);
+}
+
+/* @qp has failed, for refusing a request that concerns no receive. */
+void lb_strict_note_nak(const struct lb_qp *qp, enum ib_wc_status status, enum lb_cause cause)
+{
+	if (!lb_cause_has_finding(cause))
+		lb_tell_error(&qp->ibqp, 0, NULL, "a request of its peer",
+			      lb_name(&lb_status_names, status), cause);
+}

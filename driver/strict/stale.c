@@ -89,6 +89,8 @@ int lb_stale_follow(struct lb_mr *mr, struct lb_checker *checker)
 	struct lb_stale *stale;
 	int err;
 
+	if (!checker)
+		return 0;
 	stale = kvzalloc(struct_size(stale, lost, BITS_TO_LONGS(count)), GFP_KERNEL_ACCOUNT);
 	if (!stale)
 		return -ENOMEM;

@@ -6,10 +6,6 @@
 #include "memory/key.h"
 #include "strict/checker.h"
 
-int lb_stale_follow(struct lb_mr *mr, struct lb_checker *checker);
-void lb_stale_forget(struct lb_mr *mr);
 void lb_stale_settle(struct lb_checker *checker);
-void lb_stale_check(const struct lb_key *key, u32 qp_num, const struct lb_label *post,
-		    u64 addr, u64 length);
 
 #endif /* LB_STRICT_STALE_H */

@@ -7,8 +7,8 @@
 #include <rdma/restrack.h>
 
 #include "engine/route.h"
+#include "strict/status.h"
 #include "strict/strict.h"
-#include "verbs/verbs.h"
 
 #define lb_set_word(word, from) strscpy((word).text, from, sizeof(struct lb_word))
 
@@ -144,7 +144,7 @@ static bool lb_put_status(struct sk_buff *msg, const struct lb_qp_status *status
 }
 
 /* Netlink runs this in the task that asks, and on older kernels even for a destroyed QP. */
-int lb_fill_res_qp_entry(struct sk_buff *msg, struct ib_qp *ibqp)
+static int lb_fill_res_qp_entry(struct sk_buff *msg, struct ib_qp *ibqp)
 {
 	bool admin = lb_is_admin(), found = false;
 	struct lb_qp_status status = {};
@@ -170,4 +170,11 @@ int lb_fill_res_qp_entry(struct sk_buff *msg, struct ib_qp *ibqp)
 	}
 	nla_nest_end(msg, table);
 	return 0;
+}
+
+void lb_strict_setup(struct ib_device *ibdev)
+{
+	static const struct ib_device_ops ops = { .fill_res_qp_entry = lb_fill_res_qp_entry };
+
+	ib_set_device_ops(ibdev, &ops);
 }

@@ -18,6 +18,7 @@
 #include <linux/xxhash.h>
 
 #include "engine/runner.h"
+#include "engine/schedule.h"
 #include "engine/sq.h"
 #include "strict/checker.h"
 #include "strict/trap.h"
@@ -162,26 +163,17 @@ static inline const char *lb_opcode_of(const struct lb_wqe *wqe)
 })
 
 /* queue.c: the way from mark to mark, and the sizes of queues */
-int lb_strict_create(struct lb_qp *qp, const struct ib_qp_cap *cap, struct ib_udata *udata);
-void lb_strict_destroy(struct lb_qp *qp);
-void lb_strict_reset(struct lb_qp *qp);
-bool lb_strict_overflows(struct lb_qp *qp, const struct ib_send_wr *wr);
 int lb_strict_announce(struct lb_qp *qp, bool partly);
-bool lb_strict_admit(struct lb_qp *qp, struct lb_runner *runner);
-void lb_strict_complete_send(struct lb_qp *qp, enum ib_wc_status status, enum lb_cause cause);
-void lb_strict_complete_recv(struct lb_qp *qp, const struct ib_wc *wc);
 
-/* strict_run.c: the requester's hooks */
-struct lb_result lb_strict_flaw(const struct lb_qp *qp);
-bool lb_strict_has_run(const struct lb_qp *qp);
-bool lb_strict_compare(struct lb_qp *qp, struct lb_runner *runner);
-struct lb_result lb_strict_choose(struct lb_qp *qp, struct lb_runner *runner, struct lb_wqe **wqe);
-void lb_strict_end_overtaking(struct lb_qp *qp, struct lb_result result);
+/* cq.c */
+u32 lb_cq_backlog(struct lb_cq *cq);
+u64 lb_cq_polled(struct lb_cq *cq);
+void lb_cq_fail(struct lb_cq *cq);
 
 /* delay.c: running requests as late as an adapter might */
 void lb_delay_begin(struct lb_qp *qp);
 void lb_delay_end(struct lb_qp *qp);
-bool lb_delay_goes_on(struct lb_qp *qp);
+void lb_delay_cut_short(struct lb_qp *qp, enum lb_caller caller);
 void lb_delay_rewind(struct lb_qp *qp);
 
 /* buffers.c: what happens to a request's memory and objects meanwhile */
@@ -195,7 +187,6 @@ bool lb_buffers_blame_recv(struct lb_qp *qp, enum lb_cause cause);
 
 /* peer.c: what the two ends must agree on */
 bool lb_peer_lacks_receives(struct lb_qp *qp, u64 serial, int *budget);
-bool lb_peer_meet(struct lb_qp *qp, const struct lb_qp *peer);
 struct lb_result lb_peer_vet(struct lb_qp *qp, u64 serial);
 void lb_peer_count(struct lb_qp *qp, const struct lb_wqe *wqe);
 

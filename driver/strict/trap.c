@@ -14,7 +14,7 @@
 #include <linux/module.h>
 #include <linux/slab.h>
 
-#include "device/device.h"
+#include "strict/hooks.h"
 #include "strict/trap.h"
 
 struct lb_trap {

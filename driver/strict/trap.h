@@ -13,7 +13,6 @@ struct lb_trap_waiter {
 };
 
 struct file *lb_trap_create(void (*wake)(u32 id));
-void lb_trap_adopt(struct file *trap, struct vm_area_struct *vma, struct page *first);
 void lb_trap_add(struct file *trap, struct lb_trap_waiter *waiter);
 void lb_trap_remove(struct file *trap, struct lb_trap_waiter *waiter);
 void lb_trap_set(struct file *trap);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Why a request failed: a code for programs, and a sentence for people. */
+/* Why a request failed: the code that programs see. */
 #ifndef LB_TRACE_CAUSE_H
 #define LB_TRACE_CAUSE_H
 
@@ -61,44 +61,5 @@ struct lb_label {
 	u64 wr_id;
 	u32 stack;	/* its number among its checker's, or 0 */
 };
-
-static inline bool lb_cause_has_finding(enum lb_cause cause)
-{
-	return cause >= LB_CAUSE_PSN_MISMATCH;
-}
-
-/* These tell the report of "rdma-loopback check", if there is one. */
-__cold __printf(3, 4)
-void lb_keep_sentence(const struct ib_qp *qp, enum lb_cause cause, const char *fmt, ...);
-__cold __printf(1, 2) void lb_tell_refusal(const char *fmt, ...);
-
-#define lb_log_cause(ibdev, qp_num, cause, fmt, ...) \
-	ibdev_dbg_ratelimited(ibdev, "QP %u: " fmt " (vendor_err %u)\n", \
-			      qp_num, ##__VA_ARGS__, cause)
-
-#define lb_log_refusal(ibdev, fmt, ...) \
-	ibdev_dbg_ratelimited(ibdev, "refused: " fmt "\n", ##__VA_ARGS__)
-
-/*
- * Evaluates to @cause, after saying what happened at @ibqp. @reader's owner may know.
- * Here and below, the format's arguments may be evaluated twice.
- */
-#define lb_explain_to(reader, ibqp, cause, ...) ({			\
-	const struct ib_qp *__qp = (ibqp);				\
-	enum lb_cause __cause = (cause);				\
-									\
-	lb_log_cause(__qp->device, __qp->qp_num, __cause, __VA_ARGS__);	\
-	lb_keep_sentence(reader, __cause, __VA_ARGS__);			\
-	__cause;							\
-})
-
-#define lb_explain(ibqp, ...) lb_explain_to(__qp, ibqp, __VA_ARGS__)
-
-/* Evaluates to @err, after saying why a verb returns it. */
-#define lb_refuse(ibdev, err, ...) ({					\
-	lb_log_refusal(ibdev, __VA_ARGS__);				\
-	lb_tell_refusal(__VA_ARGS__);					\
-	(err);								\
-})
 
 #endif /* LB_TRACE_CAUSE_H */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Contexts, and the domains, which hold no more than a checker. */
 
-#include "strict/checker.h"
+#include "strict/hooks.h"
 #include "verbs/verbs.h"
 
 /* rxe's provider says nothing of itself, and ours says which version it has. */
@@ -26,10 +26,7 @@ static int lb_greet_provider(struct lb_ucontext *context, struct ib_udata *udata
 	resp.version = min_t(u32, cmd.version, LB_ABI_VERSION);
 	if (lb_has_xrc(ibdev))
 		resp.flags |= LB_CONTEXT_HAS_XRC;
-	if (context->checker)
-		resp.flags |= LB_CONTEXT_IS_STRICT;
-	if (context->checker && context->checker->nr_reports)
-		resp.flags |= LB_CONTEXT_WANTS_STACKS;
+	resp.flags |= lb_checker_flags(context->checker);
 	return lb_doorbell_open(context, &resp, udata);
 }
 

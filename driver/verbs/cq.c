@@ -1,13 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The life of a completion queue, and its end by overrun. */
 
-#include <linux/file.h>
-
-#include "engine/schedule.h"
 #include "engine/state.h"
 #include "fault/hooks.h"
-#include "strict/checker.h"
-#include "strict/trap.h"
+#include "strict/hooks.h"
 #include "trace/counters.h"
 #include "verbs/verbs.h"
 
@@ -65,26 +61,6 @@ static int lb_cq_size(const struct lb_cq *cq, u32 entries)
 	return cq->exact ? entries : cq->ring.mask;
 }
 
-static int lb_cq_make_trap(struct lb_cq *cq, struct ib_udata *udata)
-{
-	struct file *trap;
-
-	if (!udata || !lb_context_of(udata)->checker)
-		return 0;
-	trap = lb_trap_create(lb_qp_polled);
-	if (IS_ERR(trap))
-		return PTR_ERR(trap);
-	cq->trap = trap;
-	cq->exact = true;
-	return 0;
-}
-
-static void lb_cq_put_trap(struct lb_cq *cq)
-{
-	if (cq->trap)
-		fput(cq->trap);
-}
-
 int lb_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *init,
 		 struct uverbs_attr_bundle *attrs)
 {
@@ -112,7 +88,7 @@ int lb_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *init,
 		err = -ENOMEM;
 		goto err_quota;
 	}
-	err = lb_cq_make_trap(cq, udata) ?: lb_cq_make_ring(cq, &cq->ring, init->cqe, udata);
+	err = lb_strict_create_cq(cq, udata) ?: lb_cq_make_ring(cq, &cq->ring, init->cqe, udata);
 	if (err)
 		goto err_entry;
 
@@ -122,7 +98,7 @@ int lb_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *init,
 	return 0;
 
 err_entry:
-	lb_cq_put_trap(cq);
+	lb_strict_destroy_cq(cq);
 	lb_table_remove(&lb_cqs, cq->entry);
 err_quota:
 	lb_quota_return(ibcq->device, LB_LIMIT_CQ, cq->user);
@@ -161,7 +137,7 @@ int lb_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 	cancel_work_sync(&cq->overrun_work);
 	lb_table_remove(&lb_cqs, cq->entry);
 	lb_ring_destroy(&cq->ring);
-	lb_cq_put_trap(cq);
+	lb_strict_destroy_cq(cq);
 	lb_quota_return(ibcq->device, LB_LIMIT_CQ, cq->user);
 	return 0;
 }

@@ -13,47 +13,9 @@
 
 #include "engine/line.h"
 #include "engine/schedule.h"
-#include "strict/stale.h"
-#include "strict/strict.h"
-#include "trace/names.h"
+#include "engine/sq.h"
+#include "strict/hooks.h"
 #include "verbs/verbs.h"
-
-/* Leave the requests delayed, and see to it that the caller's next moves are noticed. */
-static noinline int lb_ring_strictly(struct lb_qp *qp, bool partly)
-{
-	struct lb_strict *strict = qp->strict;
-	struct lb_delay *delay = &strict->delay;
-	bool set_trap;
-	u64 turn, addr;
-	int refused;
-	u32 length;
-
-	lb_stale_settle(strict->checker);
-	spin_lock_irq(&qp->sq.lock);
-	refused = lb_strict_announce(qp, partly);
-	WRITE_ONCE(delay->waiter.mm, current->mm);
-	delay->doorbells++;
-	spin_unlock_irq(&qp->sq.lock);
-
-	lb_qp_run(qp, LB_BY_DOORBELL);
-
-	spin_lock_irq(&qp->sq.lock);
-	turn = lb_buffers_claim_watch(qp, &addr, &length);
-	set_trap = delay->began && !delay->trapped;
-	delay->trapped = true;
-	spin_unlock_irq(&qp->sq.lock);
-	if (turn)
-		lb_watch_start(&strict->checker->watch, turn, addr, length);
-	if (set_trap)
-		lb_trap_set(qp->send_cq->trap);
-
-	spin_lock_irq(&qp->sq.lock);
-	delay->doorbells--;
-	lb_delay_rewind(qp);
-	spin_unlock_irq(&qp->sq.lock);
-	lb_qp_feed_peer(qp);
-	return refused;
-}
 
 /* What is refused must not run later. */
 static noinline int lb_drop_early_sends(struct lb_qp *qp)
@@ -63,7 +25,7 @@ static noinline int lb_drop_early_sends(struct lb_qp *qp)
 	spin_lock_irq(&qp->sq.lock);
 	early = READ_ONCE(qp->state) < IB_QPS_RTS;
 	if (early)
-		lb_sq_discard(&qp->sq, qp->strict ? &qp->strict->shared : &qp->sq.ring);
+		lb_sq_discard(&qp->sq, lb_qp_user_ring(qp));
 	spin_unlock_irq(&qp->sq.lock);
 	return early ? lb_refuse_early(qp, "send") : 0;
 }
@@ -72,8 +34,8 @@ static int lb_ring_sends(struct lb_qp *qp, bool partly)
 {
 	if (unlikely(READ_ONCE(qp->state) < IB_QPS_RTS) && lb_drop_early_sends(qp))
 		return -EINVAL;
-	if (unlikely(qp->strict))
-		return lb_ring_strictly(qp, partly);
+	if (lb_qp_is_strict(qp))
+		return lb_strict_ring(qp, partly);
 
 	lb_qp_run(qp, LB_BY_DOORBELL);
 	lb_qp_feed_peer(qp);
@@ -144,7 +106,7 @@ static int lb_add_stack(const struct file *file, const struct lb_call_stack __us
 
 	qp = lb_get_own_qp(file, qp_num);
 	if (qp) {
-		number = qp->strict ? lb_stack_add(&qp->strict->checker->stacks, text) : -EINVAL;
+		number = lb_qp_is_strict(qp) ? lb_strict_add_stack(qp, text) : -EINVAL;
 		lb_qp_put(qp);
 	}
 	kfree(text);

@@ -7,7 +7,7 @@
 #include "fault/hooks.h"
 #include "memory/dmabuf.h"
 #include "paging/hooks.h"
-#include "strict/stale.h"
+#include "strict/hooks.h"
 #include "verbs/verbs.h"
 
 static struct lb_mr *to_lb_mr(struct ib_mr *ibmr)
@@ -99,7 +99,7 @@ static int lb_mr_pin(struct lb_mr *mr, struct lb_checker *checker, u64 start, u6
 		return offset;
 	mr->key.offset = offset;
 	mr->pages.base = untagged_addr(start) - offset;
-	return checker ? lb_stale_follow(mr, checker) : 0;
+	return lb_stale_follow(mr, checker);
 }
 
 static void lb_mr_grant(struct lb_mr *mr, u64 iova, u64 length, int access)

@@ -5,7 +5,7 @@
 
 #include "engine/mcast.h"
 #include "paging/hooks.h"
-#include "strict/checker.h"
+#include "strict/hooks.h"
 #include "verbs/verbs.h"
 #include "xrc/hooks.h"
 
@@ -41,7 +41,6 @@ static const struct ib_device_ops lb_verbs_ops = {
 	.device_group = &lb_identity_group,
 	/* Without this, a device's removal would wait for every process. */
 	.disassociate_ucontext = lb_disassociate_ucontext,
-	.fill_res_qp_entry = lb_fill_res_qp_entry,
 	.get_dev_fw_str = lb_get_dev_fw_str,
 	.get_dma_mr = lb_get_dma_mr,
 	.get_hw_stats = lb_get_hw_stats,
@@ -94,6 +93,7 @@ void lb_verbs_setup(struct ib_device *ibdev)
 				  BIT_ULL(IB_USER_VERBS_CMD_REQ_NOTIFY_CQ);
 	ib_set_device_ops(ibdev, &lb_verbs_ops);
 	lb_paging_setup(ibdev);
+	lb_strict_setup(ibdev);
 	lb_xrc_setup(ibdev);
 	lb_sysfs_setup(ibdev);
 	/* Without a mask, no exporter could map a dma-buf for the device. */

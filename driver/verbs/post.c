@@ -3,7 +3,8 @@
 
 #include "engine/line.h"
 #include "engine/schedule.h"
-#include "strict/strict.h"
+#include "engine/sq.h"
+#include "strict/hooks.h"
 #include "verbs/verbs.h"
 
 int lb_refuse_early(struct lb_qp *qp, const char *what)
@@ -17,7 +18,7 @@ static int lb_post_list(struct lb_qp *qp, const struct ib_send_wr *wr)
 {
 	if (READ_ONCE(qp->state) < IB_QPS_RTS)
 		return lb_refuse_early(qp, "send");
-	if (unlikely(qp->strict) && lb_strict_overflows(qp, wr))
+	if (lb_qp_is_strict(qp) && lb_strict_overflows(qp, wr))
 		return -ENOMEM;
 	return lb_sq_post(qp, wr);
 }

@@ -6,9 +6,10 @@
 
 #include "engine/route.h"
 #include "engine/schedule.h"
+#include "engine/sq.h"
 #include "engine/state.h"
 #include "fault/hooks.h"
-#include "strict/strict.h"
+#include "strict/hooks.h"
 #include "verbs/verbs.h"
 
 static bool lb_is_xrc(enum ib_qp_type type)
@@ -100,7 +101,8 @@ static void lb_qp_free(struct lb_qp *qp)
 {
 	kfree(qp->recv);
 	lb_ring_destroy(&qp->own_rq.ring);
-	lb_strict_destroy(qp);
+	if (lb_qp_is_strict(qp))
+		lb_strict_destroy(qp);
 	lb_sq_destroy(&qp->sq);
 	put_pid(qp->owner);
 	lb_quota_return(qp->ibqp.device, LB_LIMIT_QP, qp->user);
@@ -112,24 +114,23 @@ static struct ib_qp_cap lb_qp_cap(const struct lb_qp *qp, const struct ib_qp_cap
 	struct ib_qp_cap cap = {};
 
 	if (!lb_qp_is_target(qp)) {
-		cap.max_send_wr = qp->strict ? asked->max_send_wr : qp->sq.ring.mask;
+		cap.max_send_wr = lb_qp_is_strict(qp) ? asked->max_send_wr : qp->sq.ring.mask;
 		cap.max_send_sge = qp->sq.rules.max_sge;
 		cap.max_inline_data = qp->sq.rules.max_inline;
 	}
 	if (!qp->ibqp.srq && !lb_is_xrc(qp->ibqp.qp_type)) {
-		cap.max_recv_wr = qp->strict ? asked->max_recv_wr : qp->own_rq.ring.mask;
+		cap.max_recv_wr = lb_qp_is_strict(qp) ? asked->max_recv_wr : qp->own_rq.ring.mask;
 		cap.max_recv_sge = qp->own_rq.max_sge;
 	}
 	return cap;
 }
 
-static int lb_qp_respond(const struct lb_qp *qp, struct ib_udata *udata)
+static int lb_qp_respond(struct lb_qp *qp, struct ib_udata *udata)
 {
-	const struct lb_ring *sq = qp->strict ? &qp->strict->shared : &qp->sq.ring;
-
 	if (!udata)
 		return 0;
-	return lb_tell_qp(udata, lb_ring_locate(sq), lb_ring_locate(&qp->own_rq.ring));
+	return lb_tell_qp(udata, lb_ring_locate(lb_qp_user_ring(qp)),
+			  lb_ring_locate(&qp->own_rq.ring));
 }
 
 static void lb_qp_join_cqs(struct lb_qp *qp, const struct ib_qp_init_attr *init)

@@ -175,9 +175,8 @@ int lb_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	if (err)
 		return err;
 
-	/* What only strict mode has delayed would most likely be gone by now. */
-	if (qp->strict)
-		lb_qp_release(qp, LB_BY_VERB);
+	if (lb_qp_is_strict(qp))
+		lb_strict_modify(qp);
 
 	lb_qp_lock_idle(qp);
 	to = mask & IB_QP_STATE ? attr->qp_state : qp->state;

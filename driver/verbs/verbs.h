@@ -3,8 +3,6 @@
 #ifndef LB_VERBS_VERBS_H
 #define LB_VERBS_VERBS_H
 
-#include <rdma/rdma_user_loopback.h>
-
 #include "abi/user.h"
 #include "device/limits.h"
 
@@ -113,10 +111,6 @@ int lb_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata);
 /* qp_modify.c */
 int lb_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		 struct ib_udata *udata);
-
-/* status.c */
-int lb_next_qp_status(u32 cursor, struct lb_qp_status *status);
-int lb_fill_res_qp_entry(struct sk_buff *msg, struct ib_qp *ibqp);
 
 /* srq.c */
 int lb_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,

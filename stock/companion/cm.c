@@ -37,7 +37,7 @@ static struct net *lb_cm_net(const struct iw_cm_id *id)
 static bool lb_is_too_long(struct lb_checker *checker, u32 qp_num, const char *verb, u32 length,
 			   u32 max)
 {
-	return length > max &&
+	return IS_ENABLED(CONFIG_RDMA_LOOPBACK_STRICT) && length > max &&
 	       lb_find(checker, LB_PRIVATE_DATA_TOO_LONG, qp_num, NULL,
 		       "gives %s() %u bytes of private data, and RoCE carries %u",
 		       verb, length, max);

@@ -6,7 +6,7 @@
 CONFIG_RDMA_LOOPBACK := m
 
 # PARTS takes the place of Kconfig. It names the optional parts to build, or is "none".
-lb-all-parts := capture configfs fault paging split xrc
+lb-all-parts := capture configfs fault paging split strict xrc
 lb-parts := $(filter-out none,$(or $(strip $(PARTS)),$(lb-all-parts)))
 ifneq ($(filter-out $(lb-all-parts),$(lb-parts)),)
 $(error PARTS must be "none", or any of: $(lb-all-parts))
@@ -19,7 +19,8 @@ $(foreach symbol,$(lb-symbols),$(eval $(symbol) := y))
 ccflags-y += $(patsubst %,-D%=1,$(lb-symbols))
 
 rdma_loopback-$(CONFIG_RDMA_LOOPBACK_XRC) += stock/compat/xrc.o
-rdma_loopback-y += stock/compat/ptrace.o stock/compat/smc.o
+rdma_loopback-$(CONFIG_RDMA_LOOPBACK_STRICT) += stock/compat/ptrace.o
+rdma_loopback-y += stock/compat/smc.o
 rdma_loopback-y += stock/companion/backlog.o stock/companion/cm.o stock/companion/companion.o stock/companion/end.o \
 		   stock/companion/gid.o stock/companion/guard.o stock/companion/wire.o
 ccflags-y += -DLB_OUT_OF_TREE -I$(src)/stock -I$(src)/driver -I$(src)/driver/uapi

@@ -4,8 +4,8 @@
 #include <kunit/test.h>
 #include <linux/prandom.h>
 
+#include "device/context.h"
 #include "memory/copy.h"
-#include "strict/checker.h"
 
 #define ARENA		SZ_4K
 #define MIN_SHIFT	4

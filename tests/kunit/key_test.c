@@ -4,9 +4,9 @@
 #include <kunit/test.h>
 #include <linux/prandom.h>
 
+#include "device/context.h"
 #include "memory/access.h"
 #include "memory/rebind.h"
-#include "strict/checker.h"
 
 #define RIGHTS (IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE | \
 		IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_ATOMIC)

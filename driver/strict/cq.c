@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A strict process's CQs, whose polls are noticed, and how full any CQ is. */
+
+#include <linux/file.h>
+
+#include "strict/strict.h"
+
+/* A task polls the CQ that the QP waits for. */
+static void lb_qp_polled(u32 qp_num)
+{
+	struct lb_qp *qp;
+
+	lb_keep_cpu();
+	qp = lb_qp_get(qp_num);
+	lb_release_cpu();
+	if (!qp)
+		return;
+	if (qp->strict)
+		lb_delay_cut_short(qp, LB_BY_POLL);
+	lb_qp_put(qp);
+}
+
+int lb_strict_create_cq(struct lb_cq *cq, struct ib_udata *udata)
+{
+	struct file *trap;
+
+	if (!udata || !lb_context_of(udata)->checker)
+		return 0;
+	trap = lb_trap_create(lb_qp_polled);
+	if (IS_ERR(trap))
+		return PTR_ERR(trap);
+	cq->trap = trap;
+	cq->exact = true;
+	return 0;
+}
+
+void lb_strict_destroy_cq(struct lb_cq *cq)
+{
+	if (cq->trap)
+		fput(cq->trap);
+}
+
+/* The entries that wait to be polled. Interrupts are off, here and in the next two. */
+u32 lb_cq_backlog(struct lb_cq *cq)
+{
+	u32 count;
+
+	spin_lock(&cq->lock);
+	count = lb_ring_peek_count(&cq->ring);
+	spin_unlock(&cq->lock);
+	return count;
+}
+
+u64 lb_cq_polled(struct lb_cq *cq)
+{
+	u64 polled;
+
+	spin_lock(&cq->lock);
+	polled = cq->pushed - lb_ring_peek_count(&cq->ring);
+	spin_unlock(&cq->lock);
+	return polled;
+}
+
+/* Make the next entry overrun the CQ, though its ring has room. */
+void lb_cq_fail(struct lb_cq *cq)
+{
+	spin_lock(&cq->lock);
+	WRITE_ONCE(cq->overrun, true);
+	spin_unlock(&cq->lock);
+}

@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A strict QP's doorbell. */
+
+#include "strict/stale.h"
+#include "strict/strict.h"
+
+/* Leave the requests delayed, and see to it that the caller's next moves are noticed. */
+int lb_strict_ring(struct lb_qp *qp, bool partly)
+{
+	struct lb_strict *strict = qp->strict;
+	struct lb_delay *delay = &strict->delay;
+	bool set_trap;
+	u64 turn, addr;
+	int refused;
+	u32 length;
+
+	lb_stale_settle(strict->checker);
+	spin_lock_irq(&qp->sq.lock);
+	refused = lb_strict_announce(qp, partly);
+	WRITE_ONCE(delay->waiter.mm, current->mm);
+	delay->doorbells++;
+	spin_unlock_irq(&qp->sq.lock);
+
+	lb_qp_run(qp, LB_BY_DOORBELL);
+
+	spin_lock_irq(&qp->sq.lock);
+	turn = lb_buffers_claim_watch(qp, &addr, &length);
+	set_trap = delay->began && !delay->trapped;
+	delay->trapped = true;
+	spin_unlock_irq(&qp->sq.lock);
+	if (turn)
+		lb_watch_start(&strict->checker->watch, turn, addr, length);
+	if (set_trap)
+		lb_trap_set(qp->send_cq->trap);
+
+	spin_lock_irq(&qp->sq.lock);
+	delay->doorbells--;
+	lb_delay_rewind(qp);
+	spin_unlock_irq(&qp->sq.lock);
+	lb_qp_feed_peer(qp);
+	return refused;
+}
+
+/* Returns the number by which later posts can name the call stack @text, or an error. */
+int lb_strict_add_stack(struct lb_qp *qp, const char *text)
+{
+	return lb_stack_add(&qp->strict->checker->stacks, text);
+}
