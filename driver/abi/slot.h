@@ -7,6 +7,7 @@
 #define LB_ABI_SLOT_H
 
 #include "abi/user.h"
+#include "rxe/hooks.h"
 #include "trace/names.h"
 
 /* slot.c: our own layout, and the checks that both need */
@@ -34,17 +35,6 @@ static inline enum lb_cause lb_wqe_take_data(const struct lb_send_rules *rules, 
 	barrier();
 	return LB_CAUSE_NONE;
 }
-
-/* rxe.c */
-struct lb_ring;
-
-void lb_rxe_mark_slots(struct lb_ring *ring, u32 count);
-size_t lb_rxe_send_size(void);
-size_t lb_rxe_recv_size(void);
-void lb_rxe_read_header(const struct lb_send_rules *rules, struct lb_wqe *wqe, const void *slot);
-enum lb_cause lb_rxe_read_rest(const struct lb_send_rules *rules, struct lb_wqe *wqe,
-			       const void *slot);
-void lb_rxe_read_recv(struct lb_recv *recv, const void *slot, u32 max_sge);
 
 static inline size_t lb_send_slot_size(const struct lb_send_rules *rules)
 {

@@ -23,6 +23,7 @@
 #include "configfs/hooks.h"
 #include "device/life.h"
 #include "device/limits.h"
+#include "rxe/hooks.h"
 #include "trace/counters.h"
 
 /* Changing the list takes both RTNL and the spinlock; reading it, either. */

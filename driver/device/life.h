@@ -11,8 +11,4 @@ int lb_devices_start(void);
 void lb_devices_stop(void);
 bool lb_device_restore_one(void);
 
-/* rxe.c */
-void lb_rxe_watch(void);
-void lb_rxe_unwatch(void);
-
 #endif /* LB_DEVICE_LIFE_H */

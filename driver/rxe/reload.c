@@ -8,6 +8,7 @@
 #include <linux/module.h>
 
 #include "device/life.h"
+#include "rxe/hooks.h"
 
 static int lb_module_event(struct notifier_block *nb, unsigned long state, void *module)
 {
