@@ -23,8 +23,7 @@ rdma_loopback-y += driver/queue/cq.o driver/queue/interrupt.o driver/queue/ring.
 rdma_loopback-y += driver/abi/address.o driver/abi/kernel.o driver/abi/opcode.o \
 	driver/abi/slot.o driver/abi/user.o
 rdma_loopback-y += driver/memory/access.o driver/memory/copy.o driver/memory/dmabuf.o \
-	driver/memory/key.o driver/memory/pages.o \
-	driver/memory/rebind.o
+	driver/memory/key.o driver/memory/pages.o driver/memory/rebind.o
 rdma_loopback-y += driver/trace/counters.o driver/trace/names.o driver/trace/trace.o
 
 rdma_loopback-$(CONFIG_RDMA_LOOPBACK_CONFIGFS) += driver/configfs/device.o \
@@ -42,8 +41,8 @@ rdma_loopback-$(CONFIG_RDMA_LOOPBACK_STRICT) += driver/strict/buffers.o \
 	driver/strict/checker.o driver/strict/cq.o driver/strict/delay.o \
 	driver/strict/doorbell.o driver/strict/finding.o driver/strict/node.o \
 	driver/strict/peer.o driver/strict/queue.o driver/strict/report.o driver/strict/run.o \
-	driver/strict/stack.o driver/strict/stale.o driver/strict/status.o driver/strict/trap.o \
-	driver/paging/notifier.o
+	driver/strict/stack.o driver/strict/stale.o driver/strict/status.o driver/strict/tell.o \
+	driver/strict/trap.o driver/paging/notifier.o
 ifdef CONFIG_X86
 rdma_loopback-$(CONFIG_RDMA_LOOPBACK_STRICT) += driver/strict/watch.o
 endif

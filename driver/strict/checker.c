@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * A report hears only of QPs that belong to it. Of a peer that does not, it
- * learns the attributes that the two have to agree on, and a completion's cause.
- */
+/* The life of a checker, and what it remembers. */
 
 #include <linux/hashtable.h>
 #include <linux/pid_namespace.h>
@@ -11,7 +8,6 @@
 #include <rdma/loopback-abi.h>
 
 #include "strict/checker.h"
-#include "trace/names.h"
 
 /* A verb can be refused in any context, and knows only the process that has called it. */
 static DEFINE_HASHTABLE(lb_checkers, 6);
@@ -129,150 +125,8 @@ bool lb_checker_saw_dereg(const struct lb_checker *checker, u32 key)
 	return false;
 }
 
-static void lb_describe(struct lb_report_entry *entry, const char *comm, const char *name)
-{
-	strscpy(entry->comm, comm, sizeof(entry->comm));
-	strscpy(entry->name.text, name, sizeof(entry->name.text));
-}
-
-static void lb_describe_post(struct lb_checker *checker, struct lb_report *report,
-			     struct lb_report_entry *entry, u32 qp_num, const struct lb_label *post)
-{
-	entry->qp_num = qp_num;
-	if (!post)
-		return;
-	entry->wr_id = post->wr_id;
-	entry->flags |= LB_ENTRY_HAS_WR_ID;
-	report->stacks[entry - report->entries] = lb_stack_get(&checker->stacks, post->stack);
-}
-
-/* The log gets no wr_id, which for the kernel's users is a pointer. */
-static void lb_log_finding(struct lb_checker *checker, enum lb_finding finding, u32 qp_num,
-			   struct va_format *text)
-{
-	const struct lb_finding_kind *kind = &lb_findings[finding];
-
-	if (test_and_set_bit(finding, &checker->logged))
-		return;
-	if (checker->pid)
-		ibdev_notice_ratelimited(checker->ibdev, "%s: QP %u (pid %d) %pV. %s\n",
-					 kind->name, qp_num, checker->pid, text, kind->fix);
-	else
-		ibdev_notice_ratelimited(checker->ibdev, "%s: QP %u (kernel) %pV. %s\n",
-					 kind->name, qp_num, text, kind->fix);
-}
-
-/*
- * Report a mistake, in words that follow "QP 5". Returns false if it is not looked
- * for, and the request is to go on as it would outside strict mode.
- */
-bool lb_find(struct lb_checker *checker, enum lb_finding finding, u32 qp_num,
-	     const struct lb_label *post, const char *fmt, ...)
-{
-	const struct lb_finding_kind *kind = &lb_findings[finding];
-	struct va_format text = { .fmt = fmt };
-	struct lb_report_entry *entry;
-	unsigned long flags;
-	unsigned int i;
-	va_list args;
-
-	if (!lb_checks(checker, finding))
-		return false;
-
-	va_start(args, fmt);
-	text.va = &args;
-	if (!checker->nr_reports)
-		lb_log_finding(checker, finding, qp_num, &text);
-	for (i = 0; i < checker->nr_reports; i++) {
-		struct lb_report *report = checker->reports[i];
-
-		if (test_bit(finding, &report->suppressed))
-			continue;
-		spin_lock_irqsave(&report->lock, flags);
-		entry = lb_report_begin(report, kind, checker->pids[i], true);
-		if (entry) {
-			lb_describe(entry, checker->comm, kind->name);
-			lb_describe_post(checker, report, entry, qp_num, post);
-			strscpy(entry->fix, kind->fix, sizeof(entry->fix));
-			snprintf(entry->text, sizeof(entry->text), "QP %u (pid %d) %pV",
-				 qp_num, entry->pid, &text);
-		}
-		spin_unlock_irqrestore(&report->lock, flags);
-	}
-	va_end(args);
-	return true;
-}
-
-/* An XRC target has no PD, and belongs to no one process. */
-static struct lb_checker *lb_checker_of_qp(const struct ib_qp *qp)
-{
-	return qp->pd ? lb_checker_of(qp->pd) : NULL;
-}
-
-/* The place that finds a fault knows why, but not whether the request will fail for it. */
-void lb_keep_sentence(const struct ib_qp *qp, enum lb_cause cause, const char *fmt, ...)
-{
-	struct lb_checker *checker = lb_checker_of_qp(qp);
-	struct lb_sentence sentence = { .qp_num = qp->qp_num, .cause = cause };
-	unsigned long flags;
-	unsigned int i;
-	va_list args;
-
-	if (!checker)
-		return;
-	va_start(args, fmt);
-	vsnprintf(sentence.text, sizeof(sentence.text), fmt, args);
-	va_end(args);
-
-	for (i = 0; i < checker->nr_reports; i++) {
-		struct lb_report *report = checker->reports[i];
-
-		spin_lock_irqsave(&report->lock, flags);
-		report->sentences[qp->qp_num % LB_REPORT_SENTENCES] = sentence;
-		spin_unlock_irqrestore(&report->lock, flags);
-	}
-}
-
-static const struct lb_sentence *lb_sentence_of(const struct lb_report *report, u32 qp_num,
-						enum lb_cause cause)
-{
-	const struct lb_sentence *sentence = &report->sentences[qp_num % LB_REPORT_SENTENCES];
-
-	return sentence->qp_num == qp_num && sentence->cause == cause ? sentence : NULL;
-}
-
-/* Tell the reports of a strict @qp that the request @what has ended @how. */
-void lb_tell_error(const struct ib_qp *qp, u32 peer, const struct lb_label *post,
-		   const char *what, const char *how, enum lb_cause cause)
-{
-	struct lb_checker *checker = lb_checker_of(qp->pd);
-	const char *name = lb_name(&lb_cause_names, cause);
-	const struct lb_sentence *why;
-	struct lb_report_entry *entry;
-	unsigned long flags;
-	unsigned int i;
-
-	for (i = 0; i < checker->nr_reports; i++) {
-		struct lb_report *report = checker->reports[i];
-
-		spin_lock_irqsave(&report->lock, flags);
-		entry = lb_report_begin(report, name, checker->pids[i], false);
-		if (entry) {
-			why = lb_sentence_of(report, qp->qp_num, cause) ?:
-			      lb_sentence_of(report, peer, cause);
-			lb_describe(entry, checker->comm, name);
-			lb_describe_post(checker, report, entry, qp->qp_num, post);
-			entry->vendor_err = cause;
-			snprintf(entry->text, sizeof(entry->text), "QP %u (pid %d): %s: %s%s%s",
-				 qp->qp_num, entry->pid, what, how, why ? ": " : "",
-				 why ? why->text : "");
-		}
-		spin_unlock_irqrestore(&report->lock, flags);
-	}
-}
-
 /* The calling process's latest checker that has reports, or NULL. Under RCU. */
-static struct lb_checker *lb_checker_of_current(void)
+struct lb_checker *lb_checker_of_current(void)
 {
 	struct lb_checker *checker;
 
@@ -282,33 +136,4 @@ static struct lb_checker *lb_checker_of_current(void)
 		if (checker->mm == current->mm)
 			break;
 	return checker;
-}
-
-/* Tell the calling process's reports, if it has any, why a verb fails. */
-void lb_tell_refusal(const char *fmt, ...)
-{
-	struct va_format text = { .fmt = fmt };
-	struct lb_report_entry *entry;
-	struct lb_checker *checker;
-	unsigned long flags;
-	unsigned int i;
-	va_list args;
-
-	va_start(args, fmt);
-	text.va = &args;
-	rcu_read_lock();
-	checker = lb_checker_of_current();
-	for (i = 0; checker && i < checker->nr_reports; i++) {
-		struct lb_report *report = checker->reports[i];
-
-		spin_lock_irqsave(&report->lock, flags);
-		entry = lb_report_begin(report, fmt, checker->pids[i], false);
-		if (entry) {
-			lb_describe(entry, checker->comm, "refused");
-			snprintf(entry->text, sizeof(entry->text), "%pV", &text);
-		}
-		spin_unlock_irqrestore(&report->lock, flags);
-	}
-	rcu_read_unlock();
-	va_end(args);
 }

@@ -58,8 +58,10 @@ static inline bool lb_cause_has_finding(enum lb_cause cause)
 }
 
 bool lb_checks(const struct lb_checker *checker, enum lb_finding finding);
+struct lb_checker *lb_checker_of_current(void);
 bool lb_checker_saw_dereg(const struct lb_checker *checker, u32 key);
 
+/* tell.c */
 __printf(5, 6)
 bool lb_find(struct lb_checker *checker, enum lb_finding finding, u32 qp_num,
 	     const struct lb_label *post, const char *fmt, ...);

@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A report hears only of QPs that belong to it. Of a peer that does not, it
+ * learns the attributes that the two have to agree on, and a completion's cause.
+ */
+
+#include "strict/checker.h"
+#include "trace/names.h"
+
+/**
+ * struct lb_news - a finding, a request's error or a verb's refusal, on its way to reports
+ * @kind: what makes another from the same process a repeat
+ * @name: for the entry
+ * @finding: or NULL
+ * @qp_num: or 0
+ * @peer: a QP that may know why the request has failed, or 0
+ * @post: of the request, or NULL
+ * @cause: of an error, else 0
+ * @text: the words that follow the QP's name
+ */
+struct lb_news {
+	const void *kind;
+	const char *name;
+	const struct lb_finding_kind *finding;
+	u32 qp_num;
+	u32 peer;
+	const struct lb_label *post;
+	enum lb_cause cause;
+	struct va_format text;
+};
+
+static const struct lb_sentence *lb_sentence_of(const struct lb_report *report, u32 qp_num,
+						enum lb_cause cause)
+{
+	const struct lb_sentence *sentence = &report->sentences[qp_num % LB_REPORT_SENTENCES];
+
+	return sentence->qp_num == qp_num && sentence->cause == cause ? sentence : NULL;
+}
+
+static void lb_word_entry(const struct lb_report *report, struct lb_report_entry *entry,
+			  const struct lb_news *news)
+{
+	const struct lb_sentence *why;
+
+	if (news->finding) {
+		strscpy(entry->fix, news->finding->fix, sizeof(entry->fix));
+		snprintf(entry->text, sizeof(entry->text), "QP %u (pid %d) %pV",
+			 news->qp_num, entry->pid, &news->text);
+	} else if (news->qp_num) {
+		why = lb_sentence_of(report, news->qp_num, news->cause) ?:
+		      lb_sentence_of(report, news->peer, news->cause);
+		snprintf(entry->text, sizeof(entry->text), "QP %u (pid %d): %pV%s%s",
+			 news->qp_num, entry->pid, &news->text, why ? ": " : "",
+			 why ? why->text : "");
+	} else {
+		snprintf(entry->text, sizeof(entry->text), "%pV", &news->text);
+	}
+}
+
+static void lb_fill_entry(struct lb_checker *checker, struct lb_report *report,
+			  struct lb_report_entry *entry, const struct lb_news *news)
+{
+	strscpy(entry->comm, checker->comm, sizeof(entry->comm));
+	strscpy(entry->name.text, news->name, sizeof(entry->name.text));
+	entry->qp_num = news->qp_num;
+	entry->vendor_err = news->cause;
+	lb_word_entry(report, entry, news);
+	if (!news->post)
+		return;
+	entry->wr_id = news->post->wr_id;
+	entry->flags |= LB_ENTRY_HAS_WR_ID;
+	report->stacks[entry - report->entries] = lb_stack_get(&checker->stacks, news->post->stack);
+}
+
+/* Give @news to each of the checker's reports that wants it. */
+static __printf(3, 0) void lb_vtell(struct lb_checker *checker, struct lb_news *news,
+				    const char *fmt, va_list *args)
+{
+	struct lb_report_entry *entry;
+	unsigned long flags;
+	unsigned int i;
+
+	news->text = (struct va_format) { fmt, args };
+	for (i = 0; i < checker->nr_reports; i++) {
+		struct lb_report *report = checker->reports[i];
+
+		if (news->finding && test_bit(news->finding - lb_findings, &report->suppressed))
+			continue;
+		spin_lock_irqsave(&report->lock, flags);
+		entry = lb_report_begin(report, news->kind, checker->pids[i], news->finding);
+		if (entry)
+			lb_fill_entry(checker, report, entry, news);
+		spin_unlock_irqrestore(&report->lock, flags);
+	}
+}
+
+static __printf(3, 4) void lb_tell(struct lb_checker *checker, struct lb_news *news,
+				   const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	lb_vtell(checker, news, fmt, &args);
+	va_end(args);
+}
+
+/* The log gets no wr_id, which for the kernel's users is a pointer. */
+static void lb_log_finding(struct lb_checker *checker, enum lb_finding finding, u32 qp_num,
+			   struct va_format *text)
+{
+	const struct lb_finding_kind *kind = &lb_findings[finding];
+
+	if (test_and_set_bit(finding, &checker->logged))
+		return;
+	if (checker->pid)
+		ibdev_notice_ratelimited(checker->ibdev, "%s: QP %u (pid %d) %pV. %s\n",
+					 kind->name, qp_num, checker->pid, text, kind->fix);
+	else
+		ibdev_notice_ratelimited(checker->ibdev, "%s: QP %u (kernel) %pV. %s\n",
+					 kind->name, qp_num, text, kind->fix);
+}
+
+/*
+ * Report a mistake, in words that follow "QP 5". Returns false if it is not looked
+ * for, and the request is to go on as it would outside strict mode.
+ */
+bool lb_find(struct lb_checker *checker, enum lb_finding finding, u32 qp_num,
+	     const struct lb_label *post, const char *fmt, ...)
+{
+	const struct lb_finding_kind *kind = &lb_findings[finding];
+	struct lb_news news = {
+		.kind = kind, .name = kind->name, .finding = kind, .qp_num = qp_num, .post = post,
+	};
+	va_list args;
+
+	if (!lb_checks(checker, finding))
+		return false;
+
+	va_start(args, fmt);
+	if (checker->nr_reports)
+		lb_vtell(checker, &news, fmt, &args);
+	else
+		lb_log_finding(checker, finding, qp_num, &(struct va_format) { fmt, &args });
+	va_end(args);
+	return true;
+}
+
+/* An XRC target has no PD, and belongs to no one process. */
+static struct lb_checker *lb_checker_of_qp(const struct ib_qp *qp)
+{
+	return qp->pd ? lb_checker_of(qp->pd) : NULL;
+}
+
+/* The place that finds a fault knows why, but not whether the request will fail for it. */
+void lb_keep_sentence(const struct ib_qp *qp, enum lb_cause cause, const char *fmt, ...)
+{
+	struct lb_checker *checker = lb_checker_of_qp(qp);
+	struct lb_sentence sentence = { .qp_num = qp->qp_num, .cause = cause };
+	unsigned long flags;
+	unsigned int i;
+	va_list args;
+
+	if (!checker || !checker->nr_reports)
+		return;
+	va_start(args, fmt);
+	vsnprintf(sentence.text, sizeof(sentence.text), fmt, args);
+	va_end(args);
+
+	for (i = 0; i < checker->nr_reports; i++) {
+		struct lb_report *report = checker->reports[i];
+
+		spin_lock_irqsave(&report->lock, flags);
+		report->sentences[qp->qp_num % LB_REPORT_SENTENCES] = sentence;
+		spin_unlock_irqrestore(&report->lock, flags);
+	}
+}
+
+/* Tell the reports of a strict @qp that the request @what has ended @how. */
+void lb_tell_error(const struct ib_qp *qp, u32 peer, const struct lb_label *post,
+		   const char *what, const char *how, enum lb_cause cause)
+{
+	const char *name = lb_name(&lb_cause_names, cause);
+	struct lb_news news = {
+		.kind = name, .name = name, .qp_num = qp->qp_num, .peer = peer, .post = post,
+		.cause = cause,
+	};
+
+	lb_tell(lb_checker_of(qp->pd), &news, "%s: %s", what, how);
+}
+
+/* Tell the calling process's reports, if it has any, why a verb fails. */
+void lb_tell_refusal(const char *fmt, ...)
+{
+	struct lb_news news = { .kind = fmt, .name = "refused" };
+	struct lb_checker *checker;
+	va_list args;
+
+	va_start(args, fmt);
+	rcu_read_lock();
+	checker = lb_checker_of_current();
+	if (checker)
+		lb_vtell(checker, &news, fmt, &args);
+	rcu_read_unlock();
+	va_end(args);
+}
