@@ -16,21 +16,31 @@
 /* For one call, which holds a spinlock. The next goes on. */
 #define LB_MOST_CLAIMS		64
 
+/*
+ * Get the QP that sends to @qp, if it is waiting. This takes no lock. A wrong answer costs
+ * a sender one try or its place in a line, or the others one promise's time.
+ */
+struct lb_qp *lb_get_waiting_sender(const struct lb_qp *qp)
+{
+	struct lb_qp *sender = lb_qp_get(data_race(qp->attr.dest_qp_num));
+
+	if (!sender ||
+	    data_race(sender->sq.wait.cause && sender->attr.dest_qp_num == qp->ibqp.qp_num))
+		return sender;
+	lb_qp_put(sender);
+	return NULL;
+}
+
 /* Have the QP that sends to @qp try again. Returns false if it is not waiting to. */
 bool lb_wake_sender(const struct lb_qp *qp)
 {
-	/* A wake-up that goes to a stranger does no harm. */
-	struct lb_qp *sender = lb_qp_get(data_race(qp->attr.dest_qp_num));
-	bool waits;
+	struct lb_qp *sender = lb_get_waiting_sender(qp);
 
 	if (!sender)
 		return false;
-	/* A wrong answer costs the sender its place, or the others one promise's time. */
-	waits = data_race(sender->sq.wait.cause && sender->attr.dest_qp_num == qp->ibqp.qp_num);
-	if (waits)
-		lb_qp_schedule(sender);
+	lb_qp_schedule(sender);
 	lb_qp_put(sender);
-	return waits;
+	return true;
 }
 
 static void lb_claim_drop(struct lb_rq *rq, struct lb_claim *claim)

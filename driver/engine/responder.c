@@ -397,7 +397,7 @@ static __always_inline struct lb_result lb_respond_by_key(struct lb_qp *peer,
 	enum lb_cause cause;
 	struct lb_cursor far __uninitialized;
 
-	if (unlikely(wqe->remote_rights & ~peer->attr.qp_access_flags)) {
+	if (unlikely(!lb_qp_permits(peer, wqe))) {
 		cause = lb_explain(&peer->ibqp, LB_CAUSE_PEER_LACKS_RIGHT,
 				   "%s needs qp_access_flags %#x, and they are %#x",
 				   lb_name(&lb_opcode_names, wqe->opcode),

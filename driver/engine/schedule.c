@@ -3,6 +3,7 @@
 #include <linux/sched/clock.h>
 #include <linux/sched/signal.h>
 
+#include "engine/line.h"
 #include "engine/requester.h"
 #include "engine/schedule.h"
 #include "engine/state.h"
@@ -85,12 +86,10 @@ void lb_qp_wake_peer(struct lb_qp *qp)
 	WRITE_ONCE(qp->peer_starved, false);
 
 	lb_keep_cpu();
-	/* A wake-up that goes to a stranger does no harm. */
-	peer = lb_qp_get(data_race(qp->attr.dest_qp_num));
+	/* A wake-up that is lost does no harm, as the peer has its timer. */
+	peer = lb_get_waiting_sender(qp);
 	if (peer) {
-		/* Nor does one that is lost: the peer has its timer. */
-		if (data_race(peer->sq.wait.cause))
-			lb_qp_run(peer, LB_BY_ANYONE);
+		lb_qp_run(peer, LB_BY_ANYONE);
 		lb_qp_put(peer);
 	}
 	lb_release_cpu();

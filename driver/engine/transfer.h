@@ -17,6 +17,12 @@ struct lb_transfer {
 	u32 length;			/* of the slice */
 };
 
+/* Whether @peer's qp_access_flags let it take the request. */
+static inline bool lb_qp_permits(const struct lb_qp *peer, const struct lb_wqe *wqe)
+{
+	return !(wqe->remote_rights & ~peer->attr.qp_access_flags);
+}
+
 /* What a request of @qp's asks of its remote key. */
 static inline struct lb_access lb_remote_access(struct lb_qp *peer, struct lb_qp *qp,
 						const struct lb_wqe *wqe)

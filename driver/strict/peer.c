@@ -155,7 +155,7 @@ static bool lb_may_be_overtaken(struct lb_qp *qp, const struct lb_wqe *wqe, stru
 	struct lb_access access = lb_remote_access(peer, qp, wqe);
 
 	access.quiet = true;
-	if (wqe->remote_rights & ~peer->attr.qp_access_flags)
+	if (!lb_qp_permits(peer, wqe))
 		return false;
 	return lb_qp_is_target(peer) || !wqe->length ||
 	       !lb_key_check(&access, wqe->remote.lkey, wqe->remote.addr, wqe->length);

@@ -64,19 +64,18 @@ void lb_report_put(struct lb_report *report)
 }
 
 struct lb_inspection {
-	struct work_struct work;
 	const struct cred *cred;
 	struct task_struct *task;
-	bool allowed;
 };
 
-static void lb_inspect(struct work_struct *work)
+static long lb_inspect(void *data)
 {
-	struct lb_inspection *inspection = container_of(work, struct lb_inspection, work);
+	const struct lb_inspection *inspection = data;
 	const struct cred *own = override_creds(inspection->cred);
+	bool allowed = ptrace_may_access(inspection->task, PTRACE_MODE_READ_FSCREDS);
 
-	inspection->allowed = ptrace_may_access(inspection->task, PTRACE_MODE_READ_FSCREDS);
 	revert_creds(own);
+	return allowed;
 }
 
 /*
@@ -90,11 +89,7 @@ static bool lb_report_covers_current(const struct lb_report *report)
 	/* An exec keeps the process, but gives it new credentials. */
 	if (report->owner == task_tgid(current) && report->cred == current_cred())
 		return true;
-	INIT_WORK_ONSTACK(&inspection.work, lb_inspect);
-	queue_work(system_long_wq, &inspection.work);
-	flush_work(&inspection.work);
-	destroy_work_on_stack(&inspection.work);
-	return inspection.allowed;
+	return work_on_cpu(raw_smp_processor_id(), lb_inspect, &inspection);
 }
 
 static void lb_report_count(struct lb_report *report, bool checked)
