@@ -7,6 +7,7 @@
 
 #include <linux/miscdevice.h>
 #include <linux/module.h>
+#include <linux/nospec.h>
 #include <linux/poll.h>
 #include <rdma/loopback-abi.h>
 
@@ -116,6 +117,21 @@ static int lb_node_stack(struct lb_report *report, struct lb_entry_stack __user 
 	return copy_to_user(user->text, text, strlen(text) + 1) ? -EFAULT : 0;
 }
 
+static int lb_node_device(struct lb_report *report, struct lb_entry_device __user *user)
+{
+	struct lb_report_entry entry;
+	u32 index;
+
+	BUILD_BUG_ON(sizeof(user->name) != sizeof(*report->devices));
+
+	if (get_user(index, &user->index))
+		return -EFAULT;
+	if (!lb_report_read(report, index, &entry))
+		return -ENOENT;
+	index = array_index_nospec(index, ARRAY_SIZE(report->devices));
+	return copy_to_user(user->name, report->devices[index], sizeof(user->name)) ? -EFAULT : 0;
+}
+
 static int lb_node_next_qp(struct lb_qp_status __user *user)
 {
 	struct lb_qp_status status;
@@ -141,6 +157,8 @@ static long lb_node_ioctl(struct file *file, unsigned int command, unsigned long
 		return report ? lb_node_totals(report, (void __user *)arg) : -EINVAL;
 	case LB_IOCTL_ENTRY_STACK:
 		return report ? lb_node_stack(report, (void __user *)arg) : -EINVAL;
+	case LB_IOCTL_ENTRY_DEVICE:
+		return report ? lb_node_device(report, (void __user *)arg) : -EINVAL;
 	case LB_IOCTL_NEXT_QP:
 		return lb_node_next_qp((void __user *)arg);
 	default:

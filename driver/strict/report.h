@@ -5,6 +5,7 @@
 
 #include <linux/kref.h>
 #include <linux/wait.h>
+#include <rdma/ib_verbs.h>
 #include <rdma/rdma_user_loopback.h>
 
 #include "strict/stack.h"
@@ -39,6 +40,7 @@ struct lb_sentence {
  * @kinds: for each entry, what makes another from its process a repeat
  * @entries: in the order of their first times
  * @stacks: for each entry, that of its post or NULL
+ * @devices: for each entry, the name of its device
  * @sentences: by QP number
  */
 struct lb_report {
@@ -56,6 +58,7 @@ struct lb_report {
 	const void *kinds[2 * LB_REPORT_ROOM];
 	struct lb_report_entry entries[2 * LB_REPORT_ROOM];
 	struct lb_stack *stacks[2 * LB_REPORT_ROOM];
+	char devices[2 * LB_REPORT_ROOM][IB_DEVICE_NAME_MAX];
 	struct lb_sentence sentences[LB_REPORT_SENTENCES];
 };
 

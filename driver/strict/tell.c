@@ -62,6 +62,7 @@ static void lb_fill_entry(struct lb_checker *checker, struct lb_report *report,
 {
 	strscpy(entry->comm, checker->comm, sizeof(entry->comm));
 	strscpy(entry->name.text, news->name, sizeof(entry->name.text));
+	strscpy(report->devices[entry - report->entries], checker->ibdev->name, IB_DEVICE_NAME_MAX);
 	entry->qp_num = news->qp_num;
 	entry->vendor_err = news->cause;
 	lb_word_entry(report, entry, news);

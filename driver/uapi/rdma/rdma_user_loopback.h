@@ -41,6 +41,12 @@ struct lb_entry_stack {
 	char text[2040];
 };
 
+struct lb_entry_device {
+	__u32 index;
+	__u32 reserved;
+	char name[64];
+};
+
 struct lb_report_totals {
 	__aligned_u64 lost_findings;
 	__aligned_u64 lost_errors;
@@ -86,5 +92,7 @@ struct lb_qp_status {
 #define LB_IOCTL_NEXT_QP	_IOWR(0x1b, 0xa3, struct lb_qp_status)
 /* The call stack of the post that an entry is about, or ENOENT. */
 #define LB_IOCTL_ENTRY_STACK	_IOWR(0x1b, 0xa4, struct lb_entry_stack)
+/* The device that an entry came from first, or ENOENT. */
+#define LB_IOCTL_ENTRY_DEVICE	_IOWR(0x1b, 0xa5, struct lb_entry_device)
 
 #endif /* RDMA_USER_LOOPBACK_H */
