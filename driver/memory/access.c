@@ -70,7 +70,7 @@ enum lb_cause lb_key_explain(const struct lb_access *access, const struct lb_key
 		if (key->kind == LB_KEY_DMA)
 			return lb_explain(qp, cause, "DMA key %#x does not serve user space",
 					  value);
-		return lb_explain(qp, cause, "window %#x is no local key", value);
+		return lb_explain(qp, cause, "window %#x cannot be a local key", value);
 	case LB_CAUSE_KEY_LACKS_RIGHT:
 		return lb_explain(qp, cause, "%s needs access flags %#x, and MR %#x has %#x",
 				  lb_access_name(access), access->rights, value, key->rights);

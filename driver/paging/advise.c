@@ -24,7 +24,7 @@ static int lb_refuse_advice(struct ib_pd *pd, const struct ib_sge *sge, enum lb_
 		return lb_refuse(pd->device, -EFAULT, "%u bytes at %#llx are not within MR %#x",
 				 sge->length, sge->addr, sge->lkey);
 	default:
-		return lb_refuse(pd->device, -ENOENT, "key %#x is no MR's", sge->lkey);
+		return lb_refuse(pd->device, -ENOENT, "key %#x is not the key of an MR", sge->lkey);
 	}
 }
 

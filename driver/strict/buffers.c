@@ -126,13 +126,13 @@ static void lb_examine_pair(struct lb_qp *qp, u64 serial, u64 read_serial, bool 
 
 	if (sge)
 		found = lb_find_in(qp, wqe, LB_UNFENCED_SOURCE,
-				   "posts a %s from %#llx with no fence, while the %s with wr_id %#llx fills that buffer",
+				   "the %s request has no fence, but its buffer at %#llx is still being filled by an earlier %s (wr_id %#llx)",
 				   lb_opcode_of(wqe), qp->user ? sge->addr : 0,
 				   lb_opcode_of(read), qp->user ? read->label.wr_id : 0);
 	if (wqe->op->kind == LB_OP_WRITE && read->op->kind == LB_OP_READ &&
 	    wqe->remote.lkey == read->remote.lkey && lb_overlap(&wqe->remote, &read->remote))
 		found |= lb_find_in(qp, wqe, LB_UNFENCED_OVERWRITE,
-				    "posts a WRITE to %#llx with no fence, while the READ with wr_id %#llx reads there",
+				    "the rdma_write request has no fence, but its target at %#llx is still being read by an earlier rdma_read (wr_id %#llx)",
 				    qp->user ? wqe->remote.addr : 0,
 				    qp->user ? read->label.wr_id : 0);
 	if (found)
@@ -240,7 +240,7 @@ bool lb_buffers_compare(struct lb_qp *qp, u64 serial, struct lb_runner *runner)
 	if (record->summed && xxh64_digest(&sum->state) != record->sum) {
 		record->summed = false;
 		lb_find_in(qp, wqe, LB_BUFFER_CHANGED,
-			   "has a %s of %u bytes from %#llx outstanding, and those bytes have changed since the post",
+			   "the buffer of the %s request (%u bytes at %#llx) was changed before the request completed",
 			   lb_opcode_of(wqe), wqe->length, qp->user ? wqe->sge->addr : 0);
 	}
 	/* A request that has to wait is compared at each try, if that is cheap. */
@@ -284,7 +284,7 @@ void lb_buffers_end_watch(struct lb_qp *qp, u64 serial)
 	if (record->watch && lb_watch_end(&qp->strict->checker->watch, record->watch) &&
 	    READ_ONCE(qp->state) == IB_QPS_RTS)
 		lb_find_in(qp, wqe, LB_RESULT_USED_EARLY,
-			   "has a %s of %u bytes into %#llx outstanding, and its thread has touched them",
+			   "the buffer of the %s request (%u bytes at %#llx) was read or written before the request completed",
 			   lb_opcode_of(wqe), wqe->length, wqe->sge->addr);
 	record->watch = 0;
 }
@@ -292,7 +292,8 @@ void lb_buffers_end_watch(struct lb_qp *qp, u64 serial)
 static bool lb_blame_mr(struct lb_qp *qp, const struct lb_label *post, const char *what, u32 key)
 {
 	return lb_find(qp->strict->checker, LB_MR_IN_USE, qp->ibqp.qp_num, post,
-		       "has a %s outstanding, and its MR %#x has been deregistered", what, key);
+		       "the %s request uses MR %#x, which was deregistered before the request completed",
+		       what, key);
 }
 
 /* Report a request that fails because an object has gone since its post. */
@@ -304,7 +305,7 @@ static bool lb_blame_object(struct lb_qp *qp, u64 serial, enum lb_cause cause)
 
 	if (cause == LB_CAUSE_BAD_AH && existed & BIT(LB_AH_IN_USE))
 		return lb_find_in(qp, wqe, LB_AH_IN_USE,
-				  "has a %s outstanding, and its AH has been destroyed",
+				  "the %s request uses an AH that was destroyed before the request completed",
 				  lb_opcode_of(wqe));
 	if (cause != LB_CAUSE_KEY_UNKNOWN || !(existed & ~BIT(LB_AH_IN_USE)))
 		return false;
@@ -313,7 +314,7 @@ static bool lb_blame_object(struct lb_qp *qp, u64 serial, enum lb_cause cause)
 	key = binds ? wqe->binding.key : wqe->remote.lkey;
 	if (existed & BIT(LB_WINDOW_IN_USE) && !lb_existence(key))
 		return lb_find_in(qp, wqe, LB_WINDOW_IN_USE,
-				  "has a %s outstanding, and its window %#x has been freed",
+				  "the %s request uses window %#x, which was freed before the request completed",
 				  lb_opcode_of(wqe), key);
 
 	if (binds)
@@ -344,7 +345,7 @@ bool lb_buffers_blame(struct lb_qp *qp, u64 serial, enum lb_cause cause)
 
 	if (cause == LB_CAUSE_NO_RECEIVE && !qp->attr.rnr_retry)
 		return lb_find_in(qp, wqe, LB_RECEIVER_NOT_READY,
-				  "posts a %s with rnr_retry 0, but QP %u has no receive for it",
+				  "the %s request was posted before QP %u had a receive for it, and rnr_retry is 0",
 				  lb_opcode_of(wqe), qp->attr.dest_qp_num);
 	return lb_cause_has_finding(cause) || lb_blame_object(qp, serial, cause);
 }

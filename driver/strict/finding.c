@@ -6,19 +6,19 @@
 const struct lb_finding_kind lb_findings[LB_NR_FINDINGS] = {
 	[LB_SEND_QUEUE_OVERFLOW] = {
 		"send-queue-overflow",
-		"Signal a request in every max_send_wr, and poll its completion before posting more."
+		"Signal at least one of every max_send_wr requests, and poll its completion before posting more."
 	},
 	[LB_RECV_QUEUE_OVERFLOW] = {
 		"recv-queue-overflow",
-		"Ask for a max_recv_wr that holds all the receives that are posted at once."
+		"Create the QP with a max_recv_wr that is large enough for all the receives that are posted at once."
 	},
 	[LB_CQ_OVERRUN] = {
 		"cq-overrun",
-		"Size the CQ for all requests of all its queues that can complete between two polls."
+		"Make the CQ large enough for all the completions that its queues can produce between two polls."
 	},
 	[LB_BUFFER_CHANGED] = {
 		"buffer-changed",
-		"Leave the buffer alone until the completion is polled, or send it inline."
+		"Leave the buffer alone until you have polled the completion, or send the data inline."
 	},
 	[LB_RESULT_USED_EARLY] = {
 		"result-used-early",
@@ -34,15 +34,15 @@ const struct lb_finding_kind lb_findings[LB_NR_FINDINGS] = {
 	},
 	[LB_MR_IN_USE] = {
 		"mr-in-use",
-		"Deregister an MR only after the completion of every request that names it."
+		"Deregister an MR only after every request that uses it has completed."
 	},
 	[LB_WINDOW_IN_USE] = {
 		"window-in-use",
-		"Free a window only after the completion of every request that names it."
+		"Free a window only after every request that uses it has completed."
 	},
 	[LB_AH_IN_USE] = {
 		"ah-in-use",
-		"Destroy an AH only after the completion of every request that names it."
+		"Destroy an AH only after every request that uses it has completed."
 	},
 	[LB_STALE_MR] = {
 		"stale-mr",
@@ -50,7 +50,7 @@ const struct lb_finding_kind lb_findings[LB_NR_FINDINGS] = {
 	},
 	[LB_PSN_MISMATCH] = {
 		"psn-mismatch",
-		"Give each end's sq_psn to the other as its rq_psn, anew whenever either is reset."
+		"Set each end's rq_psn to the other end's sq_psn, and do so again whenever either QP is reset."
 	},
 	[LB_MTU_MISMATCH] = {
 		"mtu-mismatch",
@@ -62,7 +62,7 @@ const struct lb_finding_kind lb_findings[LB_NR_FINDINGS] = {
 	},
 	[LB_READS_DISABLED] = {
 		"reads-disabled",
-		"Set max_rd_atomic and the peer's max_dest_rd_atomic; in rdma_cm, initiator_depth and responder_resources."
+		"Raise max_rd_atomic and the peer's max_dest_rd_atomic (in rdma_cm: initiator_depth, responder_resources)."
 	},
 	[LB_TOO_MANY_READS] = {
 		"too-many-reads",
@@ -70,10 +70,10 @@ const struct lb_finding_kind lb_findings[LB_NR_FINDINGS] = {
 	},
 	[LB_RECEIVER_NOT_READY] = {
 		"receiver-not-ready",
-		"Post the receive before the sender can know to send, or raise rnr_retry."
+		"Post the receive before you tell the sender to send, or raise rnr_retry."
 	},
 	[LB_PRIVATE_DATA_TOO_LONG] = {
 		"private-data-too-long",
-		"Send the rest in a first message."
+		"Send the rest of the data in the first message on the connection."
 	},
 };

@@ -89,7 +89,8 @@ static struct lb_result lb_vet_psn(struct lb_qp *qp, const struct lb_wqe *wqe,
 	/* On UC, a responder takes up any PSN that starts a message. */
 	if (sent != expected && lb_qp_is_reliable(qp) &&
 	    lb_find_once(qp, wqe, LB_CAUSE_PSN_MISMATCH, LB_PSN_MISMATCH,
-			 "sends PSN %u, but QP %u expects %u", sent, peer->ibqp.qp_num, expected))
+			 "a request starts at PSN %u, but the peer, QP %u, expects PSN %u",
+			 sent, peer->ibqp.qp_num, expected))
 		return lb_silence(LB_CAUSE_PSN_MISMATCH);
 	return lb_done();
 }
@@ -110,13 +111,13 @@ static struct lb_result lb_vet_mtu(struct lb_qp *qp, const struct lb_wqe *wqe, s
 	/* iWARP's QPs have no MTU of their own. */
 	if (min(wqe->length, reads ? other : own) > port && !lb_is_iwarp(qp) &&
 	    lb_find_once(qp, wqe, LB_CAUSE_MTU_MISMATCH, LB_MTU_OVER_PORT,
-			 "posts a %s of %u bytes at a path MTU of %u, but a port's MTU is %u",
+			 "the %s request (%u bytes) uses a path MTU of %u, but one of the two ports has an MTU of only %u",
 			 lb_opcode_of(wqe), wqe->length, reads ? other : own, port))
 		return lb_silence(LB_CAUSE_MTU_MISMATCH);
 
 	if (own == other || wqe->length <= min(own, other) ||
 	    !lb_find_in(qp, wqe, LB_MTU_MISMATCH,
-			"posts a %s of %u bytes at a path MTU of %u, but that of QP %u is %u",
+			"the %s request (%u bytes) uses a path MTU of %u, but the peer, QP %u, has a path MTU of %u",
 			lb_opcode_of(wqe), wqe->length, own, peer->ibqp.qp_num, other))
 		return lb_done();
 	if (reads)
@@ -135,15 +136,16 @@ static struct lb_result lb_vet_reads(struct lb_qp *qp, u64 serial, struct lb_qp 
 		return lb_done();
 
 	if (!own && lb_find_once(qp, wqe, LB_CAUSE_READ_DEPTH, LB_READS_DISABLED,
-				 "posts a %s, but its max_rd_atomic is 0", lb_opcode_of(wqe)))
+				 "the %s request can never start, because this QP's max_rd_atomic is 0",
+				 lb_opcode_of(wqe)))
 		return lb_result(LB_BUSY, IB_WC_SUCCESS, LB_CAUSE_READ_DEPTH);
 	if (!allowed ?
 	    lb_find_in(qp, wqe, LB_READS_DISABLED,
-		       "posts a %s, but max_dest_rd_atomic of QP %u is 0",
+		       "the %s request was refused, because the peer, QP %u, has a max_dest_rd_atomic of 0",
 		       lb_opcode_of(wqe), peer->ibqp.qp_num) :
 	    reads > allowed &&
 	    lb_find_in(qp, wqe, LB_TOO_MANY_READS,
-		       "has %u READs or atomics in flight, as its max_rd_atomic of %u allows, but max_dest_rd_atomic of QP %u is %u",
+		       "%u READs or atomics are in flight; this QP's max_rd_atomic is %u, but the peer, QP %u, has a max_dest_rd_atomic of only %u",
 		       reads, own, peer->ibqp.qp_num, allowed))
 		return lb_nak(peer, qp, IB_WC_REM_INV_REQ_ERR, LB_CAUSE_READ_DEPTH);
 	return lb_done();

@@ -94,7 +94,7 @@ static bool lb_overflows(struct lb_qp *qp, u64 outstanding, const struct lb_labe
 	if (outstanding <= qp->cap.max_send_wr || READ_ONCE(qp->state) == IB_QPS_ERR)
 		return false;
 	return lb_find(strict->checker, LB_SEND_QUEUE_OVERFLOW, qp->ibqp.qp_num, last,
-		       "has %llu requests outstanding, and max_send_wr is %u; %llu have ended with no completion polled",
+		       "the send queue has %llu requests outstanding, but max_send_wr is %u; it still counts %llu that finished, because no completion was polled for them",
 		       outstanding, qp->cap.max_send_wr, lb_head(qp) - strict->freed);
 }
 
@@ -225,7 +225,7 @@ static void lb_check_cq(struct lb_qp *qp, struct lb_cq *cq, const struct lb_labe
 	if (status == IB_WC_WR_FLUSH_ERR || cq->ignore_overrun || lb_cq_backlog(cq) < size)
 		return;
 	if (lb_find(qp->strict->checker, LB_CQ_OVERRUN, qp->ibqp.qp_num, post,
-		    "completes a request, but all %d entries of CQ %u wait to be polled",
+		    "a request completed while all %d entries of CQ %u were still waiting to be polled",
 		    size, cq->entry->id))
 		lb_cq_fail(cq);
 }
@@ -261,7 +261,7 @@ void lb_strict_complete_recv(struct lb_qp *qp, const struct ib_wc *wc)
 
 	if (posted > qp->cap.max_recv_wr)
 		lb_find_in(qp, qp->recv, LB_RECV_QUEUE_OVERFLOW,
-			   "has %u receives posted, and max_recv_wr is %u",
+			   "%u receives were posted at once, but max_recv_wr is %u",
 			   posted, qp->cap.max_recv_wr);
 	if (wc->status && wc->vendor_err != LB_CAUSE_FLUSHED &&
 	    !lb_buffers_blame_recv(qp, wc->vendor_err))

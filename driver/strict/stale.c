@@ -215,6 +215,6 @@ void lb_stale_check(const struct lb_key *key, u32 qp_num, const struct lb_label 
 
 	WRITE_ONCE(stale->reported, true);
 	lb_find(stale->checker, LB_STALE_MR, qp_num, post,
-		"uses key %#x, but the page that was registered at %#lx is no longer mapped there",
+		"key %#x was used after its page at %#lx had been unmapped or replaced",
 		key->value, stale->first + (page << PAGE_SHIFT));
 }

@@ -44,7 +44,7 @@ static void lb_word_entry(const struct lb_report *report, struct lb_report_entry
 
 	if (news->finding) {
 		strscpy(entry->fix, news->finding->fix, sizeof(entry->fix));
-		snprintf(entry->text, sizeof(entry->text), "QP %u (pid %d) %pV",
+		snprintf(entry->text, sizeof(entry->text), "QP %u (pid %d): %pV",
 			 news->qp_num, entry->pid, &news->text);
 	} else if (news->qp_num) {
 		why = lb_sentence_of(report, news->qp_num, news->cause) ?:
@@ -114,10 +114,10 @@ static void lb_log_finding(struct lb_checker *checker, enum lb_finding finding, 
 	if (test_and_set_bit(finding, &checker->logged))
 		return;
 	if (checker->pid)
-		ibdev_notice_ratelimited(checker->ibdev, "%s: QP %u (pid %d) %pV. %s\n",
+		ibdev_notice_ratelimited(checker->ibdev, "%s: QP %u (pid %d): %pV. %s\n",
 					 kind->name, qp_num, checker->pid, text, kind->fix);
 	else
-		ibdev_notice_ratelimited(checker->ibdev, "%s: QP %u (kernel) %pV. %s\n",
+		ibdev_notice_ratelimited(checker->ibdev, "%s: QP %u (kernel): %pV. %s\n",
 					 kind->name, qp_num, text, kind->fix);
 }
 

@@ -39,7 +39,7 @@ static bool lb_is_too_long(struct lb_checker *checker, u32 qp_num, const char *v
 {
 	return IS_ENABLED(CONFIG_RDMA_LOOPBACK_STRICT) && length > max &&
 	       lb_find(checker, LB_PRIVATE_DATA_TOO_LONG, qp_num, NULL,
-		       "gives %s() %u bytes of private data, and RoCE carries %u",
+		       "%s() was given %u bytes of private data, but RoCE carries only %u",
 		       verb, length, max);
 }
 

@@ -52,7 +52,7 @@ the_manuals_example() {
 as_a_user_in_a_container() {
 	ends 66 "${AS_USER[@]}" unshare --user --map-root-user --pid --fork --mount-proc \
 		$TOOL check -- bash -c '(setsid reuse_buffer &) | cat'
-	said 'buffer-changed: QP [0-9]+ \(pid [0-9]\) '
+	said 'buffer-changed: QP [0-9]+ \(pid [0-9]\): '
 }
 
 statuses() {
@@ -135,7 +135,7 @@ private_data() {
 		data=$(head -c "$length" /dev/zero | tr '\0' x)
 		ends $((length > $2 ? 66 : 0)) $TOOL check -- cm_steps $ADDRESS $PORT "${steps[@]}" "$1=$data"
 	done
-	said "private-data-too-long: .* gives rdma_$1\(\) $length bytes.*carries $2"
+	said "private-data-too-long: .* rdma_$1\(\) was given $length bytes.*carries only $2"
 	said 'Invalid argument'
 }
 

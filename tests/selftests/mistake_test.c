@@ -374,15 +374,16 @@ FIXTURE_VARIANT(mistake) {
 
 FIXTURE_VARIANT_ADD(mistake, never_signals) {
 	never_signals, "send-queue-overflow",
-	"has 11 requests outstanding, and max_send_wr is 10; 10 have ended*"
+	"the send queue has 11 requests outstanding, but max_send_wr is 10; it still counts 10 *"
 };
 
 FIXTURE_VARIANT_ADD(mistake, polls_too_few) {
-	polls_too_few, "send-queue-overflow", "has 3 requests outstanding*is 2; 1 have*"
+	polls_too_few, "send-queue-overflow",
+	"*has 3 requests outstanding*is 2; it still counts 1 *"
 };
 
 FIXTURE_VARIANT_ADD(mistake, posts_too_many_receives) {
-	posts_too_many_receives, "recv-queue-overflow", "has 11 receives posted*is 10"
+	posts_too_many_receives, "recv-queue-overflow", "11 receives were posted*is 10"
 };
 
 FIXTURE_VARIANT_ADD(mistake, has_a_small_cq) {
@@ -390,107 +391,107 @@ FIXTURE_VARIANT_ADD(mistake, has_a_small_cq) {
 };
 
 FIXTURE_VARIANT_ADD(mistake, reuses_a_buffer) {
-	reuses_a_buffer, "buffer-changed", "has a send of 100 bytes from 0x*"
+	reuses_a_buffer, "buffer-changed", "*the send request (100 bytes at 0x*"
 };
 
 FIXTURE_VARIANT_ADD(mistake, reuses_a_large_buffer) {
-	reuses_a_large_buffer, "buffer-changed", "has a send of 3145728 bytes*"
+	reuses_a_large_buffer, "buffer-changed", "*the send request (3145728 bytes*"
 };
 
 FIXTURE_VARIANT_ADD(mistake, reuses_a_datagram) {
-	reuses_a_datagram, "buffer-changed", "has a send of 100 bytes*"
+	reuses_a_datagram, "buffer-changed", "*the send request (100 bytes*"
 };
 
 FIXTURE_VARIANT_ADD(mistake, forgets_to_inline) {
-	forgets_to_inline, "buffer-changed", "has a rdma_write of 8 bytes*"
+	forgets_to_inline, "buffer-changed", "*the rdma_write request (8 bytes*"
 };
 
 FIXTURE_VARIANT_ADD(mistake, reads_the_first_byte) {
-	reads_the_first_byte, "result-used-early", "has a rdma_read of 1000 bytes into 0x*003 *"
+	reads_the_first_byte, "result-used-early", "*the rdma_read request (1000 bytes at 0x*003)*"
 };
 
 FIXTURE_VARIANT_ADD(mistake, reads_the_last_byte) {
-	reads_the_last_byte, "result-used-early", "has a rdma_read of 1000 bytes*"
+	reads_the_last_byte, "result-used-early", "*the rdma_read request (1000 bytes*"
 };
 
 FIXTURE_VARIANT_ADD(mistake, reads_a_short_string) {
-	reads_a_short_string, "result-used-early", "has a rdma_read of 8 bytes*"
+	reads_a_short_string, "result-used-early", "*the rdma_read request (8 bytes*"
 };
 
 FIXTURE_VARIANT_ADD(mistake, reads_an_atomics_result) {
-	reads_an_atomics_result, "result-used-early", "has a atomic_fetch_and_add of 8 bytes*"
+	reads_an_atomics_result, "result-used-early", "*the atomic_fetch_and_add request (8 bytes*"
 };
 
 FIXTURE_VARIANT_ADD(mistake, forwards_with_no_fence) {
-	forwards_with_no_fence, "unfenced-source", "*the rdma_read with wr_id 0x1 fills*"
+	forwards_with_no_fence, "unfenced-source", "*filled by an earlier rdma_read (wr_id 0x1)"
 };
 
 FIXTURE_VARIANT_ADD(mistake, overwrites_with_no_fence) {
-	overwrites_with_no_fence, "unfenced-overwrite", "*the READ with wr_id 0x1 reads there"
+	overwrites_with_no_fence, "unfenced-overwrite", "*read by an earlier rdma_read (wr_id 0x1)"
 };
 
 FIXTURE_VARIANT_ADD(mistake, deregisters_its_source) {
-	deregisters_its_source, "mr-in-use", "*its MR 0x* has been deregistered"
+	deregisters_its_source, "mr-in-use", "*uses MR 0x*, which was deregistered*"
 };
 
 FIXTURE_VARIANT_ADD(mistake, deregisters_the_target) {
-	deregisters_the_target, "mr-in-use", "*its MR 0x* has been deregistered"
+	deregisters_the_target, "mr-in-use", "*uses MR 0x*, which was deregistered*"
 };
 
 FIXTURE_VARIANT_ADD(mistake, deregisters_its_receive) {
-	deregisters_its_receive, "mr-in-use", "has a receive outstanding, and its MR 0x[1-9a-f]*"
+	deregisters_its_receive, "mr-in-use", "the receive request uses MR 0x[1-9a-f]*"
 };
 
 FIXTURE_VARIANT_ADD(mistake, frees_a_window) {
-	frees_a_window, "window-in-use", "*its window 0x* has been freed"
+	frees_a_window, "window-in-use", "*uses window 0x*, which was freed*"
 };
 
 FIXTURE_VARIANT_ADD(mistake, destroys_an_ah) {
-	destroys_an_ah, "ah-in-use", "*its AH has been destroyed"
+	destroys_an_ah, "ah-in-use", "*uses an AH that was destroyed*"
 };
 
 FIXTURE_VARIANT_ADD(mistake, sends_from_new_memory) {
-	sends_from_new_memory, "stale-mr", "uses key 0x*no longer mapped there"
+	sends_from_new_memory, "stale-mr", "key 0x*unmapped or replaced"
 };
 
 FIXTURE_VARIANT_ADD(mistake, is_written_to_in_old_memory) {
-	is_written_to_in_old_memory, "stale-mr", "uses key 0x*no longer mapped there"
+	is_written_to_in_old_memory, "stale-mr", "key 0x*unmapped or replaced"
 };
 
 FIXTURE_VARIANT_ADD(mistake, discards_its_pages) {
-	discards_its_pages, "stale-mr", "uses key 0x*no longer mapped there"
+	discards_its_pages, "stale-mr", "key 0x*unmapped or replaced"
 };
 
 FIXTURE_VARIANT_ADD(mistake, has_another_psn) {
-	has_another_psn, "psn-mismatch", "sends PSN 5000, but QP * expects 100"
+	has_another_psn, "psn-mismatch", "*at PSN 5000, but the peer, QP *, expects PSN 100"
 };
 
 FIXTURE_VARIANT_ADD(mistake, reconnects_alone) {
-	reconnects_alone, "psn-mismatch", "sends PSN 0, but QP * expects 3"
+	reconnects_alone, "psn-mismatch", "*at PSN 0, but the peer, QP *, expects PSN 3"
 };
 
 FIXTURE_VARIANT_ADD(mistake, has_another_mtu) {
-	has_another_mtu, "mtu-mismatch", "*of 8192 bytes at a path MTU of 4096*is 1024"
+	has_another_mtu, "mtu-mismatch", "*(8192 bytes) uses a path MTU of 4096*MTU of 1024"
 };
 
 FIXTURE_VARIANT_ADD(mistake, exceeds_the_ports_mtu) {
-	exceeds_the_ports_mtu, "mtu-over-port", "*of 4096, but a port's MTU is 1024"
+	exceeds_the_ports_mtu, "mtu-over-port", "*of 4096, but *ports has an MTU of only 1024"
 };
 
 FIXTURE_VARIANT_ADD(mistake, may_not_read) {
-	may_not_read, "reads-disabled", "*its max_rd_atomic is 0"
+	may_not_read, "reads-disabled", "*this QP's max_rd_atomic is 0"
 };
 
 FIXTURE_VARIANT_ADD(mistake, may_not_be_read) {
-	may_not_be_read, "reads-disabled", "*max_dest_rd_atomic of QP * is 0"
+	may_not_be_read, "reads-disabled", "*QP *, has a max_dest_rd_atomic of 0"
 };
 
 FIXTURE_VARIANT_ADD(mistake, reads_three_at_once) {
-	reads_three_at_once, "too-many-reads", "has 3 READs or atomics in flight*is 2"
+	reads_three_at_once, "too-many-reads", "3 READs or atomics are in flight*of only 2"
 };
 
 FIXTURE_VARIANT_ADD(mistake, posts_its_receive_late) {
-	posts_its_receive_late, "receiver-not-ready", "*rnr_retry 0, but QP * has no receive*"
+	posts_its_receive_late, "receiver-not-ready", "*before QP * had a receive*rnr_retry is 0"
 };
 
 FIXTURE_SETUP(mistake)
@@ -517,7 +518,7 @@ static bool is_flagged(int socket)
 	int report = report_open();
 
 	return (current->program(true) || complain("the answer is not an adapter's")) &&
-	       found(report, current->name, "QP * (pid %d) %s", getpid(), current->text) &&
+	       found(report, current->name, "QP * (pid %d): %s", getpid(), current->text) &&
 	       last_entry.count == 1 && !close(socket);
 }
 

@@ -178,7 +178,7 @@ TEST(repeats_are_counted)
 	for (int i = 0; i < 3; i++)
 		ASSERT_TRUE(changes_its_buffer(&a, 0x77 + i));
 	EXPECT_EQ(1, poll(&ready, 1, 0));
-	ASSERT_TRUE(reported(report, "buffer-changed", "QP %u (pid %d) *", a.self.qpn, getpid()));
+	ASSERT_TRUE(reported(report, "buffer-changed", "QP %u (pid %d): *", a.self.qpn, getpid()));
 	EXPECT_EQ(3U, last_entry.count);
 	EXPECT_EQ(0x77U, last_entry.wr_id);
 	EXPECT_STREQ("report_test", last_entry.comm);
@@ -456,7 +456,7 @@ TEST_F(device, that_is_strict_tells_the_log_once)
 
 	pair_open(&a, &b, NULL);
 	ASSERT_TRUE(changes_its_buffer(&a, 1) && changes_its_buffer(&a, 2));
-	EXPECT_EQ(1, log_count("buffer-changed: QP %u (pid %d) *Leave the buffer alone*",
+	EXPECT_EQ(1, log_count("buffer-changed: QP %u (pid %d): *Leave the buffer alone*",
 			       a.self.qpn, getpid()));
 	device_restore(NULL);
 	EXPECT_FALSE(is_strict(-1));
