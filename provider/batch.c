@@ -88,7 +88,7 @@ static inline struct lb_send_slot *lb_begin(struct ibv_qp_ex *ibv, uint32_t opco
 	*slot = (struct lb_send_slot){
 		.wr_id = ibv->wr_id,
 		.opcode = opcode,
-		/* Here it is the way to give the data that makes them inline. */
+		/* In this interface, the call that sets the data decides whether it is inline. */
 		.flags = ibv->wr_flags & ~IBV_SEND_INLINE,
 		.imm_data = imm_data,
 		.stack = lb_stack_number(qp),

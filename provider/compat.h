@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * The provider is written for the newest rdma-core. These drop the arguments that an older
- * one lacks, and are only ever given NULL for them. The Makefile finds the changes that
- * came with no new number for the private ABI.
+ * The provider is written for the newest rdma-core. These macros drop the arguments that an
+ * older release lacks, for which we always pass NULL. Some changes came without a new
+ * number for the private ABI, and the Makefile detects those.
  */
 #ifndef LB_PROVIDER_COMPAT_H
 #define LB_PROVIDER_COMPAT_H

@@ -16,7 +16,7 @@ struct lb_cq {
 	struct verbs_cq verbs;
 	struct lb_ring ring;
 	struct ibv_pd *domain;
-	/* A copy, so that the driver knows at once that it has been polled. */
+	/* A copy, so that its slot can be freed, and the driver sees the poll at once. */
 	struct lb_completion_slot current;
 };
 
@@ -48,8 +48,8 @@ static int lb_poll_cq(struct ibv_cq *ibv, int most, struct ibv_wc *wc)
 }
 
 /*
- * As adapters do, drop the completions of a QP that has been reset or destroyed. The
- * driver may be adding to the ring, so the older ones move up.
+ * As adapters do, drop the completions of a QP that has been reset or destroyed. The driver
+ * may be adding to the ring meanwhile, so close the gaps by moving the older entries.
  */
 void lb_cq_forget(struct ibv_cq *cq, uint32_t qp_num)
 {

@@ -88,7 +88,7 @@ static const struct verbs_context_ops lb_device_ops = {
 
 static struct verbs_context *lb_alloc_context(struct ibv_device *device, int cmd_fd, void *data)
 {
-	/* It is rxe's, unless the kernel is built not to serve that. Only netlink tells. */
+	/* The ID is rxe's, unless the driver is built without rxe's ABI. Only netlink gives it. */
 	uint32_t driver_id = verbs_get_device(device)->sysfs->driver_id ?: RDMA_DRIVER_RXE;
 	struct lb_get_context cmd = { .version = LB_ABI_VERSION };
 	struct lb_get_context_resp resp = {};
@@ -118,7 +118,7 @@ static struct verbs_context *lb_alloc_context(struct ibv_device *device, int cmd
 	return &context->verbs;
 }
 
-/* A device without this file is left to rxe's provider, be it rxe's or an older module's. */
+/* Real rxe devices, and those of an older module, lack this file. Leave them to rxe's provider. */
 static bool lb_match_device(struct verbs_sysfs_dev *sysfs)
 {
 	char version[16];
@@ -157,9 +157,10 @@ static const struct verbs_device_ops lb_provider = {
 PROVIDER_DRIVER(loopback, lb_provider);
 #else
 /*
- * Built apart from rdma-core, we can outlive the release whose structures we know, and those
- * have often changed under the same private ABI number. Only the name of libibverbs' file
- * tells its release. Unless we register, rxe's provider gets the devices.
+ * When we are built outside rdma-core, libibverbs can be upgraded under us. Its private
+ * structures have often changed with no new ABI number, and only the library's file name
+ * tells its release. If that is not the one that we were built for, we do not register, and
+ * rxe's provider gets the devices.
  */
 static __attribute__((constructor)) void lb_register(void)
 {

@@ -10,7 +10,7 @@ static struct lb_pd *to_lb_pd(struct ibv_pd *pd)
 	return container_of(pd, struct lb_pd, ibv);
 }
 
-/* The driver keeps a PD that is in use. A parent domain has only this count. */
+/* The driver refuses to free a PD that is in use. For a parent domain, this count does so. */
 void lb_pd_hold(struct ibv_pd *pd)
 {
 	if (pd)

@@ -15,7 +15,7 @@ struct lb_context {
 	struct verbs_context verbs;
 	int doorbell;
 	uint64_t flags;			/* LB_CONTEXT_* */
-	void *stacks;			/* a tree of those that the driver has */
+	void *stacks;			/* a tree of the stacks sent to the driver */
 	pthread_mutex_t stacks_mutex;
 };
 
@@ -24,7 +24,7 @@ struct lb_td {
 	atomic_int users;
 };
 
-/* A PD, or with @inner a parent domain. The driver knows only of the first kind. */
+/* A PD, or a parent domain if @inner is set. The driver does not know about parent domains. */
 struct lb_pd {
 	struct ibv_pd ibv;
 	struct lb_pd *inner;
@@ -41,7 +41,7 @@ struct lb_ah {
 struct lb_rq {
 	struct lb_ring ring;
 	uint32_t max_sge;
-	uint32_t number;		/* what @command rings for */
+	uint32_t number;		/* the QP or SRQ, for the doorbell */
 	unsigned long command;
 };
 
@@ -81,7 +81,7 @@ static inline void *lb_fail(void *object, int err)
 	return NULL;
 }
 
-/* Each file's share of the verbs. */
+/* The verbs that each file implements. */
 extern const struct verbs_context_ops lb_cq_ops, lb_domain_ops, lb_memory_ops, lb_qp_ops,
 				      lb_receive_ops, lb_send_ops;
 
@@ -101,7 +101,7 @@ void lb_batch_offer(struct lb_qp *qp);
 uint32_t lb_stack_find(struct lb_qp *qp);
 void lb_stacks_free(struct lb_context *context);
 
-/* The number of the caller's call stack, if anyone would see it. */
+/* Return the number of the caller's call stack, or 0 unless a check wants stacks. */
 static inline uint32_t lb_stack_number(struct lb_qp *qp)
 {
 	return qp->context->flags & LB_CONTEXT_WANTS_STACKS ? lb_stack_find(qp) : 0;

@@ -8,7 +8,7 @@ DECLARE_DRV_CMD(lb_create_qp_cmd, IB_USER_VERBS_EX_CMD_CREATE_QP, empty, lb_crea
 #define LB_QP_ATTRS (IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_XRCD | \
 		     IBV_QP_INIT_ATTR_CREATE_FLAGS | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
 
-/* The receiving QP of XRC has no rings, and one that is opened has nothing else either. */
+/* An XRC receiving QP has no rings. One from ibv_open_qp() has no other resources either. */
 static void lb_qp_init(struct lb_qp *qp)
 {
 	struct ibv_qp *ibv = &qp->verbs.qp;

@@ -50,7 +50,7 @@ static inline uint32_t lb_ring_consumer(const struct lb_ring *ring)
 	return __atomic_load_n(&ring->header->consumer, __ATOMIC_ACQUIRE);
 }
 
-/* The slot at @index, which is the producer's or beyond, unless the ring is full by then. */
+/* Return the slot at @index, which is at or past the producer's, or NULL if the ring is full. */
 static inline void *lb_ring_claim(const struct lb_ring *ring, uint32_t index)
 {
 	return (index + 1 - lb_ring_consumer(ring)) & ring->mask ? lb_ring_slot(ring, index) : NULL;

@@ -49,7 +49,7 @@ static int lb_put_request(const struct lb_qp *qp, struct lb_send_slot *slot,
 		return 0;
 	case LB_WR_FLUSH:
 	case LB_WR_ATOMIC_WRITE:
-		/* The structure has no place for their operands. */
+		/* struct ibv_send_wr has no fields for the operands of these. */
 		return EINVAL;
 	default:
 		slot->remote_addr = wr->wr.rdma.remote_addr;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * What both ways to post a request share. They refuse only what does not fit a slot. All
- * else is for the driver to judge, and ends in a completion as it would on an adapter.
+ * Helpers for both ibv_post_send() and the ibv_wr_*() interface. They refuse only a request
+ * that does not fit in a slot. The driver checks everything else, and reports a fault in a
+ * completion, as an adapter would.
  */
 #ifndef LB_PROVIDER_SEND_H
 #define LB_PROVIDER_SEND_H
@@ -23,7 +24,7 @@ static inline int lb_put_sges(const struct lb_qp *qp, struct lb_send_slot *slot,
 	return 0;
 }
 
-/* The slot's count is of the bytes so far. */
+/* Append inline data. The slot's count is the number of bytes that it has so far. */
 static inline int lb_add_inline(const struct lb_qp *qp, struct lb_send_slot *slot,
 				const void *bytes, size_t length)
 {
@@ -59,9 +60,10 @@ static inline void lb_put_bind(struct lb_send_slot *slot, const struct ibv_mw *m
 }
 
 /*
- * Publish the slots before @end, ring with @command, and unlock the ring. Returns what the
- * doorbell does. The driver runs the requests within that call, so other threads are let
- * in first, unless a strict QP may yet give some of these requests back.
+ * Publish the slots before @end, ring the doorbell with @command, and unlock the ring.
+ * Returns the doorbell's result. The driver runs the requests during that call, so we
+ * unlock first, and let other threads post. A strict QP stays locked, because the driver
+ * may hand some of the requests back.
  */
 static inline int lb_ring_sends(struct lb_qp *qp, uint32_t end, unsigned long command)
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Under "rdma-loopback check": where each request was posted. The driver gets a stack once. */
+/* Records where each request was posted, for a check. Each stack is sent to the driver once. */
 
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -42,7 +42,7 @@ static void lb_stack_print(const struct lb_stack *stack, char *text, size_t room
 	while (i && lb_file_of(stack->frames[i - 1]) != self)
 		i--;
 	for (; i < LB_FRAMES && stack->frames[i]; i++) {
-		/* A frame has the address after its call. */
+		/* A frame has the return address, which is just past the call. */
 		const char *call = (const char *)stack->frames[i] - 1;
 		const struct link_map *file = lb_file_of(call);
 		size_t length;
@@ -60,7 +60,7 @@ static void lb_stack_print(const struct lb_stack *stack, char *text, size_t room
 	}
 }
 
-/* One that the driver has no room for is kept as 0, and not offered again. */
+/* If the driver has no room for a stack, remember it with the number 0, and do not retry. */
 static uint32_t lb_stack_add(struct lb_qp *qp, const struct lb_stack *wanted)
 {
 	struct lb_call_stack call = { .qp_num = qp->verbs.qp.qp_num };

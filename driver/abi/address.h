@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Addresses, and the handles that hold them. */
+/* Addresses, and address handles. */
 #ifndef LB_ABI_ADDRESS_H
 #define LB_ABI_ADDRESS_H
 

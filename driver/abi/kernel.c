@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The kernel's requests die when the call returns, so they are converted then. */
+/* A kernel user may free its work request when the post returns, so it is converted at once. */
 
 #include "abi/kernel.h"
 
@@ -58,7 +58,7 @@ static void lb_wr_convert_operands(const struct lb_send_rules *rules, struct lb_
 		wqe->atomic.compare_add_mask = atomic_wr(wr)->compare_add_mask;
 		wqe->atomic.swap_mask = atomic_wr(wr)->swap_mask;
 	} else if (wr->opcode == IB_WR_REG_MR) {
-		/* Callers change these fields of the MR up to this moment. */
+		/* Callers may change these fields of the MR right up to the post. */
 		wqe->binding = (struct lb_binding) {
 			.addr = reg_wr(wr)->mr->iova,
 			.length = reg_wr(wr)->mr->length,
@@ -75,7 +75,7 @@ int lb_kernel_read_send(const struct lb_send_rules *rules, struct lb_wqe *wqe,
 	int err;
 
 	lb_wqe_start(rules, wqe, wr->wr_id, wr->opcode, wr->send_flags);
-	/* It fails in its turn, or is flushed, as a drain's WRITE on UD is. */
+	/* Queue it anyway, to fail or be flushed in its turn. Draining a UD QP posts a WRITE. */
 	if (!lb_wqe_is_allowed(rules, wqe))
 		return 0;
 	err = lb_wr_convert_data(rules, wqe, wr);

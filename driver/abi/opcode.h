@@ -7,7 +7,7 @@
 
 #include "trace/counters.h"
 
-/* Those up to a READ have no operand but an address. */
+/* The kinds up to LB_OP_READ have no operand other than an address. */
 enum lb_op_kind {
 	LB_OP_INVALID,
 	LB_OP_SEND,
@@ -42,7 +42,7 @@ struct lb_opcode {
 
 #define LB_NR_OPCODES (IB_WR_REG_MR + 1)
 
-/* The gaps and the entry past the last are valid for nobody. */
+/* The gaps in the table, and its extra last entry, are opcodes that nobody may post. */
 extern const struct lb_opcode lb_opcodes[LB_NR_OPCODES + 1];
 
 static inline const struct lb_opcode *lb_opcode(u32 opcode)

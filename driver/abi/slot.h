@@ -48,7 +48,7 @@ static inline size_t lb_recv_slot_size(enum lb_abi abi, u32 max_sge)
 	       max_sge * sizeof(struct ib_sge);
 }
 
-/* As much of a request as its flush needs. */
+/* Read just enough of a request to be able to flush it. */
 static inline void lb_slot_read_header(const struct lb_send_rules *rules, struct lb_wqe *wqe,
 				       const void *slot)
 {

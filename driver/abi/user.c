@@ -32,7 +32,7 @@ static u8 lb_packet_type(const struct ib_wc *wc)
 	return wc->network_hdr_type == RDMA_NETWORK_IPV4 ? LB_SL_ROCE_V2_IPV4 : LB_SL_ROCE_V2_IPV6;
 }
 
-/* Every byte is written, from nothing but what the program may see. */
+/* Writes every byte of the slot, and only with data that the program may see. */
 void lb_write_completion(struct lb_completion_slot *slot, const struct ib_wc *wc, bool stamped)
 {
 	u32 flags = wc->wc_flags & (IB_WC_GRH | IB_WC_WITH_IMM);

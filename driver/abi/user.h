@@ -33,7 +33,7 @@ int lb_tell_qp(struct ib_udata *udata, struct lb_ring_location sq, struct lb_rin
 int lb_tell_srq(struct ib_udata *udata, struct lb_ring_location ring, u32 srq_num);
 int lb_tell_resized_srq(struct ib_udata *udata, struct lb_ring_location ring);
 
-/* No time namespace shifts it, and nothing slews it. */
+/* This clock is not shifted by time namespaces, or adjusted by NTP. */
 static inline u64 lb_completion_clock(void)
 {
 	return ktime_get_raw_ns();

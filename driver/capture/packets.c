@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A request is shown once it has passed the responder's checks, and before its
- * bytes move, so that no reply to it can show earlier. One that is refused is
- * shown then, and again only if the reason changes. PSNs and MSNs count from
- * their QP's first values, but only while a capture runs.
+ * A request is recorded after it has passed the responder's checks, but before its bytes
+ * are copied, so that no reply can appear ahead of it. A request that is refused is
+ * recorded at that moment, and again only if the reason changes. PSNs and MSNs count from
+ * their QP's initial values, but advance only while a capture is running.
  */
 
 /* On PREEMPT_RT, local_lock.h needs this before it. */
@@ -34,7 +34,7 @@
 #define LB_OPCODE_FLUSH		0x1c
 #define LB_OPCODE_ATOMIC_WRITE	0x1d
 
-/* The first piece is small, as most captures want no more. A piece must fit an event. */
+/* The first piece is small, as most captures need no more. A piece must fit in a trace event. */
 #define LB_FIRST_PIECE		256U
 #define LB_PIECE		2048U
 
@@ -99,7 +99,7 @@ static u32 lb_psn(const struct lb_qp *qp, u32 offset)
 	return qp->attr.sq_psn + qp->sq.capture.psn + offset / lb_mtu(qp);
 }
 
-/* A second cursor on the local buffer, as the first is the copy's. */
+/* Open a second cursor on the local buffer, because the copy is using the first. */
 static void lb_open_local(struct lb_transfer *copy, const struct lb_transfer *xfer, u32 offset)
 {
 	*copy = *xfer;
@@ -178,7 +178,10 @@ static void lb_emit_data(const struct lb_qp *qp, const struct lb_wqe *wqe, u32 o
 	lb_emit(&packet, cursor);
 }
 
-/* The requests of one packet. RoCE has no masked atomics, and they show as plain ones. */
+/*
+ * Emit a request that is always one packet. RoCE has no masked atomics, so they appear as
+ * plain ones.
+ */
 static void lb_emit_order(const struct lb_qp *qp, const struct lb_wqe *wqe)
 {
 	struct lb_packet packet = lb_request_packet(qp, wqe);
@@ -196,7 +199,7 @@ static void lb_emit_order(const struct lb_qp *qp, const struct lb_wqe *wqe)
 		lb_put_long(&packet, swaps ? wqe->atomic.swap : wqe->atomic.compare_add);
 		lb_put_long(&packet, swaps ? wqe->atomic.compare_add : 0);
 	} else {
-		/* Of the types of a flush, only that for visibility exists here. */
+		/* The driver supports only the flush for global visibility. */
 		if (opcode == LB_OPCODE_FLUSH)
 			lb_put(&packet, !wqe->remote.length << 4 | 1);
 		lb_put_reth(&packet, wqe);
@@ -217,7 +220,7 @@ static void lb_emit_request(const struct lb_transfer *xfer)
 			lb_emit_order(qp, xfer->wqe);
 		return;
 	}
-	/* All that is left may be an invalidation. */
+	/* The data has been shown already if only an invalidation is left to do. */
 	if (offset && !xfer->length)
 		return;
 
@@ -245,8 +248,8 @@ static bool lb_source_is_absent(const struct lb_transfer *xfer)
 }
 
 /*
- * Show the slice that is about to move, once however often it is tried. A datagram is
- * shown as it leaves, whatever becomes of it.
+ * Record the slice that is about to be copied, only once however often it is tried. A
+ * datagram is recorded when it is sent, whether or not it arrives.
  */
 void lb_capture_slice(const struct lb_transfer *xfer)
 {
@@ -347,7 +350,7 @@ void lb_capture_answer(const struct lb_transfer *xfer, struct lb_result result)
 	struct lb_qp *qp = xfer->qp;
 
 	if (lb_qp_is_datagram(qp)) {
-		/* One that a rule has lost leaves a gap. */
+		/* A message that a fault rule has dropped leaves a gap in the PSNs. */
 		qp->sq.capture.psn += lb_fault_loses(&qp->sq.fault);
 		return;
 	}

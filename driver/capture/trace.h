@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The packets that the traffic would have been, for "rdma-loopback capture". They
- * are a system of their own, so that a trace of the other holds nobody's data.
+ * The packets that an adapter would have sent, for "rdma-loopback capture". These events
+ * are a separate trace system, so that tracing the driver's other events records nobody's
+ * data.
  */
 #undef TRACE_SYSTEM
 #define TRACE_SYSTEM rdma_loopback_wire

@@ -82,8 +82,8 @@ enum lb_cause lb_key_explain(const struct lb_access *access, const struct lb_key
 }
 
 /*
- * The key could not be held, but a re-registration may just have put another in its place.
- * Returns the key, or the cause as an error pointer.
+ * The lookup has failed, but a re-registration may just have replaced the key, so look
+ * again. Returns the key, or the cause as an error pointer.
  */
 static __cold struct lb_key *lb_key_find_again(const struct lb_access *access, u32 value)
 {
@@ -114,7 +114,7 @@ inline enum lb_cause lb_key_find(const struct lb_access *access, u32 value, stru
 	return -PTR_ERR_OR_ZERO(*found);
 }
 
-/* Whether the asker may present this valid key at all. */
+/* Check that a valid key has the low byte of @value, and may be used through this QP. */
 enum lb_cause lb_key_judge_holder(const struct lb_access *access, const struct lb_key *key,
 				  u32 value)
 {
@@ -214,7 +214,7 @@ static bool lb_is_dma_lkey(const struct lb_access *access, u32 value)
 	       !access->pd->uobject;
 }
 
-/* Go @skip bytes on from the start of the next SGE, and hold its key. None is held now. */
+/* Move @skip bytes past the start of the next SGE, and get its key. No key is held on entry. */
 static __always_inline bool lb_cursor_enter(struct lb_cursor *cursor, u32 skip)
 {
 	const struct ib_sge *sge = cursor->sge;
@@ -241,7 +241,7 @@ static __always_inline bool lb_cursor_enter(struct lb_cursor *cursor, u32 skip)
 	if (key && key->pages) {
 		cursor->offset = key->offset + (addr - key->iova);
 		cursor->in_sge = length;
-		/* Most SGEs are this short, and all that it takes is at hand. */
+		/* Most SGEs are this short, so look their address up right away. */
 		if (length <= PAGE_SIZE && !lb_is_on_demand(key->pages))
 			lb_cursor_fill_pinned(cursor, key->pages, length);
 	} else {
@@ -251,7 +251,7 @@ static __always_inline bool lb_cursor_enter(struct lb_cursor *cursor, u32 skip)
 	return true;
 }
 
-/* This stays out of the way of requests with one SGE. */
+/* Not inlined, to keep the path of a request with one SGE short. */
 static noinline bool lb_cursor_check_rest(struct lb_cursor *cursor)
 {
 	const struct ib_sge *sge = cursor->sge;

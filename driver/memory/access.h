@@ -16,7 +16,7 @@ struct lb_access {
 	const struct ib_qp *qp;		/* on the memory's side; NULL only with @quiet */
 	const struct ib_pd *pd;		/* the QP's, or its SRQ's */
 	struct lb_hint *hint;		/* into lb_keys */
-	u32 rights;			/* none, to read locally */
+	u32 rights;			/* 0 for a local read */
 	enum lb_origin origin;
 	bool quiet;			/* no request uses it yet, so nothing is explained */
 };
@@ -25,7 +25,7 @@ enum lb_cause lb_key_get(const struct lb_access *access, u32 value, u64 addr, u6
 			 struct lb_key **found);
 enum lb_cause lb_key_check(const struct lb_access *access, u32 value, u64 addr, u64 length);
 
-/* Its parts, for those who change a key. */
+/* The steps of the check, for the code that changes a key. */
 enum lb_cause lb_key_find(const struct lb_access *access, u32 value, struct lb_key **found);
 enum lb_cause lb_key_judge_holder(const struct lb_access *access, const struct lb_key *key,
 				  u32 value);

@@ -12,7 +12,7 @@
 
 #include "memory/copy.h"
 
-/* Make the span non-empty. It is of no use beyond @wanted bytes. */
+/* Make the span non-empty. There is no need to extend it beyond @wanted bytes. */
 static inline bool lb_cursor_fill(struct lb_cursor *cursor, u32 wanted)
 {
 	u32 span;
@@ -29,7 +29,7 @@ static inline bool lb_cursor_fill(struct lb_cursor *cursor, u32 wanted)
 	return true;
 }
 
-/* After this, a copy of the cursor can read its current SGE, and is not to be closed. */
+/* Prepare a cursor to be copied. A copy can use the current SGE, and must not be closed. */
 bool lb_cursor_hold(struct lb_cursor *cursor)
 {
 	return lb_cursor_fill(cursor, 1);

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The core's ib_umem_dmabuf gives DMA addresses, of a device that we do not have, and an
- * importer may not look for the pages behind those. So the CPU gets a mapping from the
- * exporter. That alone does not stop every exporter from moving the buffer, so it is
- * also attached and mapped as for a device that cannot follow a move.
+ * The core's ib_umem_dmabuf gives DMA addresses for a real device. We have no such device,
+ * and an importer may not look up the pages behind those addresses. So we ask the exporter
+ * for a CPU mapping. With some exporters, that alone does not stop the buffer from moving.
+ * We therefore also attach and map it as a device would that cannot follow a move, which
+ * pins it.
  */
 
 #include <linux/dma-buf.h>
@@ -15,7 +16,7 @@
 
 MODULE_IMPORT_NS("DMA_BUF");
 
-/* Nothing goes through that mapping. In this direction, its end copies nothing back. */
+/* No data uses the DMA mapping. With this direction, unmapping it copies nothing back. */
 #define LB_DIRECTION DMA_TO_DEVICE
 
 struct lb_dmabuf {
@@ -25,7 +26,7 @@ struct lb_dmabuf {
 	struct iosys_map map;
 };
 
-/* This undoes as much as lb_dmabuf_import() has got to do. */
+/* Undo lb_dmabuf_import(), however far it got. */
 void lb_dmabuf_release(struct lb_dmabuf *import)
 {
 	if (iosys_map_is_set(&import->map))
@@ -53,7 +54,10 @@ static int lb_dmabuf_map(struct lb_dmabuf *import, struct device *dev)
 	return err ?: import->map.is_iomem ? -EOPNOTSUPP : 0;
 }
 
-/* Make @pages one block, of which @end bytes are needed. A failure leaves them to be freed. */
+/*
+ * Map the dma-buf as the one block of @pages. It must have at least @end bytes. The caller
+ * frees @pages even after a failure.
+ */
 int lb_dmabuf_import(struct lb_pages *pages, struct ib_device *ibdev, int fd, u64 end)
 {
 	struct lb_dmabuf *import;

@@ -23,7 +23,7 @@ int lb_key_reserve(struct lb_key *key, const struct ib_pd *pd,
 
 	lb_key_init(key, pd, kind);
 	key->value = key->entry->id << LB_KEY_BYTE_BITS;
-	/* Programs bind a window with the byte 0, and go on using its first key. */
+	/* A window starts with the byte 0, as programs bind with 0 and keep using the first key. */
 	if (kind < LB_KEY_WINDOW_1)
 		key->value |= get_random_u8();
 	return 0;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Keys, the regions and windows that they belong to. */
+/* Keys, and the regions and windows that they belong to. */
 #ifndef LB_MEMORY_KEY_H
 #define LB_MEMORY_KEY_H
 
@@ -7,7 +7,7 @@
 #include "memory/pages.h"
 #include "trace/explain.h"
 
-/* A key is an index into lb_keys, and below that a byte for its owner's use. */
+/* A key is an index into lb_keys, followed by a low byte that its owner may choose. */
 #define LB_KEY_BYTE_BITS	8
 #define LB_KEY_BYTE_MASK	0xffU
 /* With this local key, a kernel QP's addresses are kernel addresses. */
@@ -98,7 +98,7 @@ static inline struct lb_key *lb_key_get_own(const struct ib_pd *pd, u32 index,
 	return lb_entry_get_in_pd(lb_table_find(&lb_keys, index, hint), pd);
 }
 
-/* Where @addr of a process's key is, or was, in that process. */
+/* Convert @addr, as a request gives it, to the address at which the process registered it. */
 static inline u64 lb_key_user_address(const struct lb_key *key, u64 addr)
 {
 	return key->pages->base + key->offset + (addr - key->iova);

@@ -22,7 +22,7 @@ void lb_mw_release_mr(struct lb_mw *mw)
 	mw->mr = NULL;
 }
 
-/* Make the key invalid. Unless that leaves it busy, it is free to change. */
+/* Make the key invalid. Unless this returns LB_CAUSE_BUSY, the caller may then change it. */
 static enum lb_cause lb_key_revoke(struct lb_key *key)
 {
 	WRITE_ONCE(key->valid, false);
@@ -38,7 +38,7 @@ static void lb_key_grant(struct lb_key *key, const struct lb_binding *binding)
 	key->value = (key->value & ~LB_KEY_BYTE_MASK) |
 		     (binding->new_key & LB_KEY_BYTE_MASK);
 	key->length = binding->length;
-	/* Pairs with lb_key_check_use(). */
+	/* Pairs with lb_key_judge(). */
 	smp_store_release(&key->valid, true);
 }
 
@@ -137,9 +137,10 @@ enum lb_cause lb_mr_register(const struct ib_qp *qp,
 }
 
 /*
- * If the core cannot tell a process of its new region, it deregisters it, and
- * warns if that fails. It keeps the region locked until it is past that point.
- * A re-registration has no such step, and leaves @uobject pointing to the one it frees.
+ * If the core cannot return a new region to its process, it deregisters the region, and
+ * warns if that fails. So no window may be bound until the core has unlocked the region's
+ * uobject. A re-registration has no such step, and its @uobject points to one that the core
+ * frees.
  */
 static bool lb_mr_is_settled(const struct lb_mr *mr)
 {

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * ibv_advise_mr(). A device's removal waits for every verb, so this one spends a second
- * at most. What is left by then goes on in the background, and its errors are lost.
+ * ibv_advise_mr(). Removing a device waits for every running verb, so this one takes at
+ * most a second. Any remaining pages are fetched in the background, where errors are not
+ * reported.
  */
 
 #include <linux/sched/signal.h>
@@ -10,7 +11,7 @@
 #include "paging/pager.h"
 
 #define LB_ADVICE_JIFFIES	HZ
-/* Advice may be ignored, and is beyond this many ranges that have to wait. */
+/* Advice is only a hint. Once this many ranges of a call are waiting, slow ones are skipped. */
 #define LB_ADVICE_PAGERS	16
 
 static int lb_refuse_advice(struct ib_pd *pd, const struct ib_sge *sge, enum lb_cause cause)
@@ -100,7 +101,7 @@ static int lb_advise_mr(struct ib_pd *pd, enum ib_uverbs_advise_mr_advice advice
 
 	for (; num_sge-- && !err; sge++) {
 		err = lb_advice_read(pd, sge, &miss);
-		/* A page that its process has mapped costs a request little anyway. */
+		/* NO_FAULT would gain little, as a request fetches a mapped page quickly. */
 		if (!err && advice != IB_UVERBS_ADVISE_MR_ADVICE_PREFETCH_NO_FAULT)
 			err = lb_prefetch(&miss, flags & IB_UVERBS_ADVISE_MR_FLAG_FLUSH, deadline,
 					  &pagers);

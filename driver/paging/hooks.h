@@ -24,7 +24,7 @@ struct lb_miss {
 	unsigned long length;
 };
 
-/* One who uses the pages. Until it leaves, it neither sleeps nor is preempted. */
+/* A user of the mirror's pages. It must not sleep or be preempted until lb_mirror_leave(). */
 struct lb_reader {
 	atomic_t *count;	/* NULL while it has not entered */
 	unsigned long index;	/* of the leaf that it is in */

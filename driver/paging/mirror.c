@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A mirror is to the driver what a page table is to an adapter. It holds no reference
- * to a page. Instead:
+ * A mirror is the driver's page table for an on-demand region. It holds no references to
+ * the pages. These rules keep it safe instead:
  *
- * - An entry is made only if no invalidation has come since its page was looked up.
- * - An invalidation clears its entries, and then waits for every reader that could
- *   have seen them. New readers count apart, so they cannot keep it waiting.
- * - An entry allows writing only if the page was got for writing, which has unshared
- *   and dirtied it. Whatever shares or cleans it again invalidates it first.
+ * - An entry is set only if there has been no invalidation since its page was looked up.
+ * - An invalidation clears its entries, and then waits for every reader that could have
+ *   seen them. New readers join a different count, so they cannot keep it waiting.
+ * - An entry allows writing only if the page was looked up for writing, which unshares it
+ *   and marks it dirty. Anything that shares or cleans the page again invalidates it first.
  *
- * The core's ib_umem_odp is not used. It needs memory for the whole range, touched or
- * not, and its faults can be neither tried nor abandoned.
+ * We do not use the core's ib_umem_odp. It needs memory for the whole range, touched or
+ * not, and it offers no way to fault without blocking, or to abandon a fault.
  */
 
 #include <linux/cred.h>
@@ -21,7 +21,7 @@
 #include "paging/mirror.h"
 #include "paging/notifier.h"
 
-/* Breaking copy-on-write is an invalidation too, so a first try can well fail. */
+/* Breaking copy-on-write also invalidates the range, so the first try often fails. */
 #define LB_FILL_TRIES	3
 
 struct lb_leaf {
@@ -36,7 +36,7 @@ struct lb_leaf {
  * @cred: of whoever has registered it
  * @leaves: by their addresses. One is added without @mutex, and is empty then.
  * @mutex: guards the entries against other writers. Reclaim takes it.
- * @era: the count that new readers join
+ * @era: which of @readers new readers join
  * @draining: an invalidation waits for readers
  * @readers: by era
  */
@@ -54,7 +54,7 @@ struct lb_mirror {
 static struct kmem_cache *lb_leaf_cache;
 static const struct lb_leaf lb_no_leaf;
 
-/* Let @reader enter if it has not, and go to the leaf of @addr. */
+/* Count @reader as active if it is not yet, and move it to the leaf that has @addr. */
 void lb_mirror_seek(struct lb_mirror *mirror, struct lb_reader *reader, unsigned long addr)
 {
 	struct lb_leaf *leaf;
@@ -62,7 +62,7 @@ void lb_mirror_seek(struct lb_mirror *mirror, struct lb_reader *reader, unsigned
 	if (!reader->count) {
 		reader->count = &mirror->readers[READ_ONCE(mirror->era)];
 		atomic_inc(reader->count);
-		/* The count before the entries; pairs with lb_mirror_drain(). */
+		/* Order the count before the reads of entries; pairs with lb_mirror_drain(). */
 		smp_mb__after_atomic();
 	}
 	reader->index = addr >> LB_LEAF_SHIFT;
@@ -77,13 +77,13 @@ void lb_mirror_leave(struct lb_mirror *mirror, struct lb_reader *reader)
 	reader->count = NULL;
 }
 
-/* A reader that was slow to join can be in either count. */
+/* Wait for the current readers. One that was slow to join can be in either count. */
 static void lb_mirror_drain(struct lb_mirror *mirror)
 {
 	bool era = mirror->era;
 
 	WRITE_ONCE(mirror->draining, true);
-	/* That and the entries before the counts; pairs with the readers' changes to them. */
+	/* Order that store and the cleared entries before the counts; pairs with the readers. */
 	smp_mb();
 	wait_var_event(mirror, !atomic_read_acquire(&mirror->readers[!era]));
 	WRITE_ONCE(mirror->era, !era);
@@ -159,7 +159,7 @@ struct lb_mirror *lb_mirror_create(u32 region, unsigned long start, unsigned lon
 	xa_init_flags(&mirror->leaves, XA_FLAGS_ACCOUNT);
 	mutex_init(&mirror->mutex);
 
-	/* Every invalidation is of whole pages, and so meets the range if it meets its pages. */
+	/* Invalidations cover whole pages, so the range does not have to be rounded to pages. */
 	err = lb_notifier_insert(&mirror->notifier, start, length, &lb_mirror_ops);
 	if (err) {
 		kfree(mirror);
@@ -235,8 +235,8 @@ static long lb_pages_done(const struct lb_miss *miss, struct page **pages, long 
 }
 
 /*
- * Anonymous memory can be asked not to wait, and userfaultfd honours that. A file
- * system need not, so of a file only the pages that are mapped already are taken.
+ * A fault on anonymous memory can be told not to wait, and userfaultfd honours that. A file
+ * system may wait anyway, so from a file we take only the pages that are already mapped.
  */
 static long lb_get_pages_quickly(struct mm_struct *mm, const struct lb_miss *miss,
 				 struct page **pages)
@@ -278,12 +278,12 @@ static int lb_mirror_add_leaf(struct lb_mirror *mirror, unsigned long index)
 	return err == -EBUSY ? 0 : err;
 }
 
-/* An entry that is set is still right, and may allow more. */
+/* A read leaves an existing entry alone, as that is still valid and may allow writing. */
 static void lb_leaf_set(unsigned long *entry, struct page **page, long count, bool write)
 {
 	for (; count--; entry++, page++)
 		if (write || !*entry)
-			/* The page's contents before the entry that leads there. */
+			/* Order the page's contents before the entry that points to it. */
 			smp_store_release(entry, (unsigned long)page_address(*page) |
 						 (write ? LB_WRITABLE : 0));
 }
@@ -310,10 +310,10 @@ static int lb_mirror_store(struct lb_mirror *mirror, unsigned long seq,
 }
 
 /*
- * Enter the first pages of @miss, and return how many of its bytes that covers. This
- * waits for a moment without invalidations, but for no user's fault handler. It returns
- * -EWOULDBLOCK if the first page takes lb_fault_in(), -EFAULT if that is a hole, and
- * -ESTALE if it has changed again and again.
+ * Add the first pages of @miss to the mirror, and return how many of its bytes they cover.
+ * This waits until no invalidation is running, but never for a user's fault handler. It
+ * returns -EWOULDBLOCK if the first page needs lb_fault_in(), -EFAULT if nothing is mapped
+ * there, and -ESTALE if the pages were invalidated during every try.
  */
 long lb_mirror_fill(struct lb_mirror *mirror, const struct lb_miss *miss)
 {

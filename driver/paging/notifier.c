@@ -5,8 +5,9 @@
 #include "paging/notifier.h"
 
 /*
- * A process's first notifier is given up at any signal, which registering memory otherwise
- * ignores. To restart the call would not do, as a profiler's timer can fire during each try.
+ * Inserting a process's first notifier fails if any signal is pending, but registering
+ * memory should not. Restarting the call would not be enough, because a profiler's timer
+ * can fire during every try. So block signals.
  */
 int lb_notifier_insert(struct mmu_interval_notifier *notifier, unsigned long start,
 		       unsigned long length, const struct mmu_interval_notifier_ops *ops)

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Through userfaultfd or FUSE, a user can make a fault last for ever. Such a fault must
- * hold up no doorbell and no work item, and must end when nobody wants it any more. Only
- * a signal ends it, so it gets a thread of its own, which a work item watches and kills.
- * The thread holds the address space and its owner's credentials, but no QP, key or device.
+ * With userfaultfd or FUSE, a user can make a page fault last for ever. Such a fault must
+ * not block a doorbell or a work item, and must end when nobody needs the page any more.
+ * Only a signal can end it. So each one gets a thread of its own, the pager, which a work
+ * item watches and can kill. The thread holds the address space and its owner's
+ * credentials, but no QP, key or device.
  */
 
 #include <linux/cred.h>
@@ -18,7 +19,7 @@
 #include "paging/pager.h"
 #include "trace/counters.h"
 
-/* The most that one quick fetch takes on. */
+/* The most bytes that one quick fetch maps. */
 #define LB_FETCH_AHEAD		SZ_1M
 #define LB_THREADS_PER_USER	64
 #define LB_WATCH_JIFFIES	(HZ / 10)
@@ -30,13 +31,13 @@
  * @wake: is called at the end, or NULL
  * @id: for @wake
  * @abandoned: the pages are not wanted any more
- * @work: starts @thread, watches it, and sees it out
+ * @work: starts @thread, watches it, and cleans up after it
  * @thread: NULL until it has started
  * @mm: held for @thread
  * @cred: the region's owner's, held with @mm
- * @uid: whose threads @thread counts among
+ * @uid: the user against whose limit @thread counts
  * @node: in lb_pagers, while @mm is held
- * @rest: what is still to be fetched; the thread's
+ * @rest: what is still to be fetched; only @thread changes it
  * @error: of the first page of @rest, or -EINPROGRESS
  * @exited: @thread runs none of the module's code any more
  * @done: @rest and @error are final
@@ -66,7 +67,7 @@ static LIST_HEAD(lb_pagers);
 static struct workqueue_struct *lb_pager_wq;
 static atomic_t lb_unfinished_pagers;
 
-/* The region that @miss is of, held, or NULL if it has gone. */
+/* Get a reference to the region of @miss, or NULL if it has gone. */
 static struct lb_mr *lb_region_get(const struct lb_miss *miss)
 {
 	struct lb_hint hint = {};
@@ -85,8 +86,9 @@ static struct lb_mr *lb_region_get(const struct lb_miss *miss)
 }
 
 /*
- * As lb_mirror_fill(), but for more pages, and with -ENOENT if the region has gone. This
- * is the one holder of a key that sleeps. Only the region's deregistration waits for it.
+ * Like lb_mirror_fill(), but for more pages, and it returns -ENOENT if the region has gone.
+ * This is the only place that sleeps while it holds a key. Only the region's deregistration
+ * waits for it.
  */
 long lb_fetch(const struct lb_miss *miss)
 {
@@ -111,7 +113,7 @@ long lb_fetch(const struct lb_miss *miss)
 	return bytes;
 }
 
-/* Fetch the first pages of @rest, and leave them out of it. */
+/* Fetch the first pages of @rest, and advance @rest past them. */
 static int lb_fetch_slowly(struct mm_struct *mm, struct lb_miss *rest)
 {
 	struct lb_miss piece = *rest;
@@ -135,7 +137,7 @@ static int lb_pager_thread(void *data)
 	int err = 0;
 
 	allow_signal(SIGKILL);
-	/* A fault can allocate on a disk, where root may pass quotas and use reserved blocks. */
+	/* A fault can allocate disk blocks, and root could exceed quotas or use reserved ones. */
 	own = override_creds(pager->cred);
 	while (pager->rest.length && !err) {
 		err = lb_fetch_slowly(pager->mm, &pager->rest);
@@ -147,7 +149,10 @@ static int lb_pager_thread(void *data)
 	kthread_complete_and_exit(&pager->exited, 0);
 }
 
-/* An address space that only pagers keep would keep its process's QPs and regions too. */
+/*
+ * Whether only pagers still use the address space. They must not keep it alive, because
+ * that would also keep the QPs and regions of a process that has exited.
+ */
 static bool lb_owner_has_gone(const struct lb_pager *pager)
 {
 	const struct lb_pager *other;
@@ -229,7 +234,7 @@ static bool lb_pager_is_wanted(const struct lb_pager *pager)
 static void lb_pager_finish(struct lb_pager *pager)
 {
 	complete_all(&pager->done);
-	/* After a lack of threads or memory, the QP's timer sets the pace. */
+	/* If threads or memory ran out, leave the retry to the QP's timer. */
 	if (pager->wake && pager->error != -EBUSY && pager->error != -ENOMEM)
 		pager->wake(pager->id);
 	lb_pager_put(pager);
@@ -285,8 +290,9 @@ struct lb_pager *lb_pager_start(const struct lb_miss *miss, void (*wake)(u32 id)
 }
 
 /*
- * What the pager has to say of the first page of @miss: -EINPROGRESS, -EFAULT for a
- * hole, another error if it is worth a try later, or 0 for nothing.
+ * Return what the pager knows about the first page of @miss: -EINPROGRESS while it is
+ * fetching that page, -EFAULT if nothing is mapped there, another error if a later try may
+ * succeed, or 0 if it knows of no obstacle.
  */
 int lb_pager_answer(struct lb_pager *pager, const struct lb_miss *miss)
 {
@@ -302,13 +308,13 @@ int lb_pager_answer(struct lb_pager *pager, const struct lb_miss *miss)
 /* Returns -EINPROGRESS if the time runs out, or a fatal signal comes. */
 int lb_pager_wait(struct lb_pager *pager, unsigned long timeout)
 {
-	/* Or a process could ask for pagers faster than they are started or refused. */
+	/* Without this, a process could queue pagers faster than they are started or refused. */
 	flush_work(&pager->work.work);
 	return wait_for_completion_killable_timeout(&pager->done, timeout) > 0 ? pager->error :
 										 -EINPROGRESS;
 }
 
-/* The pager goes on by itself. */
+/* Drop the caller's reference. The fetch goes on. */
 void lb_pager_put(struct lb_pager *pager)
 {
 	if (refcount_dec_and_test(&pager->users))

@@ -34,7 +34,7 @@ int lb_mr_mirror(struct lb_mr *mr, u64 start, u64 length)
 	return 0;
 }
 
-/* Give the cursor a span of up to @span bytes, or else tell what it has missed. */
+/* Give the cursor a span of up to @span bytes, or record in it which page is absent. */
 bool lb_cursor_fill_on_demand(struct lb_cursor *cursor, u32 span)
 {
 	bool write = cursor->access.rights & LB_WRITING_RIGHTS;

@@ -1,18 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A slice that misses a page is tried again, and goes on from the byte at which it stopped:
- * by then it may have overwritten its own source. In between, a runner that may sleep fetches
- * the page if that is quick, and tells the next slice what it found. Otherwise the request
- * waits for a pager.
+ * A slice that finds a page absent is tried again. It resumes at the byte where it stopped,
+ * because it may already have overwritten its own source. Between the tries, a runner that
+ * may sleep fetches the page if that is quick, and passes the result to the next slice.
+ * Otherwise the request waits for a pager.
  *
- * Meanwhile a receive can be flushed, or be written by another sender's datagram. So the
- * request and the receive get one ticket, and the bytes count only while both still have it.
+ * Meanwhile the receive can be flushed, or another sender's datagram can write to it. So
+ * the request and the receive are given the same number, a ticket. The bytes that were
+ * already copied count only while both still have that ticket.
  */
 
 #include "engine/transfer.h"
 #include "paging/pager.h"
 
-/* A datagram's receiver may stop its sender's queue for no longer. */
+/* The longest time for which a receiver's absent page may block a sender of datagrams. */
 #define LB_DATAGRAM_PATIENCE_MS 1000
 
 static void lb_page_has_come(u32 id)
@@ -37,15 +38,16 @@ void lb_runner_fetch(struct lb_runner *runner)
 }
 
 /*
- * The kernel's QPs may be writing pages back, and must not wait for memory. And a process
- * can hold up even a quick fetch of its pages, by invalidating them without a break.
+ * A QP may wait only for the pages of its own user. The kernel's QPs may be doing
+ * writeback, and must not wait for memory at all. And a process can stall even a quick
+ * fetch of its pages, by invalidating them continuously.
  */
 static bool lb_may_wait_for(const struct lb_qp *qp, kuid_t owner)
 {
 	return qp->user && uid_eq(qp->uid, owner);
 }
 
-/* Returns 0 if @owner's page is worth a quick fetch, or else what stands in its way. */
+/* Returns 0 if a quick fetch of @owner's page should be tried, or else the reason why not. */
 static int lb_page_outlook(struct lb_transfer *xfer, kuid_t owner, const struct lb_miss *miss)
 {
 	struct lb_runner *runner = xfer->runner;
@@ -94,7 +96,7 @@ static void lb_issue_ticket(struct lb_qp *peer, struct lb_qp *qp)
 	qp->sq.progress.ticket = peer->recv_ticket;
 }
 
-/* @qp is about to write to a receive that does not hold the start of its slice. */
+/* The receive no longer has the bytes that @qp had copied, so its slice must start again. */
 void lb_void_tickets(struct lb_qp *peer, struct lb_qp *qp)
 {
 	peer->recv_ticket = 0;
@@ -102,7 +104,7 @@ void lb_void_tickets(struct lb_qp *peer, struct lb_qp *qp)
 	qp->sq.progress.landed = 0;
 }
 
-/* @cursor has missed a page. It is left with no cause, unless the page is a hole. */
+/* @cursor has found a page absent. Its cause is cleared, unless nothing is mapped there. */
 struct lb_result lb_await_page(struct lb_qp *peer, struct lb_transfer *xfer,
 			       struct lb_cursor *cursor)
 {

@@ -22,8 +22,9 @@ void lb_cq_init(struct lb_cq *cq, u32 vector, work_func_t on_overrun)
 }
 
 /*
- * The kernel's handlers may post, and must not run inside a verb. The handler
- * for a process only queues an event, and so can do without the detour.
+ * A kernel user's handler may post requests, so it must not run inside a verb, and is
+ * called from an interrupt. The handler for a process only queues an event, and is called
+ * directly.
  */
 static void lb_cq_notify(struct lb_cq *cq)
 {
@@ -76,9 +77,9 @@ bool lb_cq_push(struct lb_cq *cq, const struct ib_wc *wc, bool solicited)
 }
 
 /*
- * For a QP of the kernel's that adds no more entries. Its user follows an entry's
- * pointer to its QP, so remove those entries. And the core stops its polling
- * before it destroys a CQ, so see the QP's last notification out now.
+ * Call this when a kernel QP will add no more completions. It removes the QP's entries,
+ * because the CQ's user would follow their pointers to the QP. It also waits for the QP's
+ * last notification, because the core stops polling before it destroys a CQ.
  */
 void lb_cq_forget(struct lb_cq *cq, const struct ib_qp *qp)
 {

@@ -13,7 +13,7 @@
  * @user: whether a process polls the ring
  * @ignore_overrun: an entry that does not fit is lost, and nothing else happens
  * @stamped: each entry has its time
- * @exact: it admits to no more room than was asked for, as some adapters give none
+ * @exact: it reports exactly the size that was asked for, as some adapters do
  * @trap: tells of a strict process's polls, else NULL
  * @lock: guards @ring, @pushed, @armed and @overrun
  * @ring: in the provider's layout for a process, else of struct ib_wc

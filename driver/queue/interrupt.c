@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Users of the core's CQ pool, such as NVMe-oF, give each queue a vector. Following that
- * puts a connection's two ends on two CPUs, though one posts straight into the other's CQ.
- * Most other CQs have any vector, and to follow those only passes each request from CPU
- * to CPU. Their handlers run where the completion was made.
+ * Users of the core's CQ pool, such as NVMe-oF, choose a vector for each queue. We run
+ * their handlers on that vector's CPU, which spreads a connection's two ends over two CPUs.
+ * Most other CQs have an arbitrary vector, and following it would only pass each request
+ * from CPU to CPU. Their handlers run on the CPU that made the completion.
  */
 
 #include "queue/interrupt.h"
@@ -14,16 +14,16 @@ static void lb_call_handler(struct lb_interrupt *irq)
 }
 
 /*
- * Interrupts are off. A CPU that polls while idle runs this without taking one.
- * Only raw locks may be taken here. The handlers of the core's pool need no other, and may
- * run on two CPUs at once: they just schedule the polling.
+ * Interrupts are off. A CPU that polls while it is idle runs this without a real interrupt,
+ * so only raw locks may be taken here. The handlers of the core's pool need no other lock,
+ * and may run on two CPUs at once, as they only schedule the polling.
  */
 static void lb_interrupt_called(void *data)
 {
 	struct lb_interrupt *irq = data;
 
 	raw_spin_lock(&irq->call_lock);
-	/* The handler sees the entries of whoever found the call under way. */
+	/* A full barrier, so the handler sees the entries of CPUs that found a call pending. */
 	atomic_xchg(&irq->calling, 0);
 	lb_call_handler(irq);
 	raw_spin_unlock(&irq->call_lock);

@@ -15,7 +15,7 @@
  * @threaded: takes the place of both on PREEMPT_RT
  * @ibcq: has the handler
  * @cpu: that of the CQ's vector
- * @calling: 1 from the sending of @call until it has taken @call_lock
+ * @calling: 1 from when @call is sent until its function has taken @call_lock
  * @call_lock: held while @call runs the handler, so that it can be waited for
  * @local_lock: keeps @local from running the handler on two CPUs at once
  */

@@ -13,7 +13,7 @@
 /* The most entries that a replacement copies with interrupts off. */
 #define LB_RING_BATCH 256
 
-/* Both indices of every private ring that has no slots. It stays 0. */
+/* The producer and consumer index of every private ring that has no slots. It stays 0. */
 static u32 lb_no_index;
 
 /* This outlives its ring for as long as an mmap() call is using it. */
@@ -38,9 +38,9 @@ static void lb_ring_memory_free(struct lb_ring_memory *memory)
 }
 
 /*
- * A ring is charged, and fails at the limit rather than have a task killed.
- * vmalloc_user() does neither, and __vmalloc() does not take the flag for the
- * second in every kernel.
+ * A ring must be charged to the cgroup, and must fail at the cgroup's limit rather than
+ * have a task killed. vmalloc_user() does neither. __vmalloc() does not accept
+ * __GFP_RETRY_MAYFAIL in every kernel, so allocate single pages.
  */
 static struct lb_ring_memory *lb_ring_memory_alloc(unsigned int npages)
 {
@@ -117,7 +117,7 @@ void lb_ring_destroy(struct lb_ring *ring)
 		lb_ring_memory_free(ring->memory);
 }
 
-/* A mapping that another thread has made already goes without. */
+/* If another thread has already mapped the ring, that mapping has no trap. */
 void lb_ring_use_trap(struct lb_ring *ring, struct file *trap)
 {
 	/* Pairs with lb_mmap(). */

@@ -48,7 +48,7 @@ static inline void *lb_ring_slot(const struct lb_ring *ring, u32 index)
 
 static inline u32 lb_ring_follow_producer(struct lb_ring *ring)
 {
-	/* The index before the slots that it covers. */
+	/* Read the index before the slots that it covers. */
 	ring->tail = smp_load_acquire(ring->parts.producer) & ring->mask;
 	return ring->tail;
 }
@@ -59,12 +59,12 @@ static inline u32 lb_ring_count(struct lb_ring *ring)
 	if (ring->owner_produces)
 		lb_ring_follow_producer(ring);
 	else
-		/* The consumer's reads before any reuse of their slots. */
+		/* Order the consumer's reads before any reuse of their slots. */
 		ring->head = smp_load_acquire(ring->parts.consumer) & ring->mask;
 	return (ring->tail - ring->head) & ring->mask;
 }
 
-/* The same number, for one who only looks on. */
+/* Return the number of entries, without updating the ring's copy of either index. */
 static inline u32 lb_ring_peek_count(const struct lb_ring *ring)
 {
 	struct lb_ring copy = *ring;
@@ -98,7 +98,7 @@ static inline void *lb_ring_peek(struct lb_ring *ring)
 static inline void lb_ring_pop(struct lb_ring *ring, u32 count)
 {
 	ring->head = (ring->head + count) & ring->mask;
-	/* Our reads of the slots before the producer's next writes to them. */
+	/* Order our reads of the slots before the producer's next writes to them. */
 	smp_store_release(ring->parts.consumer, ring->head);
 }
 
@@ -114,7 +114,7 @@ static inline void *lb_ring_claim(struct lb_ring *ring, u32 filled)
 static inline void lb_ring_push(struct lb_ring *ring, u32 count)
 {
 	ring->tail = (ring->tail + count) & ring->mask;
-	/* The slots, and the data that they announce, before the index. */
+	/* Order the slots, and the data that they announce, before the index. */
 	smp_store_release(ring->parts.producer, ring->tail);
 }
 

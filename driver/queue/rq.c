@@ -88,8 +88,9 @@ u32 lb_rq_count(struct lb_rq *rq)
 }
 
 /*
- * Have our provider ring when it next posts. Returns true if a receive has come that it
- * may not ring for. Interrupts are off.
+ * Set the flag that makes our provider ring the doorbell when it next posts a receive.
+ * Returns true if a receive is already there, as the provider may have missed the flag.
+ * Interrupts are off.
  */
 bool lb_rq_ask(struct lb_rq *rq)
 {
@@ -98,7 +99,7 @@ bool lb_rq_ask(struct lb_rq *rq)
 	if (rq->abi != LB_ABI_OWN)
 		return false;
 	spin_lock(&rq->lock);
-	/* The mark before the index; the provider has them the other way round. */
+	/* Set the flag before reading the index. The provider does the reverse. */
 	smp_store_mb(*rq->ring.parts.wanted, 1);
 	came = lb_ring_count(&rq->ring) > rq->promised;
 	spin_unlock(&rq->lock);
@@ -109,7 +110,7 @@ bool lb_rq_ask(struct lb_rq *rq)
 void lb_rq_stop_asking(struct lb_rq *rq)
 {
 	if (rq->abi == LB_ABI_OWN)
-		/* The mark before the wake-up, after which it may be set again. */
+		/* Clear the flag before the wake-up, after which it may be set again. */
 		smp_store_mb(*rq->ring.parts.wanted, 0);
 }
 

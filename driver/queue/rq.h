@@ -14,11 +14,11 @@ struct lb_rq {
 	struct list_head line;		/* the other claims, oldest first */
 	u32 max_sge;
 	enum lb_abi abi;		/* of whoever posts */
-	kuid_t uid;			/* and their user */
+	kuid_t uid;			/* of whoever posts */
 	const struct ib_pd *pd;		/* that the buffers must be in */
 };
 
-/* A QP's place in the line of its SRQ, under that one's lock. */
+/* A QP's place in the line for an SRQ's receives, under the SRQ's lock. */
 struct lb_claim {
 	struct list_head node;
 	unsigned long until;		/* when the promise runs out */

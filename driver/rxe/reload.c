@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * rxe's exit unregisters every device with its driver ID, ours included. The notifier
- * is called next, in the same task. Nothing tells those devices from one that this
- * very task has deleted earlier, so such a one comes back too.
+ * When rxe is unloaded, it unregisters every device that has its driver ID, including ours.
+ * This notifier is called next, in the same task, and creates those devices again. We
+ * cannot tell them from a device that the same task has deleted earlier, so such a device
+ * comes back too.
  */
 
 #include <linux/module.h>

@@ -47,10 +47,13 @@ void lb_rxe_read_header(const struct lb_send_rules *rules, struct lb_wqe *wqe, c
 }
 
 /*
- * Up to release 63, ibv_wr_set_inline_data_list() copies its bytes into the slot and records
- * a length of 0. An empty request leaves those bytes alone, so a free slot has a mark there.
- * It has another in a field that only the ibv_wr_*() calls clear, because ibv_post_send()
- * writes to a free slot even when it then finds the queue full.
+ * Up to release 63, ibv_wr_set_inline_data_list() copies its bytes into the slot, but
+ * records a length of 0. To tell that from an empty request, we write a mark over the first
+ * data bytes of each free slot. A list overwrites the mark, and an empty request does not.
+ *
+ * ibv_post_send() can overwrite the mark too, because it writes to a free slot even when it
+ * then finds the queue full. So there is a second mark, in a field that only the ibv_wr_*()
+ * calls clear.
  */
 #define LB_MARK 0xd1f3b5e79a8cc6feULL
 
@@ -87,10 +90,11 @@ static enum lb_cause lb_slot_read_data(const struct lb_send_rules *rules, struct
 }
 
 /*
- * Before release 39, rxe's provider puts the address itself into each request.
- * It gets the checks that the core gives an AH, but for the route's, which sleeps
- * and guards nothing here: lb_route_check_datagram() decides who is reached. @from
- * is a private copy, and names the source only by its index.
+ * Before release 39, rxe's provider puts the address itself into each request, in place of
+ * an AH number. Check it as the core would check an AH, except for the route lookup. That
+ * would sleep, and protects nothing here, because lb_route_check_datagram() decides whom a
+ * datagram reaches. @from is a private copy, and the source is taken only from its GID
+ * index.
  */
 static enum lb_cause lb_av_import(struct lb_av *av, const struct ib_qp *qp,
 				  const struct rxe_av *from)

@@ -5,7 +5,7 @@
 
 #include "memory/copy.h"
 
-/* A shorter message is over before another CPU has woken up, or fits this one's cache. */
+/* A shorter message is done before another CPU wakes up, or fits in this CPU's cache. */
 #define LB_SPLIT_MESSAGE SZ_2M
 
 #ifdef CONFIG_RDMA_LOOPBACK_SPLIT

@@ -1,16 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A runner offers its slice in chunks, and starts on them itself. A helper takes
- * those that it is in time for, so one that is late or never comes costs nothing.
+ * A runner divides its slice into chunks, offers them to a helper on another CPU, and
+ * starts to copy them itself. The helper takes any chunks that are left when it arrives. So
+ * a helper that is late, or never runs, costs nothing.
  *
  * - The helper uses copies of the runner's cursors, and so relies on the keys that the
- *   runner holds. The runner goes on only once every chunk that was taken is done.
- * - Neither is preempted within a chunk.
- * - The runner copies the end of the slice last, for programs that poll on it.
+ *   runner holds. The runner goes on only when every chunk that was taken has been copied.
+ * - Neither of them is preempted within a chunk.
+ * - The runner copies the end of the slice last, because programs poll on it.
  *
- * A module cannot ask which CPU is idle. So the scheduler places the helper, which
- * leaves as soon as it shares its CPU. To be in time for the next slice or message it
- * spins, for no longer than it has helped and within the bounds below.
+ * A module cannot ask which CPU is idle. So the scheduler places the helper, and the helper
+ * stops as soon as another task wants its CPU. After its last chunk it spins, so as to be
+ * ready for the next slice or message. It spins for as long as it has helped, within the
+ * bounds below.
  */
 
 #include <linux/sched/clock.h>
@@ -24,13 +26,14 @@
 #define LB_LEAST_SPLIT		SZ_128K
 #define LB_LEAST_LINGER_NS	(50 * NSEC_PER_USEC)
 #define LB_MOST_LINGER_NS	(500 * NSEC_PER_USEC)
-/* How long after a helper has found no idle CPU none is woken. */
+/* After a helper has found its CPU busy, none is woken for this long. */
 #define LB_HELPER_REST_JIFFIES	DIV_ROUND_UP(HZ, 50)
 
 /**
  * struct lb_offer - the slice that a CPU is copying
- * @untaken: chunks; whoever lowers it has one, and can read the fields up to @failed
- * @undone: chunks
+ * @untaken: chunks not yet taken. Decrementing it takes one, and gives the right to
+ *	read the fields up to @failed.
+ * @undone: chunks not yet copied
  * @to: at the start of the slice
  * @from: likewise
  * @length: of all chunks together
@@ -73,7 +76,7 @@ static bool lb_take_chunk(struct lb_offer *offer, bool helping)
 		WRITE_ONCE(offer->failed, true);
 	else if (helping)
 		lb_count(to_lb_device(to.access.qp->device), LB_HELPED_CHUNKS);
-	/* The chunk's bytes before the count; pairs with lb_offer_slice(). */
+	/* Order the chunk's bytes before the count; pairs with lb_offer_slice(). */
 	atomic_dec_return_release(&offer->undone);
 	return true;
 }
@@ -131,7 +134,7 @@ static bool lb_offer_slice(struct lb_offer *offer, const struct lb_cursor *to,
 	offer->length = length;
 	offer->failed = false;
 	atomic_set(&offer->undone, chunks);
-	/* Those before the chunks; pairs with lb_take_chunk(). */
+	/* Order those stores before the offer of the chunks; pairs with lb_take_chunk(). */
 	atomic_set_release(&offer->untaken, chunks);
 
 	while (lb_take_chunk(offer, false))
@@ -148,8 +151,9 @@ static bool lb_can_split(struct lb_cursor *cursor, u32 length)
 }
 
 /*
- * One CPU going forwards can move bytes down within a buffer, and two could not. This goes
- * by pages, as shared memory can have any address on either side. An absent one counts too.
+ * One CPU that copies forwards can move bytes down within a buffer, but two cannot. So look
+ * for the start of the source among the destination's pages. Addresses would not tell, as
+ * shared memory can be mapped anywhere at either end. An absent page counts as an overlap.
  */
 static bool lb_may_overwrite_source(const struct lb_cursor *to, const struct lb_cursor *from,
 				    u32 length)
@@ -171,7 +175,7 @@ static bool lb_may_overwrite_source(const struct lb_cursor *to, const struct lb_
 	return false;
 }
 
-/* As lb_copy(), for a task that keeps its CPU. On PREEMPT_RT none does. */
+/* Like lb_copy(), for a task that cannot be preempted. On PREEMPT_RT it never splits. */
 u32 lb_copy_split(struct lb_cursor *to, struct lb_cursor *from, u32 length)
 {
 	struct lb_offer *offer = raw_cpu_ptr(&lb_offers);

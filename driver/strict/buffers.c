@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * What can happen to a request's memory between its post and its run. Changes after
- * the run are let pass: the peer has the data, and an adapter could send no other.
+ * Finds the mistakes that a program can make with a request's memory between the post and
+ * the moment when the request runs. A change after that is not reported: the peer already
+ * has the data, so an adapter would have sent the same bytes.
  */
 
 #include "memory/copy.h"
@@ -17,7 +18,7 @@ static struct lb_access lb_local_access(struct lb_qp *qp)
 	};
 }
 
-/* Get a key that allows @sge, or NULL. The request's own turn explains why not. */
+/* Get a key that allows @sge, or NULL. A bad key is reported later, when the request runs. */
 static struct lb_key *lb_local_key(struct lb_qp *qp, const struct ib_sge *sge,
 				   struct lb_hint *hint)
 {
@@ -63,8 +64,9 @@ static bool lb_examine_sges(struct lb_qp *qp, const struct lb_wqe *wqe, struct l
 }
 
 /*
- * The bit for losing the key @value, or 0 if there is no such key. Only a later
- * LB_CAUSE_KEY_UNKNOWN makes it count, and that tells as much by itself.
+ * Return the bit of the finding to report if the key @value is destroyed, or 0 if there is
+ * no such key. This may look at another user's key, but reveals nothing: the bit is used
+ * only if the request later fails with LB_CAUSE_KEY_UNKNOWN.
  */
 static u32 lb_existence(u32 value)
 {
@@ -76,7 +78,10 @@ static u32 lb_existence(u32 value)
 	return BIT(READ_ONCE(entry->is_window) ? LB_WINDOW_IN_USE : LB_MR_IN_USE);
 }
 
-/* If any of a request's keys is missing from the start, none is blamed for going. */
+/*
+ * Return a bit for each kind of object that the request uses, and that exists now. If one
+ * of its keys is already missing, no key is later reported as destroyed too early.
+ */
 static u32 lb_existing_objects(const struct lb_qp *qp, const struct lb_wqe *wqe, bool lasting)
 {
 	u32 ah = lb_qp_is_datagram(qp) && qp->user && wqe->ud.ah_num ? BIT(LB_AH_IN_USE) : 0;
@@ -110,7 +115,7 @@ static const struct ib_sge *lb_shared_sge(const struct lb_wqe *wqe, const struct
 	return NULL;
 }
 
-/* Compare a SEND or WRITE with a READ or atomic that is not freed. */
+/* Check a SEND or WRITE against an earlier READ or atomic whose slot is not yet freed. */
 static void lb_examine_pair(struct lb_qp *qp, u64 serial, u64 read_serial, bool in_flight)
 {
 	const struct lb_wqe *wqe = lb_request(qp, serial), *read = lb_request(qp, read_serial);
@@ -118,7 +123,7 @@ static void lb_examine_pair(struct lb_qp *qp, u64 serial, u64 read_serial, bool 
 	bool by_address = record->by_address && other->by_address, found = false;
 	const struct ib_sge *sge = lb_shared_sge(wqe, read, by_address);
 
-	/* The READ will change the source, and not the program. */
+	/* If the READ may change the source, a different checksum is not the program's fault. */
 	if (read_serial >= lb_head(qp) && (sge || !by_address))
 		record->summed = false;
 	if (!in_flight)
@@ -140,8 +145,9 @@ static void lb_examine_pair(struct lb_qp *qp, u64 serial, u64 read_serial, bool 
 }
 
 /*
- * A READ or atomic is in flight until it is freed or fenced, or max_rd_atomic later
- * ones have been posted: an adapter starts nothing beyond those.
+ * A READ or atomic counts as in flight until its slot is freed, a fence is posted, or
+ * max_rd_atomic later ones have been posted. An adapter would finish it before it went past
+ * any of those.
  */
 static void lb_examine_order(struct lb_qp *qp, u64 serial, int *budget)
 {
@@ -157,7 +163,7 @@ static void lb_examine_order(struct lb_qp *qp, u64 serial, int *budget)
 		bool in_flight = back <= qp->attr.max_rd_atomic &&
 				 back <= strict->nr_reads - strict->nr_fenced;
 
-		/* Older ones are forgotten, and may be yet to fill the source. */
+		/* We keep no older READs, and one of them may still fill the source. */
 		if (back > ARRAY_SIZE(strict->reads)) {
 			record->summed = false;
 			break;
@@ -190,7 +196,7 @@ void lb_buffers_examine(struct lb_qp *qp, u64 serial, int *budget)
 	lb_examine_order(qp, serial, budget);
 }
 
-/* Add a slice of the source to @sum. Returns true once there is no more to add. */
+/* Add one slice of the source buffer to the checksum. Returns true when none is left. */
 static bool lb_sum_slice(struct lb_qp *qp, u64 serial, struct lb_sum *sum,
 			 struct lb_runner *runner)
 	__must_hold(&qp->sq.lock)
@@ -249,7 +255,10 @@ bool lb_buffers_compare(struct lb_qp *qp, u64 serial, struct lb_runner *runner)
 	return true;
 }
 
-/* If the latest READ or atomic is delayed, returns a turn at the watch, and what to watch. */
+/*
+ * If the latest READ or atomic is being delayed, claim the watchpoints for its buffer.
+ * Returns the claim's turn, or 0, and sets the range to watch.
+ */
 u64 lb_buffers_claim_watch(struct lb_qp *qp, u64 *addr, u32 *length)
 {
 	const struct lb_strict *strict = qp->strict;
@@ -325,7 +334,10 @@ static bool lb_blame_object(struct lb_qp *qp, u64 serial, enum lb_cause cause)
 	return key && lb_blame_mr(qp, &wqe->label, lb_opcode_of(wqe), key);
 }
 
-/* The same for the receive that the QP has taken, whose post the driver has not seen. */
+/*
+ * Report a receive that fails because its MR has been deregistered. The driver does not see
+ * the post of a receive, so this goes by the keys that were deregistered last.
+ */
 bool lb_buffers_blame_recv(struct lb_qp *qp, enum lb_cause cause)
 {
 	const struct lb_recv *recv = qp->recv;
@@ -338,7 +350,7 @@ bool lb_buffers_blame_recv(struct lb_qp *qp, enum lb_cause cause)
 	return false;
 }
 
-/* Returns true if a finding has told of the request's failure. */
+/* Returns true if the failure has been reported as a finding, and so needs no error entry. */
 bool lb_buffers_blame(struct lb_qp *qp, u64 serial, enum lb_cause cause)
 {
 	const struct lb_wqe *wqe = lb_request(qp, serial);

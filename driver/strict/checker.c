@@ -9,7 +9,10 @@
 
 #include "strict/checker.h"
 
-/* A verb can be refused in any context, and knows only the process that has called it. */
+/*
+ * The code that refuses a verb knows only the calling process, so checkers can be found by
+ * their address space.
+ */
 static DEFINE_HASHTABLE(lb_checkers, 6);
 static DEFINE_SPINLOCK(lb_checkers_lock);
 
@@ -82,7 +85,7 @@ void lb_checker_destroy(struct lb_checker *checker)
 	kfree_rcu(checker, rcu);
 }
 
-/* What our provider is told of a context that has @checker, which may be NULL. */
+/* The flags that our provider gets for a context. @checker may be NULL. */
 u32 lb_checker_flags(const struct lb_checker *checker)
 {
 	if (!checker)
@@ -114,7 +117,7 @@ void lb_checker_note_dereg(struct lb_checker *checker, u32 key)
 	WRITE_ONCE(checker->deregistered[place % ARRAY_SIZE(checker->deregistered)], key);
 }
 
-/* This tells a key that has gone from one that never was. */
+/* Tells a key that was deregistered lately from one that never existed. */
 bool lb_checker_saw_dereg(const struct lb_checker *checker, u32 key)
 {
 	int i;

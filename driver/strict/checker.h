@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What makes a context, or a PD of the kernel's, strict, and takes its findings. */
+/* A checker makes a context, or a PD of a kernel user, strict, and collects its findings. */
 #ifndef LB_STRICT_CHECKER_H
 #define LB_STRICT_CHECKER_H
 
@@ -14,18 +14,18 @@
  * @reports: take the findings. On a device that root has made strict there may be
  *	none, and the kernel's log does.
  * @pids: the process, as the owner of each report sees it
- * @nr_reports: of both
+ * @nr_reports: the length of @reports and of @pids
  * @mm: the process's address space, held while there are reports
  * @node: among the checkers with reports, by @mm
  * @rcu: for those who walk that table
  * @ibdev: the device
  * @pid: the process, for the log; 0 for the kernel
  * @comm: its name
- * @logged: the findings that the log has had
- * @paid_until: requests that were delayed in vain have used up the time until then
- * @stacks: of its posts, by their numbers
- * @deregistered: the keys of its latest regions to go
- * @nr_deregistered: how many have gone
+ * @logged: a bit for each finding that has been written to the log
+ * @paid_until: delays that reached their limit have used the allowance up to this time
+ * @stacks: the call stacks of its posts, by number
+ * @deregistered: the keys of the regions that it deregistered last
+ * @nr_deregistered: how many it has deregistered in all
  * @watch: on the buffer of a READ
  * @suspects: the regions whose pages may have changed
  * @suspects_lock: guards @suspects, and what their notifiers write

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A strict process's CQs, whose polls are noticed, and how full any CQ is. */
+/* Notices when a strict process polls its CQs, and finds out how full a CQ is. */
 
 #include <linux/file.h>
 

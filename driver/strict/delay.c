@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A mistake shows only if the request has not run by the time it is made. So a request is
+ * A mistake shows only if the program makes it before the request has run. So a request is
  * delayed until its owner polls the send CQ, or sleeps with a CQ armed. That is as late as
- * it can run without being waited for.
+ * it can run without keeping the program waiting.
  *
- * A process may also wait in ways that cannot be seen, so a delay has a limit. Delays
- * that reach it may take half of the process's time, and get shorter as that runs out.
- * The limit is counted in naps and not by the clock: a CPU that stalls, as a virtual one
- * does, then costs the poster one nap at most.
+ * A process may also wait in ways that we cannot see, so a delay has a limit. Delays that
+ * reach the limit may use up half of the process's time, and get shorter as that allowance
+ * runs out. A delay is measured by counting short timer periods, called naps, and not by
+ * the clock. If a CPU stalls, as a virtual one does, the posting thread then loses at most
+ * one nap of its chance to make the mistake.
  */
 
 #include <linux/sched.h>
@@ -42,7 +43,7 @@ static void lb_delay_nap(struct lb_qp *qp, ktime_t now)
 	lb_qp_run_at(qp, delay->tick, 0);
 }
 
-/* Delay what has been examined, unless a delay has begun. */
+/* Start to delay the requests that have been examined, unless a delay has begun already. */
 void lb_delay_begin(struct lb_qp *qp)
 {
 	struct lb_strict *strict = qp->strict;
@@ -62,7 +63,7 @@ void lb_delay_begin(struct lb_qp *qp)
 	}
 }
 
-/* Release what has been examined. */
+/* End the delay, and let the requests that have been examined run. */
 void lb_delay_end(struct lb_qp *qp)
 {
 	struct lb_delay *delay = &qp->strict->delay;
@@ -75,7 +76,7 @@ void lb_delay_end(struct lb_qp *qp)
 		lb_trap_remove(qp->send_cq->trap, &delay->waiter);
 }
 
-/* Run what a strict QP has delayed. */
+/* End a strict QP's delay early, and run its requests. */
 void lb_delay_cut_short(struct lb_qp *qp, enum lb_caller caller)
 {
 	spin_lock_irq(&qp->sq.lock);
@@ -84,7 +85,7 @@ void lb_delay_cut_short(struct lb_qp *qp, enum lb_caller caller)
 	lb_qp_run(qp, caller);
 }
 
-/* What only strict mode has delayed would most likely be gone before a modify_qp(). */
+/* On an adapter, the delayed requests would most likely have run before a modify_qp(). */
 void lb_strict_modify(struct lb_qp *qp)
 {
 	lb_delay_cut_short(qp, LB_BY_VERB);
@@ -99,7 +100,7 @@ void lb_delay_rewind(struct lb_qp *qp)
 		return;
 	delay->poster = get_pid(task_pid(current));
 	delay->runtime = current->se.sum_exec_runtime;
-	/* A request that waits has the timer, and comes back here when it is done. */
+	/* A waiting request is using the timer. The naps start when it is done. */
 	if (!qp->sq.wqe)
 		lb_delay_nap(qp, ktime_get());
 }
@@ -129,7 +130,7 @@ static bool lb_delay_count_nap(struct lb_qp *qp)
 	return sleeps && lb_expects_event(qp);
 }
 
-/* Whether the request at the head, which has not started, is still delayed. */
+/* Whether the request at the head, which has not started, must be delayed further. */
 bool lb_strict_delays(struct lb_qp *qp)
 {
 	struct lb_strict *strict = qp->strict;
@@ -138,7 +139,7 @@ bool lb_strict_delays(struct lb_qp *qp)
 
 	if (lb_head(qp) < strict->released)
 		return false;
-	/* That doorbell ends with lb_delay_rewind(). */
+	/* That doorbell will start the first nap when it returns. */
 	if (delay->doorbells && !delay->poster)
 		return true;
 

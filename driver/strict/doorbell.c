@@ -4,7 +4,7 @@
 #include "strict/stale.h"
 #include "strict/strict.h"
 
-/* Leave the requests delayed, and see to it that the caller's next moves are noticed. */
+/* Keep the requests delayed, and arrange to notice when the caller polls or touches a buffer. */
 int lb_strict_ring(struct lb_qp *qp, bool partly)
 {
 	struct lb_strict *strict = qp->strict;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * /dev/infiniband/loopback, through which any user reads a report or the state of
- * QPs. It is no part of a uverbs file, because both reach across devices. A file's
- * private data is its report, once it has one.
+ * /dev/infiniband/loopback, through which any user can read a report or the state of QPs.
+ * It is separate from the uverbs files, because both of those can span several devices. A
+ * file's private data is its report, once it has one.
  */
 
 #include <linux/miscdevice.h>

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The attributes that only packets would put to the test. */
+/*
+ * Checks that the two ends agree on PSNs, MTUs and the number of READs in flight. With no
+ * packets, the driver would otherwise never notice that they differ.
+ */
 
 #include "engine/route.h"
 #include "engine/state.h"
@@ -38,7 +41,7 @@ bool lb_peer_lacks_receives(struct lb_qp *qp, u64 serial, int *budget)
 	if (!peer)
 		return false;
 	spin_lock(&peer->lock);
-	/* The sender can tell whether it is delayed, and must learn nothing of a stranger. */
+	/* The sender can observe a delay, so ignore the receives of a QP that it cannot reach. */
 	receives = lb_reaches(qp, wqe, peer) ? lb_rq_count(peer->rq) + peer->has_recv : U32_MAX;
 	spin_unlock(&peer->lock);
 	lb_qp_put(peer);
@@ -52,7 +55,7 @@ bool lb_peer_lacks_receives(struct lb_qp *qp, u64 serial, int *budget)
 	return false;
 }
 
-/* A request that waits is vetted at each try, and reported at the first. */
+/* A waiting request is checked again at each retry, but reported only the first time. */
 #define lb_find_once(qp, wqe, cause_, finding, ...) ({				\
 	const struct lb_qp *__waiter = (qp);					\
 										\
@@ -61,8 +64,9 @@ bool lb_peer_lacks_receives(struct lb_qp *qp, u64 serial, int *budget)
 })
 
 /*
- * Whether @peer, which is locked and connected, is in the life in which it was last met.
- * If not, it expects its first PSN, and a request that has not begun is to be vetted again.
+ * Return true if @peer, which is locked and connected, is the same QP as last time and has
+ * not been reset since. Otherwise it expects its first PSN again, and a request that has
+ * not begun must be checked again.
  */
 bool lb_strict_meet(struct lb_qp *qp, const struct lb_qp *peer)
 {
@@ -86,7 +90,7 @@ static struct lb_result lb_vet_psn(struct lb_qp *qp, const struct lb_wqe *wqe,
 	sent = (qp->attr.sq_psn + strict->psn_sent) & LB_PSN_MASK;
 	expected = (peer->attr.rq_psn + strict->psn_heard) & LB_PSN_MASK;
 
-	/* On UC, a responder takes up any PSN that starts a message. */
+	/* On UC, a responder accepts any PSN at the start of a message. */
 	if (sent != expected && lb_qp_is_reliable(qp) &&
 	    lb_find_once(qp, wqe, LB_CAUSE_PSN_MISMATCH, LB_PSN_MISMATCH,
 			 "a request starts at PSN %u, but the peer, QP %u, expects PSN %u",
@@ -131,7 +135,7 @@ static struct lb_result lb_vet_reads(struct lb_qp *qp, u64 serial, struct lb_qp 
 	const struct lb_wqe *wqe = lb_request(qp, serial);
 	u32 reads = lb_record(qp, serial)->reads;
 
-	/* RoCE's CM would have made iWARP's two numbers agree. */
+	/* Nothing makes the two limits agree on iWARP, as RoCE's CM does. Check only for 0. */
 	if (!(wqe->op->flags & LB_OP_SCATTERS) || (lb_is_iwarp(qp) && (own || allowed)))
 		return lb_done();
 
@@ -151,7 +155,10 @@ static struct lb_result lb_vet_reads(struct lb_qp *qp, u64 serial, struct lb_qp 
 	return lb_done();
 }
 
-/* A responder looks at a READ's key before it takes what follows. XRC has no PD here. */
+/*
+ * A real responder checks a READ's key before it accepts later requests, so a READ that
+ * will be refused must not be overtaken. An XRC target has no PD to check against yet.
+ */
 static bool lb_may_be_overtaken(struct lb_qp *qp, const struct lb_wqe *wqe, struct lb_qp *peer)
 {
 	struct lb_access access = lb_remote_access(peer, qp, wqe);
@@ -177,14 +184,14 @@ static struct lb_result lb_vet_connection(struct lb_qp *qp, u64 serial, struct l
 	return result;
 }
 
-/* Returns LB_DONE if the request may be tried, which explains any other fault. */
+/* Returns LB_DONE if the request may be tried. Any other fault is found when it is. */
 struct lb_result lb_peer_vet(struct lb_qp *qp, u64 serial)
 {
 	const struct lb_wqe *wqe = lb_request(qp, serial);
 	struct lb_result result = lb_done();
 	struct lb_qp *peer;
 
-	/* The request has had a copy of the address since its post. */
+	/* The request copied its address when it was posted, so look for the AH itself. */
 	if (lb_qp_is_datagram(qp))
 		return lb_record(qp, serial)->existed & BIT(LB_AH_IN_USE) &&
 		       lb_checks(qp->strict->checker, LB_AH_IN_USE) &&

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A strict QP's queues, which are no larger than was asked, and free slots late. */
+/*
+ * The queues of a strict QP. They are no larger than the program asked for, and a slot is
+ * freed only when an adapter would free it.
+ */
 
 #include <linux/slab.h>
 
@@ -17,7 +20,7 @@ int lb_strict_create(struct lb_qp *qp, const struct ib_qp_cap *cap, struct ib_ud
 	INIT_LIST_HEAD(&strict->delay.waiter.node);
 	qp->strict = strict;
 
-	/* The provider would refuse a request that the ring cannot hold, and tell nobody. */
+	/* Add a spare slot, or the provider would refuse an overflow before we could report it. */
 	return udata ? lb_sq_ring_init(&qp->sq, &strict->shared, cap->max_send_wr + 1, udata) : 0;
 }
 
@@ -38,7 +41,7 @@ static void lb_count_posts(struct lb_qp *qp)
 	qp->strict->posted += (qp->sq.ring.tail - qp->strict->posted) & qp->sq.ring.mask;
 }
 
-/* Before sq.ring is emptied. What the peer has heard is the peer's, and stays. */
+/* Call this before sq.ring is emptied. psn_heard stays, because the peer has not been reset. */
 void lb_strict_reset(struct lb_qp *qp)
 {
 	struct lb_strict *strict = qp->strict;
@@ -90,7 +93,7 @@ static bool lb_overflows(struct lb_qp *qp, u64 outstanding, const struct lb_labe
 {
 	struct lb_strict *strict = qp->strict;
 
-	/* A failed QP's users post to drain it, whatever is outstanding. */
+	/* Users drain a failed QP by posting to it, however full it is. */
 	if (outstanding <= qp->cap.max_send_wr || READ_ONCE(qp->state) == IB_QPS_ERR)
 		return false;
 	return lb_find(strict->checker, LB_SEND_QUEUE_OVERFLOW, qp->ibqp.qp_num, last,
@@ -109,8 +112,9 @@ bool lb_strict_overflows(struct lb_qp *qp, const struct ib_send_wr *wr)
 }
 
 /*
- * For a doorbell: accept what a process has posted since the last. If that is too much,
- * drop all of it, or with @partly return how many requests are to be taken back.
+ * For a doorbell: accept the requests that the process has posted since the last one. If
+ * they overflow the queue, drop them all. With @partly, accept those that fit, and return
+ * how many the provider must take back.
  */
 int lb_strict_announce(struct lb_qp *qp, bool partly)
 {
@@ -133,7 +137,7 @@ int lb_strict_announce(struct lb_qp *qp, bool partly)
 			strict->announced += judged - 1;
 			return fresh - (judged - 1);
 		}
-		/* Behind others that are accepted and not yet copied, they cannot be taken out. */
+		/* They cannot be dropped while accepted requests are ahead of them in the ring. */
 		if (!strict->announced) {
 			lb_sq_pop(&qp->sq, shared, count);
 			return -ENOMEM;
@@ -161,7 +165,7 @@ static bool lb_import(struct lb_qp *qp)
 	return true;
 }
 
-/* Returns once the request at the mark has passed it, or the slice is used up. */
+/* Examine the next request. If the slice runs out first, the next call goes on with it. */
 static void lb_examine(struct lb_qp *qp, struct lb_runner *runner)
 {
 	struct lb_strict *strict = qp->strict;
@@ -200,13 +204,16 @@ bool lb_strict_admit(struct lb_qp *qp, struct lb_runner *runner)
 		if (strict->examined == strict->posted) {
 			if (!strict->announced)
 				break;
-			/* Only an overflow that is let pass can fill the ring. */
+			/* The ring can be full only if an overflow is suppressed. */
 			if (!lb_import(qp)) {
 				lb_delay_end(qp);
 				break;
 			}
 		}
-		/* It also takes the slots of requests that were not free. */
+		/*
+		 * Such an overflow also reuses slots that were not freed, so count them as
+		 * freed.
+		 */
 		if (strict->posted - strict->freed > qp->sq.ring.mask) {
 			strict->freed = strict->posted - qp->sq.ring.mask;
 			strict->searched = max(strict->searched, strict->freed);
@@ -216,7 +223,7 @@ bool lb_strict_admit(struct lb_qp *qp, struct lb_runner *runner)
 	return runner->budget > 0;
 }
 
-/* A flush is let pass, as programs that are closing often leave no room for it. */
+/* Flushes are not checked, as a program that is closing often leaves no room for them. */
 static void lb_check_cq(struct lb_qp *qp, struct lb_cq *cq, const struct lb_label *post,
 			enum ib_wc_status status)
 {
@@ -249,7 +256,7 @@ void lb_strict_complete_send(struct lb_qp *qp, enum ib_wc_status status, enum lb
 
 	if (status || wqe->flags & IB_SEND_SIGNALED) {
 		lb_check_cq(qp, qp->send_cq, &wqe->label, status);
-		/* Another QP may come between. The slot is then freed early, never late. */
+		/* If another QP's completion gets in first, the slot is freed early, never late. */
 		lb_record(qp, serial)->cq_place = READ_ONCE(qp->send_cq->pushed) + 1;
 	}
 }

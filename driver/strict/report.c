@@ -14,7 +14,7 @@
 #include "compat/ptrace.h"
 #endif
 
-/* By the address of the owner's struct pid, which unlike its number is held. */
+/* Indexed by the address of the owner's struct pid. We hold that, so it cannot be reused. */
 static DEFINE_XARRAY_FLAGS(lb_reports, XA_FLAGS_ACCOUNT);
 
 /* The calling process becomes the owner, and can own only one at a time. */
@@ -38,7 +38,7 @@ struct lb_report *lb_report_open(void)
 	return ERR_PTR(err);
 }
 
-/* A process that lives on fails no more for mistakes that nobody would hear of. */
+/* Suppress all findings, so that a process that lives on does not fail for unreported ones. */
 void lb_report_close(struct lb_report *report)
 {
 	xa_erase(&lb_reports, (unsigned long)report->owner);
@@ -79,8 +79,9 @@ static long lb_inspect(void *data)
 }
 
 /*
- * A report shows addresses and keys, so its owner needs the right to read the process's
- * /proc/PID/maps. A worker asks for that, as any task may look at its own process.
+ * A report shows addresses and keys, so its owner must have the right to read the process's
+ * /proc/PID/maps. The test runs in a worker, because it would always pass for a task that
+ * looks at its own process.
  */
 static bool lb_report_covers_current(const struct lb_report *report)
 {
@@ -120,8 +121,9 @@ static unsigned int lb_reports_of_ancestors(struct lb_report **reports)
 }
 
 /*
- * The calling process opens a device. Get the reports that it belongs to, up to
- * LB_MAX_NESTED, and return their number. A check within another hides nothing from it.
+ * The calling process is opening a device. Get the reports that cover it, up to
+ * LB_MAX_NESTED, and return their number. An outer check gets the findings of an inner one
+ * too.
  */
 unsigned int lb_reports_join(struct lb_report **reports)
 {

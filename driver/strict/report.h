@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What one "rdma-loopback check" has been told, and which processes tell it. */
+/* A report has the findings and errors of one check, from all the processes that it covers. */
 #ifndef LB_STRICT_REPORT_H
 #define LB_STRICT_REPORT_H
 
@@ -10,15 +10,15 @@
 
 #include "strict/stack.h"
 
-/* There is room for this many of each, so that errors cannot crowd findings out. */
+/* Findings and errors each get this much room, so that errors cannot crowd findings out. */
 #define LB_REPORT_ROOM		256
 #define LB_REPORT_SENTENCES	64
 #define LB_SENTENCE_SIZE	128
 
-/* To checks that lie further out than this many, a process is unchecked. */
+/* A process joins only this many nested checks. Those further out count it as unchecked. */
 #define LB_MAX_NESTED		8
 
-/* What lb_explain() last said about a QP, until a request ends with that cause. */
+/* lb_explain()'s last sentence about a QP, kept for the request that fails with that cause. */
 struct lb_sentence {
 	u32 qp_num;
 	u32 cause;
@@ -28,7 +28,7 @@ struct lb_sentence {
 /**
  * struct lb_report - the findings of a process and its descendants
  * @users: the file, and each checker
- * @rcu: a lookup, or a refusal, can come upon a report that is going
+ * @rcu: a lookup, or a refused verb, can find a report that is being freed
  * @owner: that process
  * @cred: its credentials
  * @suppressed: a bit for each finding that is not looked for
@@ -37,9 +37,9 @@ struct lb_sentence {
  * @totals: as the ABI has them
  * @count: of @entries
  * @findings: how many of those are findings
- * @kinds: for each entry, what makes another from its process a repeat
- * @entries: in the order of their first times
- * @stacks: for each entry, that of its post or NULL
+ * @kinds: for each entry, the value by which a repeat from its process is recognised
+ * @entries: in the order in which they first occurred
+ * @stacks: for each entry, the call stack of its post, or NULL
  * @devices: for each entry, the name of its device
  * @sentences: by QP number
  */

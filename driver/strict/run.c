@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * What strict mode adds to the requester's step. The request at the head was prepared as it
- * was posted. Before it runs, its source is compared and its peer is vetted, and later
- * requests that lack a fence may overtake it.
+ * What strict mode adds to the running of a request. The request at the head was prepared
+ * when it was posted. Before it runs, its source is checksummed again, and its attributes
+ * are checked against the peer's. Later requests that have no fence may then overtake it.
  */
 
 #include "capture/hooks.h"
@@ -31,7 +31,7 @@ bool lb_strict_compare(struct lb_qp *qp, struct lb_runner *runner)
 	return lb_has_begun(&qp->sq.progress) || lb_buffers_compare(qp, lb_head(qp), runner);
 }
 
-/* For the request at the head: the next that is to overtake it, or else itself. */
+/* Return the next request that is to overtake @serial, the head, or @serial if there is none. */
 static u64 lb_next_to_run(struct lb_qp *qp, u64 serial, int *budget)
 {
 	struct lb_record *read = lb_record(qp, serial);
@@ -74,7 +74,7 @@ struct lb_result lb_strict_choose(struct lb_qp *qp, struct lb_runner *runner, st
 	return lb_done();
 }
 
-/* One that fails ahead of its turn ends the overtaking, and is tried again in its turn. */
+/* If an overtaking request fails, the overtaking ends, and the request is retried in its turn. */
 void lb_strict_end_overtaking(struct lb_qp *qp, struct lb_result result)
 {
 	qp->sq.progress = (struct lb_progress) {};

@@ -27,7 +27,7 @@ int lb_stack_add(struct xarray *stacks, const char *text)
 	return err ?: number;
 }
 
-/* Returns NULL for a number that names none. Nothing leaves @stacks before its end. */
+/* Returns NULL for an unknown number. No lock is needed, as stacks are only ever added. */
 struct lb_stack *lb_stack_get(struct xarray *stacks, u32 number)
 {
 	struct lb_stack *stack = xa_load(stacks, number);

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The call stacks of a process's posts. A finding comes when the post has long returned,
- * and is read when the process may have gone. So the provider hands in each new stack as
- * text, which means nothing to the driver, and a report keeps those that its entries name.
+ * The call stacks of a process's posts. A finding is made long after the post has returned,
+ * and may be read after the process has exited. So the provider gives the driver each new
+ * stack in advance, as text that the driver does not interpret. A report keeps the stacks
+ * to which its entries refer.
  */
 #ifndef LB_STRICT_STACK_H
 #define LB_STRICT_STACK_H

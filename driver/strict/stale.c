@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Pages that are unmapped are lost. Those whose entries are only cleared are
- * suspects: MADV_DONTNEED does that, but so do reclaim and migration, which give
- * up on a pinned page. Telling them apart can fault, and so waits for the owner's
- * next doorbell.
+ * Finds the pages of a pinned region that its process no longer has mapped. A page that is
+ * unmapped is certainly lost. A page whose page table entry is only cleared is a suspect:
+ * MADV_DONTNEED clears entries, but so do reclaim and migration, which then give up on a
+ * pinned page and put it back. Telling these apart can cause a page fault, so it waits for
+ * the owner's next doorbell.
  */
 
 #include <linux/slab.h>
@@ -141,7 +142,7 @@ static bool lb_is_read_anew(struct page *pinned, struct page *page)
 	       !memcmp(page_address(pinned), page_address(page), PAGE_SIZE);
 }
 
-/* A page that cannot be had, as under PROT_NONE, gets the benefit of the doubt. */
+/* A page that we cannot get, as under PROT_NONE, is assumed to be the same. */
 static bool lb_page_is_replaced(const struct lb_stale *stale, unsigned long index)
 {
 	unsigned long addr = stale->first + (index << PAGE_SHIFT);
@@ -172,7 +173,7 @@ static void lb_compare_pages(struct lb_stale *stale, unsigned long from, unsigne
 	}
 }
 
-/* Decide on the suspects. One that a fault here makes anew waits for the next call. */
+/* Find out which suspects are lost. A region that becomes one meanwhile waits for the next call. */
 void lb_stale_settle(struct lb_checker *checker)
 {
 	struct lb_stale *stale;
@@ -198,7 +199,7 @@ void lb_stale_settle(struct lb_checker *checker)
 	mutex_unlock(&checker->suspects_mutex);
 }
 
-/* QP @qp_num, of the key's owner, uses a range that is within the key's. */
+/* Report it if QP @qp_num, of the key's owner, uses a lost page. The range is within the key's. */
 void lb_stale_check(const struct lb_key *key, u32 qp_num, const struct lb_label *post,
 		    u64 addr, u64 length)
 {

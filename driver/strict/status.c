@@ -12,7 +12,11 @@
 
 #define lb_set_word(word, from) strscpy((word).text, from, sizeof(struct lb_word))
 
-/* A wr_id is often a pointer. A container's root is the host's, but has no PIDs there. */
+/*
+ * Only its owner may see a QP, as a wr_id is often a pointer. A container's root can have
+ * the uid of the host's root, so the QP's process must also be in the caller's PID
+ * namespace.
+ */
 static bool lb_may_see(const struct lb_qp *qp, bool admin)
 {
 	return admin || (qp->user && uid_eq(qp->uid, current_euid()) && pid_vnr(qp->owner));
@@ -24,7 +28,7 @@ static bool lb_is_admin(void)
 	       task_active_pid_ns(current) == &init_pid_ns;
 }
 
-/* The core tells every user of each QP's state and process. */
+/* This reveals nothing new: the core shows each QP's state and process to every user. */
 static void lb_describe_peer(struct lb_qp *qp, struct lb_qp_status *status)
 {
 	struct lb_qp *peer;
@@ -57,7 +61,7 @@ static void lb_describe_wait(const struct lb_qp *qp, struct lb_qp_status *status
 	lb_set_word(status->cause, lb_name(&lb_cause_names, sq->wait.cause));
 }
 
-/* Those of an XRC target are of the SRQ that it has used last. */
+/* For an XRC target, these are the receives of the SRQ that it used last. */
 static void lb_describe_receives(struct lb_qp *qp, struct lb_qp_status *status)
 {
 	spin_lock(&qp->lock);

@@ -4,7 +4,7 @@
  * are their slots, and pass these marks in this order:
  *
  *	posted     in sq.ring, to which a process's requests are copied
- *	examined   checked, and their sources summed
+ *	examined   checked, with a checksum taken of the source buffer
  *	released   no longer delayed
  *	(head)     completed
  *	freed      known by their owner to be complete, as an adapter requires
@@ -24,21 +24,21 @@
 #include "strict/trap.h"
 #include "trace/names.h"
 
-/* What a comparison of two SGEs costs, where a byte that is copied costs 1. */
+/* The cost to a slice's budget of comparing two SGEs. Copying one byte costs 1. */
 #define LB_COMPARISON_COST 16
 
 /**
  * struct lb_record - what is known of a request, besides its slot
- * @sum: of its source, when it was examined
- * @cq_place: at most the place of its completion in the CQ's count, or 0 for none
+ * @sum: the checksum of its source buffer, when it was examined
+ * @cq_place: a lower bound on its completion's number in the CQ, or 0 if it has none
  * @watch: its turn at the checker's watch, or 0
  * @overtaker: for a READ, the last request that is to run before it, or 0
- * @overtaken_to: and the last that has run, or is not to
- * @flaw: what lb_wqe_prepare() made of it
- * @existed: a bit for each finding that the loss of an object would be
- * @reads: the READs and atomics in flight with it, and itself
+ * @overtaken_to: for a READ, the last later request that has run or been skipped
+ * @flaw: the result of lb_wqe_prepare()
+ * @existed: a bit for each finding to report if one of its objects is destroyed
+ * @reads: how many READs and atomics are in flight, counting this request
  * @summed: @sum is still to be compared
- * @by_address: its local addresses mean the same as those of others with this
+ * @by_address: its SGEs have the process's own addresses, which compare across MRs
  * @ran: it has overtaken a READ, and only its completion is left
  */
 struct lb_record {
@@ -55,23 +55,23 @@ struct lb_record {
 	bool ran;
 };
 
-/* A sum that takes more than one slice. @state means nothing while @offset is 0. */
+/* A checksum in progress, which can take several slices. @state is unused while @offset is 0. */
 struct lb_sum {
 	struct xxh64_state state;
 	u32 offset;
 };
 
 /**
- * struct lb_delay - how long the requests that are not released stay so
- * @waiter: for a poll of the send CQ
+ * struct lb_delay - the delay of the requests that are not yet released
+ * @waiter: waits for a poll of the send CQ
  * @poster: the thread that posted the first of them, or NULL
  * @began: when it did, or 0 while nothing is delayed
  * @tick: when the current nap ends
  * @nap: its length
- * @spent: the naps in which the poster had its chance to make a mistake
- * @limit: of @spent
+ * @spent: the total length of the naps in which the poster could make a mistake
+ * @limit: the delay ends when @spent reaches this
  * @runtime: the poster's CPU time when the nap began
- * @doorbells: those that are under way, whose threads have had no such chance
+ * @doorbells: how many are under way. Their threads cannot have made a mistake yet.
  * @trapped: the CQ's trap has been set for this delay
  */
 struct lb_delay {
@@ -97,16 +97,16 @@ struct lb_delay {
  * @freed: see above
  * @searched: no request from @freed to here has a completion
  * @posted: see above
- * @running: the request that sq.progress is of, once there is any
- * @delay: of the requests from @released on
- * @first_sum: of the request at @examined
- * @second_sum: of the request at the head
+ * @running: the request to which sq.progress belongs, once one has begun
+ * @delay: delays the requests from @released on
+ * @first_sum: the checksum in progress of the request at @examined
+ * @second_sum: the same for the request at the head, which is about to run
  * @reads: the serials of the latest READs and atomics
  * @nr_reads: how many there have been
- * @nr_fenced: and how many when the last fence was posted
- * @peer_serial: the QP that @psn_heard is of
- * @peer_resets: and which of its lives
- * @psn_heard: packets that it has had from this QP
+ * @nr_fenced: @nr_reads when the last fence was posted
+ * @peer_serial: the peer to which @psn_heard applies
+ * @peer_resets: how often that peer had been reset
+ * @psn_heard: packets that the peer has had from this QP since then
  * @psn_sent: packets since this QP's own reset
  * @records: by slot
  */

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A report hears only of QPs that belong to it. Of a peer that does not, it
- * learns the attributes that the two have to agree on, and a completion's cause.
+ * A report gets details only about the QPs of its own processes. About a peer outside the
+ * check, it learns just the attributes on which both ends must agree, and the cause of a
+ * completion.
  */
 
 #include "strict/checker.h"
@@ -9,7 +10,7 @@
 
 /**
  * struct lb_news - a finding, a request's error or a verb's refusal, on its way to reports
- * @kind: what makes another from the same process a repeat
+ * @kind: the value by which a repeat from the same process is recognised
  * @name: for the entry
  * @finding: or NULL
  * @qp_num: or 0
@@ -122,8 +123,9 @@ static void lb_log_finding(struct lb_checker *checker, enum lb_finding finding, 
 }
 
 /*
- * Report a mistake, in words that follow "QP 5". Returns false if it is not looked
- * for, and the request is to go on as it would outside strict mode.
+ * Report a mistake. @fmt is a sentence, which follows "QP 5 (pid 812): ". Returns false if
+ * the finding is suppressed, and the request should then go on as it would outside strict
+ * mode.
  */
 bool lb_find(struct lb_checker *checker, enum lb_finding finding, u32 qp_num,
 	     const struct lb_label *post, const char *fmt, ...)
@@ -152,7 +154,10 @@ static struct lb_checker *lb_checker_of_qp(const struct ib_qp *qp)
 	return qp->pd ? lb_checker_of(qp->pd) : NULL;
 }
 
-/* The place that finds a fault knows why, but not whether the request will fail for it. */
+/*
+ * The code that finds a fault knows the details, but not whether the request will fail
+ * because of it. So keep its sentence for lb_tell_error().
+ */
 void lb_keep_sentence(const struct ib_qp *qp, enum lb_cause cause, const char *fmt, ...)
 {
 	struct lb_checker *checker = lb_checker_of_qp(qp);
@@ -176,7 +181,7 @@ void lb_keep_sentence(const struct ib_qp *qp, enum lb_cause cause, const char *f
 	}
 }
 
-/* Tell the reports of a strict @qp that the request @what has ended @how. */
+/* Add an error to the reports of a strict @qp. @what names the request, and @how its end. */
 void lb_tell_error(const struct ib_qp *qp, u32 peer, const struct lb_label *post,
 		   const char *what, const char *how, enum lb_cause cause)
 {

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A poll begins by reading the indices, in the ring's first page. With that page
- * unmapped, the next poll is a page fault.
+ * A poll begins by reading the indices in the first page of the CQ's ring. If we unmap that
+ * page, the next poll causes a page fault, and so tells us.
  *
- * A trap is a file, which its mappings have in the place of the uverbs file. That
- * gives them an address space of their own to be unmapped by, and keeps the module
- * for as long as they can fault.
+ * Each trap is a file, which replaces the uverbs file in the ring's mappings. That gives
+ * the mappings an address_space of their own, through which we can unmap them. It also
+ * keeps the module loaded for as long as they can fault.
  */
 
 #include <linux/anon_inodes.h>
@@ -24,14 +24,14 @@ struct lb_trap {
 	struct list_head waiters;
 };
 
-/* Wake the waiters that @mm has posted, or with NULL all. */
+/* Wake the waiters whose requests @mm has posted, or all of them if @mm is NULL. */
 static void lb_trap_spring(struct lb_trap *trap, const struct mm_struct *mm)
 {
 	struct lb_trap_waiter *waiter;
 	LIST_HEAD(waiters);
 	u32 id;
 
-	/* Those who come meanwhile wait for the next poll, so that this one ends. */
+	/* Waiters that arrive meanwhile are left for the next poll, so that this loop ends. */
 	spin_lock_irq(&trap->lock);
 	list_splice_init(&trap->waiters, &waiters);
 	while (!list_empty(&waiters)) {
@@ -66,8 +66,8 @@ static void lb_trap_open(struct vm_area_struct *vma)
 }
 
 /*
- * A process that exits loses its mappings before its MRs, so its last sends go out.
- * A child that it has forked has the mapping too, and may exit at any time.
+ * An exiting process loses its mappings before its MRs, so its last sends can still run
+ * here. A forked child has the mapping too, and its exit must not end the parent's delays.
  */
 static void lb_trap_close(struct vm_area_struct *vma)
 {

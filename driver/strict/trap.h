@@ -5,7 +5,7 @@
 
 #include <linux/fs.h>
 
-/* One who waits for the poll. It is in no list while it does not. */
+/* A QP that waits for the next poll. @node is in a list only while it does. */
 struct lb_trap_waiter {
 	struct list_head node;
 	const struct mm_struct *mm;	/* the poster's; only for comparing */

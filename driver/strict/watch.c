@@ -1,15 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * strlen() and its like read whole vectors, and so read past the end of a string into
- * whatever lies next to it. The CPU does not tell how wide an access was. So the byte
- * outside each end of the buffer is watched too, as a guard. A hit on an end is excused if
- * the same instruction, or one of the same unrolled loop, has hit a guard.
+ * strlen() and similar functions read whole vectors, and so read past the end of a string
+ * into whatever lies next to it. The CPU does not say how wide an access was. So we also
+ * watch the byte just outside each end of the buffer, and call it a guard. A hit on an end
+ * of the buffer is excused if the same instruction, or another one in the same unrolled
+ * loop, has also hit a guard.
  *
- * The guard before the buffer excuses both ends. The one behind it does not excuse the
- * first, as that is what reading a short buffer as a string looks like.
+ * A hit on the guard before the buffer excuses both ends. A hit on the guard behind it
+ * excuses only the back end, because a program that reads a short buffer as a string also
+ * hits both the front end and that guard.
  *
- * Near the end of a page, these functions also read what lies before a string. QEMU reports
- * only the first watchpoint that an instruction meets, so no word is watched there.
+ * Near the end of a page, these functions also read the bytes before a string. QEMU reports
+ * only the first watchpoint that an instruction hits, so the guard would not help, and we
+ * watch no word there.
  */
 
 #include <linux/hw_breakpoint.h>
@@ -17,13 +20,16 @@
 
 #include "strict/watch.h"
 
-/* A watch costs many messages' time. After these, watches get a share of the time. */
+/*
+ * Setting a watch takes as long as many messages do. So only the first few are free. After
+ * those, watches may take one part in LB_WATCH_SHARE of the time.
+ */
 #define LB_FREE_WATCHES	32
 #define LB_WATCH_SHARE	32
 
-/* Of the code of an unrolled loop. */
+/* The size of the code of an unrolled loop. */
 #define LB_LOOP_BYTES	96
-/* Of the data that such a loop reads at once. */
+/* How much data such a loop reads at once. */
 #define LB_VECTOR_BYTES	128
 
 static bool lb_is_near(unsigned long ip, unsigned long other)

@@ -11,11 +11,11 @@ enum { LB_FRONT, LB_BACK, LB_NR_ENDS };
 
 /**
  * struct lb_edge - one end of a watched buffer
- * @word: on its outermost word, or NULL if a debugger has the CPU's registers
- * @guard: on the byte outside that
- * @guard_ip: after the last instruction that has hit a guard, or 0
- * @suspect_ip: after the last that has hit @word and can yet be excused, or 0
- * @touched: an earlier one was not excused
+ * @word: the watchpoint on its outermost word, or NULL if a debugger has the registers
+ * @guard: the watchpoint on the byte outside that word
+ * @guard_ip: the instruction pointer at the last hit on a guard, or 0
+ * @suspect_ip: the same for the last hit on @word, while it may still be excused
+ * @touched: an earlier hit on @word was not excused
  */
 struct lb_edge {
 	struct perf_event *word;
@@ -30,9 +30,9 @@ struct lb_edge {
  * @turn: counts claims and ends, and so is odd while a request has the watch
  * @next: no request gets it before then
  * @mutex: guards the setting of @ends, and the writing of @next and @set_for
- * @ends: the thread's own traps write to them
+ * @ends: written by the watched thread's debug traps
  * @set_for: the turn that @ends belong to
- * @work: removes the points, which takes locks that a completion cannot
+ * @work: removes the watchpoints, which needs locks that a completion cannot take
  */
 struct lb_watch {
 	atomic64_t turn;
@@ -43,7 +43,7 @@ struct lb_watch {
 	struct work_struct work;
 };
 
-/* Other processors trap before the access, and would have to be stepped over it. */
+/* Other architectures trap before the access, and would need single-stepping to get past it. */
 #ifdef CONFIG_X86
 void lb_watch_init(struct lb_watch *watch);
 void lb_watch_destroy(struct lb_watch *watch);

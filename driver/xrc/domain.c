@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* XRC domains, which hold nothing of the driver's. */
+/* XRC domains. The driver keeps no state of its own for them. */
 
 #include "device/limits.h"
 #include "xrc/domain.h"

@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A target has no PD, no CQ and no receives. Each request names an SRQ of the target's
- * domain, and the target borrows all three from that, to respond as an RC QP on that SRQ
- * would. It has one sender, and so needs one SRQ at a time.
+ * A target, the receiving QP of XRC, has no PD, CQ or receives of its own. Each request
+ * names an SRQ in the target's domain. The target borrows all three from that SRQ, and then
+ * responds as an RC QP on it would. A target has only one sender, so it needs only one SRQ
+ * at a time.
  *
- * The loan lasts until a request names another SRQ, because a receive that is taken and a
- * place in the line outlast a slice. The core does not know of it, and lets the SRQ's
- * process destroy the SRQ. That waits out the slices, which hold the SRQ, and then ends
- * each loan under its target's lock.
+ * The loan lasts until a request names another SRQ, because a receive that the target has
+ * taken, and its place in the SRQ's line, can outlast a slice. The core does not know about
+ * the loan, and lets the SRQ's process destroy the SRQ. Destruction therefore waits for the
+ * slices that hold the SRQ, and then ends each loan under its target's lock.
  */
 
 #include "engine/complete.h"
@@ -44,7 +45,7 @@ void lb_xrc_leave(struct lb_qp *target)
 	spin_unlock(&rq->lock);
 }
 
-/* The SRQ is out of its table. */
+/* End all loans of an SRQ, which has already been removed from its table. */
 void lb_xrc_dismiss(struct lb_srq *srq)
 {
 	struct lb_qp *target;
@@ -80,7 +81,7 @@ static struct lb_result lb_respond_through(struct lb_qp *target, struct lb_trans
 					 "the CQ of SRQ %u has overrun", srq->entry->id));
 
 	if (target->rq != &srq->rq) {
-		/* A sender that was reset has given a message up halfway. */
+		/* The sender was reset in the middle of a message. */
 		if (target->has_recv)
 			lb_fail_recv(target, IB_WC_WR_FLUSH_ERR, LB_CAUSE_FLUSHED);
 		lb_xrc_leave(target);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Tells this rdma_cm from a distribution's: to the driver, to DKMS and in sysfs. */
+/* Lets the driver, DKMS and readers of sysfs tell this rdma_cm from a distribution's. */
 
 #include <linux/module.h>
 
