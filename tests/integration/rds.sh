@@ -28,7 +28,7 @@ wait_for has_gid lb0 $TO
 
 # RDS reconnects while the link goes, which only a kernel with patches 17 and 18 is sure
 # to survive. Without the addresses, it cannot bind to the link.
-[[ ${KERNEL-} == debug ]] || defer ip address flush dev lb0
+core_is_patched || defer ip address flush dev lb0
 
 run_case "datagrams up to 1 MiB" transfer datagrams send_bytes 4000000
 run_case "datagrams to the sender's own address" transfer datagrams send_bytes 4000000 $FROM
