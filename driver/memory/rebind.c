@@ -4,6 +4,8 @@
  * a spinlock, and so cannot wait for another CPU's copy to end.
  */
 
+#include <rdma/uverbs_std_types.h>
+
 #include "memory/access.h"
 #include "memory/rebind.h"
 
@@ -146,7 +148,7 @@ static bool lb_mr_is_settled(const struct lb_mr *mr)
 {
 	const struct ib_uobject *uobject = READ_ONCE(mr->ibmr.uobject);
 
-	return mr->replaces || (uobject && atomic_read(&uobject->usecnt) >= 0);
+	return mr->replaces || (uobject && !uobj_is_write_locked(uobject));
 }
 
 /* Count one more window on the region that @binding names, if it allows it. */

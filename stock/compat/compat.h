@@ -8,12 +8,27 @@
 #include <linux/module.h>
 #include <linux/random.h>
 #include <linux/slab.h>
+#include <rdma/ib_sysfs.h>
 #include <rdma/ib_umem.h>
 #include <rdma/uverbs_ioctl.h>
+#include <rdma/uverbs_std_types.h>
 
 #ifdef LB_HAVE_ITER_H
 #include <rdma/iter.h>
 #endif
+
+/* Patches 21 and 22 add these to the core. Without them, this has to use its private fields. */
+#define uobj_is_write_locked(uobj) (atomic_read(&(uobj)->usecnt) < 0)
+
+/* The core fills the first two groups, and the third only for device-wide counters. */
+static inline void lb_set_second_group(struct ib_device *ibdev,
+				       const struct attribute_group *group)
+{
+	BUILD_BUG_ON(ARRAY_SIZE(ibdev->groups) < 4);
+	ibdev->groups[2] = group;
+}
+
+#define ib_device_set_second_group lb_set_second_group
 
 #ifndef __uninitialized
 #define __uninitialized
