@@ -43,37 +43,58 @@ link_tree()
 	cp -al "$2/." "$1"
 }
 
-# apply_series TREE: make TREE/src a clean tree with this checkout's series
-# applied, leaving alone the files that are right already.
-apply_series()
+# write_series TREE: this checkout's patches, in TREE/series.
+write_series()
+{
+	local source
+
+	source=$(linux_source)
+	mkdir -p "$1"
+	inside "$COMPILER" scripts/series.sh "$source" "$1/series" >/dev/null
+}
+
+# apply_patches TREE PATCH...: make TREE/src a clean tree with these applied, leaving
+# alone the files that are right already.
+apply_patches()
 {
 	local source stage=$1/stage file
 
 	source=$(linux_source)
-	mkdir -p "$1"
 	cached "$1/src" link_tree "$source" >/dev/null
-	inside "$COMPILER" scripts/series.sh "$source" "$1/series" >/dev/null
 
 	# Files that an earlier series changed start clean as well.
-	sed -n 's|^--- a/||p' "$1"/series/*.patch >>"$1/changed"
+	sed -n 's|^--- a/||p' "${@:2}" >>"$1/changed"
 	sort -u -o "$1/changed" "$1/changed"
 	rm -rf "$stage"
 	while read -r file; do
 		[[ ! -e $source/$file ]] || install -D -m 644 "$source/$file" "$stage/$file"
 	done <"$1/changed"
-	cat "$1"/series/*.patch | inside "$COMPILER" patch -s -p 1 -F 0 -d "$stage"
+	cat "${@:2}" | inside "$COMPILER" patch -s -p 1 -F 0 -d "$stage"
 	[[ $1 != "$DEBUG" ]] || echo 'GCOV_PROFILE := y' >>"$stage/$IN_TREE/Makefile"
 
 	# rsync replaces files, so the clean tree's side of a hard link stays clean.
 	inside "$COMPILER" rsync -r --checksum --delete --filter='R **/*loopback/**' \
-		--filter='P *' "$stage/" "$1/src"
+		--filter='R /include/uapi/rdma/*loopback*' --filter='P *' "$stage/" "$1/src"
+}
+
+# apply_series TREE
+apply_series()
+{
+	write_series "$1"
+	apply_patches "$1" "$1"/series/*/*.patch
+}
+
+# part_options KCONFIG: switch on all that is optional in it.
+part_options()
+{
+	sed -n 's/^config \(RDMA_LOOPBACK_.*\)/CONFIG_\1=y/p' "$1"
 }
 
 debug_options()
 {
 	cat "$GUEST/debug.config"
-	printf '%s\n' CONFIG_RDMA_LOOPBACK=m \
-		CONFIG_RDMA_LOOPBACK_{STRICT,PAGING,XRC,CAPTURE,SPLIT,FAULT,CONFIGFS,KUNIT_TEST}=y
+	echo CONFIG_RDMA_LOOPBACK=m
+	part_options Kconfig
 	[[ $RXE_ABI ]] || echo '# CONFIG_RDMA_LOOPBACK_RXE_ABI is not set'
 }
 
@@ -102,7 +123,7 @@ install_debug_kernel()
 # debug_kernel: print the folder of the kernel for the checkout as it is now.
 debug_kernel()
 {
-	{ driver_sources && sources patches scripts/series.sh "$GUEST"/debug.*; } |
+	{ driver_sources && sources patches scripts/series*.sh "$GUEST"/debug.*; } |
 		xargs -d '\n' sha256sum | current "$BUILD/debug/${RXE_ABI:+rxe-}kernel" locked_debug_install
 }
 
@@ -122,9 +143,11 @@ choose_debug_kernel()
 
 add_debug_driver()
 {
+	local module
+
 	cp -rl "$INSTALLED/usr" "$OVERLAY"
 	[[ $OUT_OF_TREE ]] || return 0
 	rm -r "$OVERLAY/usr/lib/modules/$RELEASE/kernel/$IN_TREE"
-	locked "$DEBUG" build_module GCOV_PROFILE=y
-	add_module "$BUILD/debug/module/rdma_loopback.ko"
+	module=$(locked "$DEBUG" build_driver all GCOV_PROFILE=y)
+	add_module "$module"
 }

@@ -8,14 +8,42 @@
 # each other configuration compiles only what the series adds or changes.
 
 SERIES=$CACHE/series
+MAX_PATCH_LINES=1500
 
-# Sign-offs are the sender's. The MAINTAINERS entry comes in the last patch, and
-# checkpatch asks for it in each one that adds a file. Debian's source has no
-# history in which to look up the commit of a Fixes line.
+# Sign-offs are the sender's. checkpatch asks for a change to MAINTAINERS in each patch
+# that adds a file. Debian's source has no history in which to look up the commit of a
+# Fixes line.
 series_checkpatch()
 {
-	printf '%s\n' "$SERIES"/series/*.patch |
+	printf '%s\n' "$SERIES"/series/*/*.patch |
 		checkpatch --no-signoff --ignore FILE_PATH_CHANGES,UNKNOWN_COMMIT_ID
+}
+
+series_sizes()
+{
+	wc -l "$SERIES"/series/*/*.patch | awk -v limit=$MAX_PATCH_LINES '
+		$2 != "total" && $1 > limit { print $2 " has " $1 " lines."; long = 1 }
+		END { exit long }'
+}
+
+# Each goes to its own maintainer, and so must apply without the others.
+series_fixes()
+{
+	local source patch
+
+	source=$(linux_source)
+	for patch in "$SERIES"/series/*-fixes/*.patch; do
+		inside "$COMPILER" patch --dry-run -p 1 -F 0 -d "$source" -i "$patch" </dev/null
+	done
+}
+
+# driver_options y|m: for the driver as the tree has it now, with all its parts.
+driver_options()
+{
+	printf 'CONFIG_%s=y\n' 64BIT MODULES SMP NET INET IPV6 INFINIBAND_ADDR_TRANS CONFIGFS_FS \
+		FTRACE ENABLE_DEFAULT_TRACERS KUNIT
+	printf "CONFIG_%s=$1\n" INFINIBAND INFINIBAND_USER_ACCESS RDMA_LOOPBACK
+	part_options "$SERIES/src/$IN_TREE/Kconfig"
 }
 
 # series_compile ARCH TRIPLET y|m [OPTION...]
@@ -24,13 +52,13 @@ series_compile()
 	local make=("$SERIES" "$1" ARCH="$1" CROSS_COMPILE="$2-" W=1)
 	local core product=rdma_loopback.o
 
-	printf 'CONFIG_%s\n' {MODULES,SMP,NET,INET,IPV6,INFINIBAND_ADDR_TRANS}=y \
-		{BLOCK,BLK_DEV,FILE_LOCKING,MULTIUSER,NETWORK_FILESYSTEMS}=y \
-		{INFINIBAND,INFINIBAND_USER_ACCESS,RDMA_LOOPBACK}="$3" \
-		{NFS_FS,SUNRPC_XPRT_RDMA,RDS,RDS_RDMA}="$3" \
-		{INFINIBAND_RTRS_CLIENT,BLK_DEV_RNBD_CLIENT,SMB_SERVER}="$3" \
-		SMB_SERVER_SMBDIRECT=y "${@:4}" |
-		configure "${make[@]}"
+	{
+		driver_options "$3"
+		printf 'CONFIG_%s\n' {BLOCK,BLK_DEV,FILE_LOCKING,MULTIUSER,NETWORK_FILESYSTEMS}=y \
+			{NFS_FS,SUNRPC_XPRT_RDMA,RDS,RDS_RDMA}="$3" \
+			{INFINIBAND_RTRS_CLIENT,BLK_DEV_RNBD_CLIENT,SMB_SERVER}="$3" \
+			SMB_SERVER_SMBDIRECT=y "${@:4}"
+	} | configure "${make[@]}"
 	mapfile -t core < <(sed -n 's|^--- a/\(.*\)\.c$|\1.o|p' patches/*.patch | sort -u)
 	kmake "${make[@]}" -s prepare
 	no_warnings kmake "${make[@]}" -s "${core[@]}"
@@ -38,6 +66,35 @@ series_compile()
 	rm -rf "${SERIES:?}/$1/$IN_TREE"
 	no_warnings kmake "${make[@]}" -s KBUILD_CHECKSRC=1 CHECK="$SPARSE" "$IN_TREE/"
 	inside "$COMPILER" env -C "$SERIES/$1/$IN_TREE" "$2-nm" $product | grep ' [Tt] lb_'
+}
+
+# compile_so_far PATCH...: the driver that these make, with every symbol switched on. One
+# that has no prompt yet is given one. If all have theirs, nothing may be missing from the link.
+compile_so_far()
+{
+	local kconfig=$SERIES/src/$IN_TREE/Kconfig no_prompt='^\t(bool|tristate)$' finished=1
+
+	apply_patches "$SERIES" "$@"
+	! grep -qP "$no_prompt" "$kconfig" || finished=
+	sed -Ei "s/$no_prompt/& \"Unfinished\"/" "$kconfig"
+	driver_options m | configure "$SERIES" x86_64
+	no_warnings kmake "$SERIES" x86_64 -s W=1 "$IN_TREE/"
+	inside "$COMPILER" nm -u "$SERIES/x86_64/$IN_TREE/rdma_loopback.o" >"$RESULTS/undefined"
+	[[ -z $finished ]] || ! grep -E 'lb_|rdma_loopback' "$RESULTS/undefined"
+}
+
+series_each_patch()
+{
+	local patch applied=()
+
+	# The other checks want the whole series. Each check has a shell of its own.
+	trap 'apply_patches "$SERIES" "$SERIES"/series/*/*.patch' EXIT
+	for patch in "$SERIES"/series/*/*.patch; do
+		applied+=("$patch")
+		grep -q "^+++ b/$IN_TREE/" "$patch" || continue
+		echo "${patch#"$SERIES"/series/}"
+		compile_so_far "${applied[@]}"
+	done
 }
 
 # One suite is enough to show that the kernel's lib.mk drives their Makefile.
@@ -121,12 +178,15 @@ check_series()
 	say "Applying the series to a clean Linux $(backports_series)"
 	apply_series "$SERIES"
 	check checkpatch series_checkpatch
+	check sizes series_sizes
+	check fixes series_fixes
 	check arm64-64k-built-in series_compile arm64 aarch64-linux-gnu y ARM64_64K_PAGES=y
 	check s390x-module series_compile s390 s390x-linux-gnu m PCI=y
 	check selftests series_selftests
 	check provider series_provider
 	check manual series_manual
 	check sphinx series_sphinx
+	check each-patch series_each_patch
 	run_checks
 }
 
