@@ -59,7 +59,7 @@ clean:
 help:
 	@printf '%s\n' \
 	'In a throwaway guest (KERNEL=6.1, 6.12, 6.12-rt, backports or debug;' \
-	'CORE=stock; PROVIDER=rxe):' \
+	'CORE=stock; PROVIDER=rxe; PARTS=none):' \
 	'  demo          show the device, perftest, NFS and 9p' \
 	'  run           run CMD in FOLDER with the device loaded; CHECK=1 checks it' \
 	'  shell         give a prompt there' \

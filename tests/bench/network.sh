@@ -10,8 +10,8 @@ HUGE=16777216
 SIZES="8192 $SMALL $LARGE"
 PERFTEST_PORT=18600
 QPERF_PORT=18599
-# The driver without its debug facilities, from bare.sh.
-BARE_MODULE=/usr/local/lib/guest/bare.ko
+# The driver without its optional parts, which "make bench" builds.
+CORE_MODULE=/usr/local/lib/guest/core.ko
 declare -A DEVICE=([loopback]=lo [provider]=lo [rxe]=bench_rxe [siw]=bench_siw)
 declare -A ADDRESS=([loopback]=127.0.0.1 [provider]=127.0.0.1 [tcp]=127.0.0.1
 		    [rxe]=198.18.1.1 [siw]=198.18.2.1)
@@ -196,8 +196,8 @@ small_writes() {
 
 measure_debug() {
 	rmmod rdma_loopback
-	insmod "$BARE_MODULE"
-	record bare $SMALL loopback small_writes
+	insmod "$CORE_MODULE"
+	record core $SMALL loopback small_writes
 	rmmod rdma_loopback
 	modprobe rdma_loopback
 	record debug $SMALL loopback small_writes

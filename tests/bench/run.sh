@@ -84,7 +84,7 @@ device_exists lo || refuse "There is no RDMA device lo: run modprobe rdma_loopba
 [[ $ROUNDS =~ ^[1-9][0-9]*$ ]] || refuse "ROUNDS: '$ROUNDS' is not a positive number"
 MEASURES=$(choice MEASURES "$USUAL_MEASURES" "$OTHER_MEASURES") || exit
 [[ $MEASURES ]] || refuse "MEASURES: name at least one of: $USUAL_MEASURES $OTHER_MEASURES"
-[[ $MEASURES != *debug* || -e $BARE_MODULE ]] ||
+[[ $MEASURES != *debug* || -e $CORE_MODULE ]] ||
 	refuse "MEASURES: debug swaps the module, and runs only under make bench."
 PEERS=$(choice PEERS "$ALL_PEERS" none) || exit
 PEERS=${PEERS//none/}

@@ -9,10 +9,10 @@
 . "$GUEST/steps.sh"
 
 # The suites whose subject is rdma_cm, or storage over it.
-ON_RDMA_CM='9p attach cm doctor module namespaces nfs nvme roce'
+ON_RDMA_CM='9p attach cm doctor module namespaces nfs nvme rds resolvers roce'
 
 # Whatever was set for one target would narrow each step.
-unset CASES EXCEPT KERNEL MAKEFLAGS OUT_OF_TREE RXE_ABI
+unset CASES EXCEPT KERNEL MAKEFLAGS OUT_OF_TREE PARTS RXE_ABI
 # The steps name what they change of this.
 export CORE=stock PROVIDER=rxe TESTS=all
 
@@ -32,6 +32,7 @@ step strict test KERNEL=6.12 W=1 CORE=patched CHECK=1 \
 	TESTS='cm_tools examples load_tools middleware perftest_modes valkey'
 selftests=$(cd "$TOP/tests/selftests" && basename -s _test.c -- *_test.c | xargs)
 step 6.12-ours test KERNEL=6.12 W=1 PROVIDER=loopback TESTS="$selftests providers rdma_core stress"
+step core test KERNEL=6.12 W=1 CORE=patched PROVIDER=loopback PARTS=none EXCEPT="$LONG"
 step debug-ours test KERNEL=debug PROVIDER=loopback \
 	TESTS='dmabuf fail_nth isolation provider race rereg stress xrc'
 step debug-own-id test KERNEL=debug PROVIDER=loopback RXE_ABI=0 CASES='driver ID' \

@@ -59,15 +59,22 @@ kbuild()
 		sed '/^Skipping BTF generation/d; /checker-valid.sh: No such/d; /sparse.* is not available/d' >&2
 }
 
-# build_module [MAKE-ARGUMENT...]
-# shellcheck disable=SC2120 # the other parts pass some
-build_module()
+# compile_driver DIR [MAKE-ARGUMENT...]
+compile_driver()
 {
-	local dir=$BUILD/$KERNEL/module
-
 	say "Building rdma_loopback for Linux $RELEASE"
-	module_sources | link_sources "$TOP" "$dir"
-	kbuild "$dir" ${W:+"W=$W"} "$@"
+	module_sources | link_sources "$TOP" "$1"
+	kbuild "$1" ${W:+"W=$W"} "${@:2}"
+}
+
+# build_driver PARTS [MAKE-ARGUMENT...]: print the module's file.
+build_driver()
+{
+	local dir=$BUILD/$KERNEL/module choice=()
+
+	[[ $1 == all ]] || dir+=-${1// /-} choice=("PARTS=$1")
+	locked "$dir" compile_driver "$dir" "${choice[@]}" "${@:2}"
+	echo "$dir/rdma_loopback.ko"
 }
 
 # add_module FILE
@@ -78,14 +85,14 @@ add_module()
 
 add_driver()
 {
-	local folder
+	local module folder
 
 	if [[ $KERNEL == debug ]]; then
 		add_debug_driver
 		return
 	fi
-	build_module
-	add_module "$BUILD/$KERNEL/module/rdma_loopback.ko"
+	module=$(build_driver "$PARTS")
+	add_module "$module"
 	[[ $CORE == patched ]] || return 0
 	folder=$(patched_core)
 	add_module "$folder/rdma_cm.ko"

@@ -6,9 +6,9 @@
 # build_bundle OUTPUT: of the kernel that has been chosen.
 build_bundle()
 {
-	local modules=("$BUILD/$KERNEL/module/rdma_loopback.ko") folder
+	local modules folder
 
-	locked "$BUILD/$KERNEL/module" build_module
+	modules=("$(build_driver all)")
 	folder=$(patched_core)
 	modules+=("$folder/rdma_cm.ko")
 	if [[ $RELEASE == *-amd64 ]]; then

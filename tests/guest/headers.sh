@@ -63,7 +63,7 @@ compile_against()
 	mkdir -p "$BUILD/$KERNEL"
 	# Nothing that drew a warning may be kept, or the next run would not see it.
 	rm -f "$BUILD/$KERNEL/module/Module.symvers"
-	locked "$BUILD/$KERNEL/module" no_warnings build_module W=1 KCFLAGS=-Werror
+	no_warnings build_driver all W=1 KCFLAGS=-Werror
 }
 
 # core_against ROOT-NAME SUITE RELEASE

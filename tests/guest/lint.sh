@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034 # it sets variables for the other parts
 #
 # "make lint". The tools come from the roots, so every host gets the same verdict.
 
@@ -51,8 +51,7 @@ lint_driver()
 {
 	KERNEL=$1
 	choose_kernel
-	locked "$BUILD/$KERNEL/module" no_warnings build_module W=1 \
-		KBUILD_CHECKSRC=2 "CHECK=$SPARSE"
+	no_warnings build_driver all W=1 KBUILD_CHECKSRC=2 "CHECK=$SPARSE"
 }
 
 target_lint()

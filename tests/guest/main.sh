@@ -25,7 +25,6 @@
 . "$GUEST/user.sh"
 . "$GUEST/readme.sh"
 . "$GUEST/arm64.sh"
-. "$TOP/tests/bench/bare.sh"
 
 # setting NAME DEFAULT PATTERN DESCRIPTION: check NAME, after trimming it.
 setting()
@@ -49,7 +48,7 @@ switch()
 # read_settings KERNEL MEMORY TIMEOUT: these are the target's defaults.
 read_settings()
 {
-	local name='[a-z0-9][a-z0-9.+-]+'
+	local name='[a-z0-9][a-z0-9.+-]+' part='capture|configfs|fault|paging|split|strict|xrc'
 
 	KERNEL=${KERNEL:+${KERNEL,,}}
 	setting KERNEL "$1" '[0-9]+\.[0-9]+|6\.12-rt|backports|debug' \
@@ -67,6 +66,9 @@ read_settings()
 	switch RXE_ABI
 	[[ $RXE_ABI || $KERNEL$PROVIDER == debugloopback ]] ||
 		die "RXE_ABI=0 needs KERNEL=debug and PROVIDER=loopback."
+	PARTS=$(tr ',A-Z' ' a-z' <<<"${PARTS-}" | xargs -n 1 | sort -u | xargs)
+	setting PARTS all "all|none|($part)( ($part))*" "all, none, or any of: ${part//|/ }"
+	[[ $PARTS == all || $KERNEL != debug ]] || die "The debug kernel's driver has all its parts."
 	switch CHECK
 	switch VERBOSE
 	switch ICOUNT
@@ -81,6 +83,7 @@ begin_job()
 	[[ $CORE == "$USUAL_CORE" ]] || RESULTS+=-$CORE
 	[[ $PROVIDER == "$USUAL_PROVIDER" ]] || RESULTS+=-$PROVIDER
 	[[ $RXE_ABI ]] || RESULTS+=-only
+	[[ $PARTS == all ]] || RESULTS+=-parts-${PARTS// /-}
 	rm -rf "$RESULTS"
 	mkdir "$RESULTS"
 }
@@ -97,7 +100,7 @@ prepare()
 prepare_driver()
 {
 	prepare "$@"
-	locked "$BUILD/$KERNEL/module" add_driver
+	add_driver
 	add_programs tools
 }
 
@@ -125,7 +128,7 @@ target_module()
 {
 	read_settings 6.12 6G 0
 	choose_kernel
-	locked "$BUILD/$KERNEL/module" build_module ${C:+"KBUILD_CHECKSRC=$C" "CHECK=$SPARSE"}
+	build_driver "$PARTS" ${C:+"KBUILD_CHECKSRC=$C" "CHECK=$SPARSE"} >/dev/null
 }
 
 target_demo()
@@ -188,6 +191,15 @@ target_shell()
 	INTERACTIVE=1 run_command "echo 'Leave the shell to stop the guest.'; exec bash -i"
 }
 
+# For the benchmark to compare with.
+add_core_alone()
+{
+	local module
+
+	module=$(build_driver none)
+	install -m 644 "$module" "$OVERLAY/usr/local/lib/guest/core.ko"
+}
+
 target_bench()
 {
 	read_settings 6.12 12G 0
@@ -195,7 +207,7 @@ target_bench()
 	add_programs tests/bench
 	add_siw
 	[[ ${PEERS:-provider} != *[Pp][Rr][Oo][Vv]* ]] || add_provider
-	[[ ${MEASURES-} != *[Dd][Ee][Bb][Uu][Gg]* ]] || add_bare_driver
+	[[ ${MEASURES-} != *[Dd][Ee][Bb][Uu][Gg]* ]] || add_core_alone
 	pass MEASURES ROUNDS PEERS
 	pin_cpus &
 	run_command "tests/bench/run.sh ${RESULTS@Q}"

@@ -9,7 +9,7 @@ EXPECTED_SKIPS=$GUEST/expected-skips
 read_set_up()
 {
 	SET_UP=([KERNEL]=$KERNEL [CORE]=$CORE [PROVIDER]=$PROVIDER [OUT_OF_TREE]=0
-		[CHECK]=${CHECK:-0} [MEMORY]=$MEMORY [CPUS]=$CPUS)
+		[CHECK]=${CHECK:-0} [MEMORY]=$MEMORY [CPUS]=$CPUS [PARTS]=${PARTS// /+})
 	case $KERNEL in
 	debug) SET_UP[CORE]=patched SET_UP[OUT_OF_TREE]=${OUT_OF_TREE:-0} ;;
 	6.1 | 6.12 | 6.12-rt | arm64) ;;
@@ -26,6 +26,7 @@ describe_set_up()
 	for name in OUT_OF_TREE CHECK; do
 		[[ ${SET_UP[$name]} == 0 ]] || printf ' %s' "$name=${SET_UP[$name]}"
 	done
+	[[ $PARTS == all ]] || printf ' %s' "PARTS=${SET_UP[PARTS]}"
 }
 
 # set_up_is CONDITIONS: the status is 1 if one is false, and 2 if one is malformed.

@@ -5,6 +5,25 @@
 
 UNDER_CHECK='rdma-loopback check --allow-unchecked --'
 
+# The suites that cannot run without these optional parts of the driver. In the other suites,
+# a case that needs a part skips.
+declare -A PARTS_NEEDED=(
+	[capture]=capture [check]=strict [configfs]='fault strict' [debugging]='capture strict'
+	[device_settings]=fault [fault]=fault [fault_injection]=fault [innocent]='paging strict'
+	[mistake]=strict [paging]=paging [podman]=strict [providers]=strict
+	[report]='fault strict' [split]='paging split' [stall]=paging [stress]='fault paging xrc'
+	[strict_stress]=strict [xrc]='strict xrc')
+
+# can_run SUITE
+can_run()
+{
+	local part
+
+	for part in ${PARTS_NEEDED[$1]-}; do
+		[[ $PARTS == all || " $PARTS " == *" $part "* ]] || return 1
+	done
+}
+
 # named_tests VARIABLE NAME...: print the variable's words, each of which is a NAME.
 named_tests()
 {
@@ -43,7 +62,7 @@ selftests()
 
 choose_suites()
 {
-	local file name all=()
+	local file name i all=()
 
 	[[ $KERNEL != debug ]] || all+=(kunit=/usr/local/lib/guest/kunit.sh)
 	mapfile -t -O ${#all[@]} all < <(selftests)
@@ -52,6 +71,10 @@ choose_suites()
 		[[ $name == lib ]] || all+=("$name=bash $file")
 	done
 	select_tests "${all[@]}"
+	for i in "${!SUITES[@]}"; do
+		can_run "${SUITES[i]%%=*}" || unset 'SUITES[i]'
+	done
+	((${#SUITES[@]})) || die "Those suites need parts of the driver that PARTS leaves out."
 }
 
 # The last step before a guest boots to run SUITES.

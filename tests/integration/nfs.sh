@@ -91,7 +91,11 @@ restart_stock_server() {
 restart_under_io() {
 	local restart=restart_stock_server
 
-	[[ ${KERNEL-} != debug ]] || restart=restart_server
+	if [[ ${KERNEL-} == debug ]]; then
+		restart=restart_server
+	else
+		needs_configfs
+	fi
 	survives "$DEVICE" "$MOUNT/file" $restart
 }
 

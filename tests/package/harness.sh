@@ -15,7 +15,8 @@ readonly ON_RXE="PROVIDER=rxe | suite | xrc.sends (rxe's provider lacks XRC)"
 # in_harness SCRIPT [VARIABLE=VALUE...]: with the settings of "make test", and these.
 in_harness() {
 	env XDG_CACHE_HOME="$SCRATCH" RESULTS="$SCRATCH" LIST="$LIST" VERBOSE= KERNEL=6.12 \
-		CORE=patched PROVIDER=loopback OUT_OF_TREE= MEMORY=6G CPUS=2 "${@:2}" bash -c '
+		CORE=patched PROVIDER=loopback OUT_OF_TREE= MEMORY=6G CPUS=2 PARTS=all \
+		"${@:2}" bash -c '
 		. tests/guest/host.sh
 		. "$GUEST/report.sh"
 		. "$GUEST/skips.sh"
@@ -123,6 +124,8 @@ sandbox_is_blocked() {
 run_case "the printed line lets a selftest skip" advice_works "$SELFTEST"
 run_case "the printed line lets a script skip" advice_works \
 	'ok 1 a [b] | c\d $(e) é* on :: (it lacks f()) # SKIP' KERNEL=debug OUT_OF_TREE=1 CHECK=1
+run_case "the printed line allows for the parts of the driver" advice_works "$SELFTEST" \
+	PARTS='fault xrc'
 run_case "the printed line lets a whole suite skip" advice_works '1..0 # SKIP it needs more'
 run_case "a skip among KUnit's nested results is seen" nested_skip
 run_case "a skip is expected only in its set-up" only_in_its_set_up

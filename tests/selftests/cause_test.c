@@ -98,6 +98,7 @@ TEST_F(why, flushed)
 
 TEST_F(why, injected)
 {
+	NEEDS_PART(fault);
 	rule_set("rule", "qp=%u enable=1", self->a.self.qpn);
 	post_op(&self->a, IBV_WR_RDMA_WRITE, 1, 0, 8);
 	ASSERT_TRUE(fails(&self->a, IBV_WC_GENERAL_ERR, 2));
@@ -269,6 +270,7 @@ TEST_F(why, peer_lacks_right)
 
 TEST_F(why, port_down)
 {
+	NEEDS_PART(configfs);
 	device_set(NULL, "port=down");
 	ASSERT_TRUE(write_times_out(&self->a, 37));
 }

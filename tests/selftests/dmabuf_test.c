@@ -97,9 +97,12 @@ TEST_F(dmabuf, is_sent_from_and_keeps_its_rights)
 
 TEST_F(dmabuf, bad_registrations_say_why)
 {
-	int report = report_open();
-	struct ibv_pd *pd = open_pd(NULL);
+	struct ibv_pd *pd;
+	int report;
 
+	NEEDS_PART(strict);
+	report = report_open();
+	pd = open_pd(NULL);
 	ASSERT_EQ(NULL, ibv_reg_dmabuf_mr(pd, 0, SIZE + 1, 0, self->fd, RIGHTS));
 	ASSERT_EQ(EINVAL, errno);
 	ASSERT_TRUE(reported(report, "refused", "an MR ends at byte 4194305 of a dma-buf of*"));
@@ -113,10 +116,12 @@ TEST_F(dmabuf, bad_registrations_say_why)
 TEST_F(dmabuf, two_are_not_taken_for_one_in_strict_mode)
 {
 	static const enum ibv_wr_opcode opcodes[] = { IBV_WR_RDMA_READ, IBV_WR_RDMA_WRITE };
-	int report = report_open(), fds[] = { self->fd, export(&self->view) };
+	int report, fds[] = { self->fd, export(&self->view) };
 	struct request req[2];
 	struct endpoint a, b;
 
+	NEEDS_PART(strict);
+	report = report_open();
 	pair_open(&a, &b, NULL);
 	for (int i = 0; i < 2; i++) {
 		request_init(&req[i], &a, opcodes[i], i, i * KIB, 8);

@@ -111,6 +111,7 @@ static bool reads_from_outside(int socket)
 /* The same user's doorbell takes the faults itself, and another's leaves them to a thread. */
 TEST_F(cgroup, faults_are_charged_to_the_regions_process)
 {
+	NEEDS_PART(paging);
 	for (reader = 0; reader <= USER1; reader += USER1) {
 		struct endpoint ep;
 		struct child child;

@@ -28,6 +28,7 @@ FIXTURE_VARIANT_ADD(limit, lowered) { SMALL, 36 };
 FIXTURE_SETUP(limit)
 {
 	if (variant->device) {
+		NEEDS_PART(configfs);
 		device_set(SMALL, "max_pd=3 max_cq=4 max_qp=5 max_srq=6");
 		device_set(SMALL, "max_mr=7 max_mw=8 max_ah=9");
 		device_set(SMALL, "max_inline_data=36 max_sge=2 max_qp_wr=100 max_cqe=200");
@@ -342,6 +343,7 @@ TEST_F(link, limits_are_fixed_when_the_device_is_made)
 {
 	struct ibv_context *ctx = open_device(SMALL);
 
+	NEEDS_PART(configfs);
 	device_set(SMALL, "max_cqe=10");
 	ASSERT_EQ(query_device(open_device(NULL)).max_cqe, query_device(ctx).max_cqe);
 	ASSERT_NE(NULL, make_cq(ctx, 11));

@@ -202,9 +202,10 @@ TEST_F(own, window_is_unbound_with_no_mr)
 TEST_F(own, advice_fetches_pages)
 {
 	__u8 *mem = map_fresh(NULL, 16 * KIB, MAP_PRIVATE, -1);
-	struct ibv_mr *mr = ibv_reg_mr(self->a.pd, mem, 16 * KIB, ACCESS_PAGED);
-	struct ibv_sge sge = { (uintptr_t)mem, 16 * KIB, mr->lkey };
+	struct ibv_sge sge = { (uintptr_t)mem, 16 * KIB, 0 };
 
+	NEEDS_PART(paging);
+	sge.lkey = ibv_reg_mr(self->a.pd, mem, 16 * KIB, ACCESS_PAGED)->lkey;
 	ASSERT_FALSE(is_resident(mem));
 	ASSERT_EQ(0, ibv_advise_mr(self->a.pd, IBV_ADVISE_MR_ADVICE_PREFETCH_WRITE,
 				   IBV_ADVISE_MR_FLAG_FLUSH, &sge, 1));
@@ -339,11 +340,13 @@ TEST(version_is_the_newest_that_both_know)
 TEST_F(own, strict_queue_takes_what_fits_and_names_the_rest)
 {
 	struct lb_entry_stack stack = {};
-	int report = report_open();
 	struct ibv_send_wr *bad;
 	struct request req[6];
 	struct endpoint a, b;
+	int report;
 
+	NEEDS_PART(strict);
+	report = report_open();
 	pair_open(&a, &b, OPTS(.depth = 4));
 	for (int i = 0; i < 6; i++) {
 		request_init(&req[i], &a, IBV_WR_RDMA_WRITE, i, 0, 8);
@@ -367,10 +370,13 @@ TEST_F(own, strict_queue_takes_what_fits_and_names_the_rest)
 TEST_F(own, strict_slot_is_free_once_its_completion_is_taken)
 {
 	struct ibv_poll_cq_attr attr = {};
-	int report = report_open();
+	struct ibv_cq_ex *cq;
 	struct endpoint ep;
-	struct ibv_cq_ex *cq = open_with_cq_ex(&ep, 0, 1);
+	int report;
 
+	NEEDS_PART(strict);
+	report = report_open();
+	cq = open_with_cq_ex(&ep, 0, 1);
 	post_op(&ep, IBV_WR_RDMA_WRITE, 1, 0, 0);
 	ASSERT_TRUE(eventually(!ibv_start_poll(cq, &attr)));
 	post_op(&ep, IBV_WR_RDMA_WRITE, 2, 0, 0);

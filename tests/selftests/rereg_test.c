@@ -52,7 +52,7 @@ TEST_F(rereg, access)
 	static const int kinds[] = { 0, IBV_ACCESS_ON_DEMAND };
 	struct endpoint *a = &self->a, *b = &self->b;
 
-	for (unsigned int i = 0; i < ARRAY_SIZE(kinds); i++) {
+	for (unsigned int i = 0; i < (driver_has_paging() ? ARRAY_SIZE(kinds) : 1); i++) {
 		struct ibv_mr *mr = ibv_reg_mr_iova(b->pd, b->buf + 7, LEN, 0x5007, kinds[i]);
 		void *iova = (void *)0x5007;
 
@@ -105,9 +105,11 @@ TEST_F(rereg, takes_windows_and_then_stays)
 
 static void *change_back_and_forth(void *mr)
 {
+	int other = driver_has_paging() ? ACCESS_PAGED : ACCESS_ALL;
+
 	for (int i = 0; i < 100; i++)
 		must(!ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0,
-				   i % 2 ? ACCESS_ALL : ACCESS_PAGED));
+				   i % 2 ? ACCESS_ALL : other));
 	return NULL;
 }
 

@@ -5,11 +5,16 @@
 
 readonly CONFIG=/sys/kernel/config/rdma_loopback
 
+needs_configfs() {
+	[[ -d $CONFIG ]] || skip "the driver lacks the part configfs"
+}
+
 # configure FOLDER [FILE=VALUE...]: make rules/NAME or devices/NAME, until the
 # scope ends, and write to it.
 configure() {
 	local setting
 
+	needs_configfs
 	mkdir "$CONFIG/$1"
 	defer unconfigure "$1"
 	for setting in "${@:2}"; do

@@ -10,8 +10,6 @@
 #include "config.h"
 #include "endpoint.h"
 
-#define CONFIG "/sys/kernel/config/rdma_loopback"
-
 static const char *path_of(const char *kind, const char *name, const char *file)
 {
 	static char path[PATH_MAX];

@@ -8,6 +8,8 @@
 
 #include "util.h"
 
+#define CONFIG "/sys/kernel/config/rdma_loopback"
+
 /* Make the rule unless it exists, and write to it. */
 void rule_set(const char *name, const char *settings, ...);
 long rule_number(const char *name, const char *file);

@@ -11,6 +11,7 @@
 
 #include "child.h"
 #include "link.h"
+#include "part.h"
 #include "provider.h"
 #include "window.h"
 #include "work.h"
