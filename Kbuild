@@ -8,7 +8,8 @@ obj-$(CONFIG_RDMA_LOOPBACK) += rdma_loopback.o
 ccflags-y += -I$(src)
 
 rdma_loopback-y += loopback.o loopback_helper.o
-rdma_loopback-y += driver/device/life.o driver/device/limits.o driver/device/netns.o
+rdma_loopback-y += driver/device/bridge.o driver/device/flood.o driver/device/gids.o \
+	driver/device/life.o driver/device/limits.o driver/device/netns.o driver/device/segment.o
 rdma_loopback-y += driver/verbs/ah.o driver/verbs/context.o driver/verbs/cq.o \
 	driver/verbs/device.o driver/verbs/doorbell.o driver/verbs/mr.o driver/verbs/mw.o \
 	driver/verbs/ops.o driver/verbs/pma.o driver/verbs/post.o driver/verbs/qp.o \

@@ -14,6 +14,7 @@ struct lb_device_item {
 	struct config_item item;
 	struct list_head node;
 	u64 serial;
+	char fabric[IB_DEVICE_NAME_MAX];
 	struct lb_device_config config;
 };
 
@@ -74,6 +75,57 @@ static int lb_dev_store(struct config_item *item,
 	return err;
 }
 
+static ssize_t lb_dev_fabric_show(struct config_item *item, char *page)
+{
+	struct lb_device_item *device = to_lb_device_item(item);
+	ssize_t len;
+
+	mutex_lock(&lb_device_items_mutex);
+	len = sysfs_emit(page, "%s\n", device->config.fabric ? device->fabric : "none");
+	mutex_unlock(&lb_device_items_mutex);
+	return len;
+}
+
+static u32 lb_fabric_number(const char *name)
+{
+	struct lb_device_item *device;
+	static u32 last_number;
+
+	if (!strcasecmp(name, "none"))
+		return 0;
+	list_for_each_entry(device, &lb_device_items, node)
+		if (!strcmp(device->fabric, name))
+			return device->config.fabric;
+	return ++last_number;
+}
+
+static ssize_t lb_dev_fabric_store(struct config_item *item, const char *page, size_t size)
+{
+	struct lb_device_item *device = to_lb_device_item(item);
+	char name[sizeof(device->fabric)];
+	int err;
+
+	err = lb_setting_word(item, "fabric", page, name, sizeof(name));
+	if (err)
+		return err;
+
+	mutex_lock(&lb_device_items_mutex);
+	device->config.fabric = lb_fabric_number(name);
+	strscpy(device->fabric, name, sizeof(device->fabric));
+	mutex_unlock(&lb_device_items_mutex);
+	lb_device_config_changed();
+	return size;
+}
+
+/* In Gb/s, over four lanes. */
+static const char * const speeds[] = {
+	[const_ilog2(IB_SPEED_SDR)] = "10",	[const_ilog2(IB_SPEED_DDR)] = "20",
+	[const_ilog2(IB_SPEED_QDR)] = "40",	[const_ilog2(IB_SPEED_FDR)] = "56",
+	[const_ilog2(IB_SPEED_EDR)] = "100",	[const_ilog2(IB_SPEED_HDR)] = "200",
+	[const_ilog2(IB_SPEED_NDR)] = "400",
+};
+
+static const struct lb_names speed_names = { speeds, ARRAY_SIZE(speeds) };
 static const char * const port_states[] = { "down", "up" };
 static const struct lb_names port_names = { port_states, ARRAY_SIZE(port_states) };
 
@@ -81,6 +133,8 @@ static const struct lb_names port_names = { port_states, ARRAY_SIZE(port_states)
 	LB_SETTING(lb_dev, file,					\
 		   .offset = offsetof(struct lb_device_config, field), __VA_ARGS__)
 
+CONFIGFS_ATTR(lb_dev_, fabric);
+LB_DEVICE_SETTING(speed, speed, .names = &speed_names);
 LB_DEVICE_SETTING(port, port_up, .names = &port_names);
 #ifdef CONFIG_RDMA_LOOPBACK_FAULT
 LB_DEVICE_SETTING(defer_us, defer_us, .max = LB_MAX_DELAY_US);
@@ -101,6 +155,8 @@ LB_DEVICE_SETTING(max_qp_wr, limits[LB_LIMIT_WR], .min = 1, .max = LB_MAX_WR);
 LB_DEVICE_SETTING(max_cqe, limits[LB_LIMIT_CQE], .min = 1, .max = LB_MAX_CQE);
 
 static struct configfs_attribute *lb_device_attrs[] = {
+	&lb_dev_attr_fabric,
+	&lb_dev_attr_speed,
 	&lb_dev_attr_port,
 #ifdef CONFIG_RDMA_LOOPBACK_FAULT
 	&lb_dev_attr_defer_us,

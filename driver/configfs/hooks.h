@@ -9,13 +9,16 @@
 struct lb_device_config {
 	u32 limits[LB_NR_LIMITS];
 	u32 defer_us;
+	u32 fabric;	/* equal for equal names, and 0 for none */
 	u32 port_up;
+	u32 speed;	/* the logarithm of an enum ib_port_speed */
 	u32 strict;
 };
 
 static inline void lb_device_config_init(struct lb_device_config *config)
 {
-	*config = (struct lb_device_config) { .port_up = true };
+	/* 100 Gb/s is about what one CPU copies. */
+	*config = (struct lb_device_config) { .port_up = true, .speed = ilog2(IB_SPEED_EDR) };
 	memcpy(config->limits, lb_full_limits, sizeof(config->limits));
 }
 

@@ -40,9 +40,14 @@ typedef void (*lb_setup_t)(struct ib_device *ibdev);
  * @ndev: the netdev, held until it is unregistered and NULL from then on. Read
  *	it under RTNL or RCU.
  * @net_cookie: the netdev's namespace. A netdev that moves loses its device.
+ * @segment: what its netdev's frames would reach, or NULL; see device/segment.c
+ * @station: its bit in segments
+ * @fabric: stands for the name of its fabric, or is 0
+ * @gsi: the number of its QP1 in lb_qps, or 0
  * @counters: what "rdma statistic" shows
  * @limits: fixed when the device is made
  * @defer_us: how long each batch of requests is delayed, or 0
+ * @speed: what the port claims for each of its four lanes
  * @strict: contexts, and PDs of the kernel, that are made now are strict
  * @mtu: the port's active MTU
  * @port_up: whether the port carries anything
@@ -55,6 +60,7 @@ typedef void (*lb_setup_t)(struct ib_device *ibdev);
  * @qkey_violations: datagrams dropped for their Q_Key
  * @config_folder: the folder in configfs that the device follows; under RTNL
  * @node: on the list of devices
+ * @station_node: among the stations
  * @setup: what the device was made with
  * @remover: the task that unregistered the device, or NULL until one has
  * @lost_address: the GID table may hold an address that the netdev has lost
@@ -62,17 +68,22 @@ typedef void (*lb_setup_t)(struct ib_device *ibdev);
  * @renew_work: replaces a device whose GID table such addresses have filled
  * @reap_work: unregisters and frees the device, once it is off the list
  *
- * @defer_us, @strict, @mtu, @port_up and @times_down change under RTNL and are
- * read with no lock.
+ * @fabric, @defer_us, @speed, @strict, @mtu, @port_up and @times_down change under
+ * RTNL and are read with no lock.
  */
 struct lb_device {
 	struct ib_device ibdev;
 	struct net_device *ndev;
 	u64 net_cookie;
+	const struct lb_segment __rcu *segment;
+	u32 station;
+	u32 fabric;
+	u32 gsi;
 	struct lb_counters __percpu *counters;
 	u32 limits[LB_NR_LIMITS];
 	u32 defer_us;
 	enum ib_mtu mtu;
+	u16 speed;
 	bool strict;
 	bool port_up;
 	bool announced_up;
@@ -86,6 +97,7 @@ struct lb_device {
 
 	u64 config_folder;
 	struct list_head node;
+	struct hlist_node station_node;
 	lb_setup_t setup;
 	struct pid *remover;
 	bool lost_address;

@@ -23,6 +23,7 @@
 #include "configfs/hooks.h"
 #include "device/life.h"
 #include "device/limits.h"
+#include "device/segment.h"
 #include "rxe/hooks.h"
 #include "trace/counters.h"
 
@@ -41,6 +42,8 @@ static bool lb_device_read_state(struct lb_device *dev)
 
 	lb_device_config_read(dev->ibdev.name, &dev->config_folder, &config);
 	WRITE_ONCE(dev->defer_us, config.defer_us);
+	WRITE_ONCE(dev->fabric, config.fabric);
+	WRITE_ONCE(dev->speed, BIT(config.speed));
 	WRITE_ONCE(dev->strict, config.strict);
 	WRITE_ONCE(dev->mtu, iboe_get_mtu(dev->ndev->mtu) ?: IB_MTU_256);
 	return config.port_up && netif_running(dev->ndev) &&
@@ -149,6 +152,10 @@ static void lb_device_reap(struct work_struct *work)
 	cancel_delayed_work_sync(&dev->renew_work);
 	/* If another task is unregistering the device, this waits for it. */
 	ib_unregister_device(&dev->ibdev);
+	/* Its users' last messages have gone out by now. */
+	rtnl_lock();
+	lb_station_remove(dev);
+	rtnl_unlock();
 
 	free_percpu(dev->counters);
 	put_pid(dev->remover);
@@ -190,6 +197,7 @@ static int lb_device_enlist(struct lb_device *dev)
 		err = -ENODEV;
 
 	dev->net_cookie = dev_net(dev->ndev)->net_cookie;
+	err = err ?: lb_station_add(dev);
 	dev->port_up = lb_device_read_state(dev);
 	dev->announced_up = dev->port_up;
 	spin_lock_bh(&lb_devices_lock);
@@ -275,7 +283,7 @@ int lb_device_add(const char *name, struct net_device *ndev, lb_setup_t setup)
  * The netdev should not wait for the device's users, who can take minutes to go.
  * Only one that is not Ethernet does, as the core leaves its GIDs in place. The
  * users take longest if their last messages are lost, so the port stays open,
- * except to the far end of a veth.
+ * except to the rest of its segment.
  */
 static void lb_device_lose_netdev(struct lb_device *dev)
 {
@@ -302,6 +310,9 @@ static int lb_netdev_event(struct notifier_block *nb, unsigned long event,
 		else
 			lb_device_update(dev);
 	}
+	if (event == NETDEV_CHANGEUPPER || event == NETDEV_UNREGISTER ||
+	    event == NETDEV_UP || event == NETDEV_CHANGE || event == NETDEV_CHANGENAME)
+		lb_segments_changed();
 	return NOTIFY_DONE;
 }
 
@@ -411,6 +422,7 @@ void lb_devices_stop(void)
 		flush_workqueue(lb_device_wq);
 	} while (!list_empty(&lb_devices));
 	destroy_workqueue(lb_device_wq);
+	lb_segments_stop();
 }
 
 int __init lb_devices_start(void)
@@ -420,9 +432,12 @@ int __init lb_devices_start(void)
 	lb_device_wq = alloc_workqueue("rdma_loopback_dev", WQ_UNBOUND, 0);
 	if (!lb_device_wq)
 		return -ENOMEM;
-	err = ib_register_client(&lb_client);
+	err = lb_segments_start();
 	if (err)
 		goto err_wq;
+	err = ib_register_client(&lb_client);
+	if (err)
+		goto err_segments;
 	err = register_netdevice_notifier(&lb_netdev_nb);
 	if (err)
 		goto err_client;
@@ -435,6 +450,8 @@ int __init lb_devices_start(void)
 
 err_client:
 	ib_unregister_client(&lb_client);
+err_segments:
+	lb_segments_stop();
 err_wq:
 	destroy_workqueue(lb_device_wq);
 	return err;

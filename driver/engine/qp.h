@@ -13,9 +13,6 @@
 #include "queue/cq.h"
 #include "queue/rq.h"
 
-/* Marks each device's QP1 in lb_qps, where it has a number like any other. */
-#define LB_QP_IS_GSI	XA_MARK_1
-
 /* Why the request at the head of a send queue waits, and since when. */
 struct lb_wait {
 	ktime_t since;
@@ -134,6 +131,7 @@ struct lb_qp_attr {
  * @owner: that process, or NULL
  * @uid: its user
  * @user: a process owns the QP, which so gets no trust
+ * @confined: it talks only to QPs that were made in its own namespace; see engine/route.c
  * @reliable: it is RC or XRC
  * @datagram: it is UD or QP1
  * @peer_type: of a QP that it can be connected to
@@ -179,6 +177,7 @@ struct lb_qp {
 	pid_t pid;
 	kuid_t uid;
 	bool user;
+	bool confined;
 	bool reliable;
 	bool datagram;
 	enum ib_qp_type peer_type;

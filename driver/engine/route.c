@@ -2,25 +2,29 @@
 
 #include <linux/nsproxy.h>
 #include <rdma/ib_addr.h>
-#include <rdma/ib_cache.h>
 
+#include "device/gids.h"
+#include "device/segment.h"
 #include "engine/route.h"
 #include "trace/names.h"
 
 static atomic64_t lb_last_serial;
 
-static bool lb_gid_equal(const union ib_gid *a, const union ib_gid *b)
-{
-	return a->global.subnet_prefix == b->global.subnet_prefix &&
-	       a->global.interface_id == b->global.interface_id;
-}
-
-/* Record where and when a new QP comes into being. */
+/*
+ * Record where and when a new QP comes into being.
+ *
+ * Every namespace has the same loopback addresses, so a QP on those is confined to its
+ * own. In shared mode a container can open any device, and a QP that it makes on another
+ * container's is confined too. The host and a container may borrow from each other.
+ */
 void lb_route_enrol(struct lb_qp *qp)
 {
+	u64 home = qp->dev->net_cookie, host = init_net.net_cookie;
+
 	qp->serial = atomic64_inc_return(&lb_last_serial);
-	qp->net_cookie = qp->user ? current->nsproxy->net_ns->net_cookie :
-				    qp->dev->net_cookie;
+	qp->net_cookie = qp->user ? current->nsproxy->net_ns->net_cookie : home;
+	qp->confined = qp->dev->on_loopback ||
+		       (qp->net_cookie != home && qp->net_cookie != host && home != host);
 }
 
 u64 lb_route_newest(void)
@@ -28,68 +32,87 @@ u64 lb_route_newest(void)
 	return atomic64_read(&lb_last_serial);
 }
 
-static noinline bool lb_are_veth_peers(const struct lb_device *from, const struct lb_device *to)
+/* A container that borrows a device of the host's does not get the host's segments with it. */
+static bool lb_may_leave(const struct lb_qp *qp)
 {
-	struct net_device *a, *b;
-	bool peers;
-
-	rcu_read_lock();
-	a = READ_ONCE(from->ndev);
-	b = READ_ONCE(to->ndev);
-	peers = a && b && a->netdev_ops->ndo_get_peer_dev &&
-		a->netdev_ops->ndo_get_peer_dev(a) == b;
-	rcu_read_unlock();
-	return peers;
+	return qp->net_cookie == qp->dev->net_cookie || qp->net_cookie == init_net.net_cookie;
 }
 
-/*
- * Every namespace has the same loopback addresses, and in shared mode sees
- * every device. So on those it is the QPs' own namespaces that count.
- */
-static inline bool lb_can_reach(const struct lb_qp *qp, const struct lb_av *av,
-				const struct lb_qp *peer)
+static noinline bool lb_can_reach_afar(const struct lb_qp *qp, const struct lb_av *av,
+				       const struct lb_qp *peer)
 {
 	const struct lb_device *from = qp->dev, *to = peer->dev;
 	bool same_net = from->net_cookie == to->net_cookie;
 
-	if (from->on_loopback || to->on_loopback || av->loopback)
+	if (qp->confined || peer->confined || av->loopback)
 		return qp->net_cookie == peer->net_cookie &&
 		       (same_net || (from->on_loopback && to->on_loopback));
-	return same_net || lb_are_veth_peers(from, to);
+	return same_net ||
+	       (lb_may_leave(qp) && lb_may_leave(peer) && lb_devices_are_joined(from, to));
+}
+
+static bool lb_can_reach(const struct lb_qp *qp, const struct lb_av *av, const struct lb_qp *peer)
+{
+	return likely(qp->dev == peer->dev && qp->net_cookie == peer->net_cookie) ||
+	       lb_can_reach_afar(qp, av, peer);
 }
 
 static bool lb_has_address(const struct lb_qp *qp, const struct lb_av *av,
-			   const struct lb_qp *peer)
+			   const struct lb_device *dev)
 {
-	const struct ib_gid_attr *gid;
+	const struct lb_gid *entry = NULL;
 
-	if (peer->dev == qp->dev && lb_gid_equal(&av->dgid, &av->sgid))
+	if (dev == qp->dev && lb_gid_equal(&av->dgid, &av->sgid))
 		return true;
 	/* Only a group's members are asked. */
 	if (rdma_is_multicast_addr((struct in6_addr *)av->dgid.raw))
 		return true;
 
-	gid = rdma_find_gid_by_port(peer->ibqp.device, &av->dgid, av->gid_type,
-				    LB_PORT, NULL);
-	if (IS_ERR(gid))
-		return false;
-	rdma_put_gid_attr(gid);
-	return true;
+	while ((entry = lb_gid_next(&av->dgid, av->gid_type, entry)))
+		if (entry->dev == dev)
+			return true;
+	return false;
+}
+
+static struct lb_qp *lb_get_gsi(const struct lb_device *dev)
+{
+	struct lb_qp *gsi = lb_qp_get(READ_ONCE(dev->gsi));
+
+	/* The number outlasts the QP. */
+	if (!gsi || (gsi->dev == dev && gsi->ibqp.qp_type == IB_QPT_GSI))
+		return gsi;
+	lb_qp_put(gsi);
+	return NULL;
 }
 
 /*
- * Get QP1 of the device that has @av's destination. The sender's own is first.
- * That of lo is last, as a stock kernel leaves deleted addresses in its table.
+ * Of several devices that have one address, the sender's own is first, then those of its
+ * namespace, and then the rest. That of lo is last, as a stock kernel leaves deleted
+ * addresses in its table.
  */
+static int lb_rank(const struct lb_device *from, const struct lb_device *to)
+{
+	if (to == from)
+		return 3;
+	return to->on_loopback ? 0 : 1 + (to->net_cookie == from->net_cookie);
+}
+
+/* Get QP1 of the device in reach that has @av's destination. */
 struct lb_qp *lb_route_find_gsi(const struct lb_qp *qp, const struct lb_av *av)
 {
+	const struct lb_gid *entry = NULL;
 	struct lb_qp *gsi, *found = NULL;
-	unsigned long id = 0;
 
-	while ((gsi = lb_table_get_next(&lb_qps, &id, LB_QP_IS_GSI))) {
-		if ((!found || gsi->dev == qp->dev ||
-		     (found->dev != qp->dev && found->dev->on_loopback)) &&
-		    lb_can_reach(qp, av, gsi) && lb_has_address(qp, av, gsi))
+	/* This spares a search through the 127.0.0.1 of every namespace. */
+	if (lb_gid_equal(&av->dgid, &av->sgid))
+		return lb_get_gsi(qp->dev);
+
+	while ((entry = lb_gid_next(&av->dgid, av->gid_type, entry))) {
+		/* The entries come newest first, and the older of two equals keeps the address. */
+		if (found && lb_rank(qp->dev, entry->dev) < lb_rank(qp->dev, found->dev))
+			continue;
+		gsi = lb_get_gsi(entry->dev);
+		if (gsi && lb_can_reach(qp, av, gsi))
 			swap(found, gsi);
 		if (gsi)
 			lb_qp_put(gsi);
@@ -141,8 +164,7 @@ static __always_inline enum lb_cause lb_check_route(const struct lb_qp *qp, cons
 
 	if (!datagram)
 		return lb_check_connection(qp, peer);
-	return lb_has_address(qp, av, peer) ? LB_CAUSE_NONE :
-					      LB_CAUSE_PEER_WRONG_GID;
+	return lb_has_address(qp, av, peer->dev) ? LB_CAUSE_NONE : LB_CAUSE_PEER_WRONG_GID;
 }
 
 /* Why @peer does not hear a datagram that @qp sends to @av, if it does not. */
@@ -161,6 +183,25 @@ enum lb_cause lb_route_check_connected(const struct lb_qp *qp, const struct lb_q
 static int lb_roce_version(const struct lb_av *av)
 {
 	return av->gid_type == IB_GID_TYPE_ROCE_UDP_ENCAP ? 2 : 1;
+}
+
+/* This says the same whether or not the QP exists, which is not the sender's to know. */
+static enum lb_cause lb_explain_absence(const struct lb_qp *qp, const struct lb_av *av, u32 qp_num)
+{
+	const char *end = lb_path_end(qp->dev);
+
+	if (!end || av->loopback || lb_gid_equal(&av->dgid, &av->sgid))
+		return lb_explain(&qp->ibqp, LB_CAUSE_PEER_ABSENT,
+				  "QP %u does not exist, or is out of reach", qp_num);
+	if (!lb_may_leave(qp))
+		end = "the device, which is another namespace's";
+	if (qp_num == 1 && !qp->user)
+		return lb_explain(&qp->ibqp, LB_CAUSE_PEER_ABSENT,
+				  "no device in reach has GID %pI6c: the path ends at %s",
+				  av->dgid.raw, end);
+	return lb_explain(&qp->ibqp, LB_CAUSE_PEER_ABSENT,
+			  "QP %u does not exist, or is out of reach: the path ends at %s",
+			  qp_num, end);
 }
 
 /*
@@ -197,8 +238,6 @@ enum lb_cause lb_route_explain(const struct lb_qp *qp, const struct lb_av *av,
 				  av->sgid_index, lb_roce_version(av), qp_num,
 				  lb_roce_version(&peer->attr.av));
 	default:
-		return lb_explain(ibqp, cause,
-				  "QP %u does not exist, or is out of reach",
-				  qp_num);
+		return lb_explain_absence(qp, av, qp_num);
 	}
 }

@@ -103,9 +103,8 @@ int lb_query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr)
 		.pkey_tbl_len = 1,
 		.qkey_viol_cntr = atomic_read(&dev->qkey_violations),
 		.max_vl_num = 1,
-		/* 100 Gb/s, which is about what one CPU copies. */
 		.active_width = IB_WIDTH_4X,
-		.active_speed = IB_SPEED_EDR,
+		.active_speed = READ_ONCE(dev->speed),
 	};
 	return 0;
 }

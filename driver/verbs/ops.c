@@ -3,6 +3,7 @@
 #include <linux/dma-mapping.h>
 #include <linux/module.h>
 
+#include "device/gids.h"
 #include "engine/mcast.h"
 #include "paging/hooks.h"
 #include "strict/hooks.h"
@@ -18,6 +19,7 @@ static const struct ib_device_ops lb_verbs_ops = {
 	.driver_id = LB_DRIVER_ID,
 	.uverbs_abi_ver = LB_UVERBS_ABI_VERSION,
 
+	.add_gid = lb_add_gid,
 	.alloc_hw_port_stats = lb_alloc_hw_port_stats,
 	.alloc_mr = lb_alloc_mr,
 	.alloc_mw = lb_alloc_mw,
@@ -32,6 +34,7 @@ static const struct ib_device_ops lb_verbs_ops = {
 	.dealloc_mw = lb_dealloc_mw,
 	.dealloc_pd = lb_dealloc_pd,
 	.dealloc_ucontext = lb_dealloc_ucontext,
+	.del_gid = lb_del_gid,
 	.dereg_mr = lb_dereg_mr,
 	.destroy_ah = lb_destroy_ah,
 	.destroy_cq = lb_destroy_cq,

@@ -205,7 +205,7 @@ int lb_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 	ibqp->qp_num = qp->entry->id;
 	if (init->qp_type == IB_QPT_GSI) {
 		ibqp->qp_num = 1;
-		xa_set_mark(&lb_qps.entries, qp->entry->id, LB_QP_IS_GSI);
+		WRITE_ONCE(qp->dev->gsi, qp->entry->id);
 	}
 	qp->cap = lb_qp_cap(qp, &init->cap);
 	init->cap = qp->cap;

@@ -150,6 +150,13 @@ not_one_word() {
 	done
 }
 
+fabric_names() {
+	reads fabric none
+	takes fabric $' Kind \n' Kind
+	refuses fabric 'a b' "write one word"
+	takes fabric None none
+}
+
 long_device_name() {
 	expect_error "File name too long" mkdir "$CONFIG/devices/$(printf %064d 0)"
 	prints "a device's name has at most 63 characters" dmesg
@@ -181,6 +188,8 @@ run_case "a rule's numbers" inside rules numbers "$RULE_NUMBERS"
 run_case "a rule's words" inside rules rule_words
 run_case "a device's numbers" inside devices numbers "$DEVICE_NUMBERS"
 run_case "a device's port" inside devices words port up down
+run_case "a device's speed" inside devices words speed 100 10 20 40 56 200 400
+run_case "a device's fabric" inside devices fabric_names
 run_case "values as people type them" inside rules as_people_type
 run_case "values that are not one word or number" inside rules not_one_word
 run_case "a device name that is too long" long_device_name
