@@ -30,6 +30,7 @@ rdma_loopback-y += driver/trace/counters.o driver/trace/names.o driver/trace/tra
 rdma_loopback-$(CONFIG_RDMA_LOOPBACK_CONFIGFS) += driver/configfs/device.o \
 	driver/configfs/setting.o driver/configfs/subsystem.o
 rdma_loopback-$(CONFIG_RDMA_LOOPBACK_FAULT) += driver/fault/configfs.o \
+	driver/fault/crossing.o driver/fault/paths.o driver/fault/paths_folder.o \
 	driver/fault/request.o driver/fault/rules.o
 rdma_loopback-$(CONFIG_RDMA_LOOPBACK_SPLIT) += driver/split/split.o
 rdma_loopback-$(CONFIG_RDMA_LOOPBACK_CAPTURE) += driver/capture/packets.o \

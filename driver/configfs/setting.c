@@ -9,6 +9,7 @@
 #include <linux/ctype.h>
 #include <linux/string.h>
 #include <linux/sysfs.h>
+#include <rdma/ib_verbs.h>
 
 #include "configfs/setting.h"
 
@@ -78,7 +79,7 @@ static int lb_parse_number(struct config_item *item,
 int lb_setting_parse(struct config_item *item, const struct lb_setting *setting,
 		     const char *page, void *values)
 {
-	char word[64];
+	char word[IB_DEVICE_NAME_MAX];
 	u32 value;
 	int err;
 
@@ -86,6 +87,12 @@ int lb_setting_parse(struct config_item *item, const struct lb_setting *setting,
 	if (err)
 		return err;
 
+	/* The device need not exist yet. */
+	if (setting->is_device) {
+		strscpy(values + setting->offset, strcasecmp(word, "any") ? word : "",
+			sizeof(word));
+		return 0;
+	}
 	if (setting->any && !strcasecmp(word, "any"))
 		value = LB_ANY;
 	else if (setting->names)
@@ -101,7 +108,10 @@ ssize_t lb_setting_format(const struct lb_setting *setting, const void *values,
 			  char *page)
 {
 	u32 value = *(const u32 *)(values + setting->offset);
+	const char *device = values + setting->offset;
 
+	if (setting->is_device)
+		return sysfs_emit(page, "%s\n", *device ? device : "any");
 	if (setting->any && value == LB_ANY)
 		return sysfs_emit(page, "any\n");
 	if (setting->names)

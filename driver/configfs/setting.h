@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A configfs file that holds one number, or one word that stands for a number. */
+/* A configfs file that holds a number, a word that stands for one, or a device's name. */
 #ifndef LB_CONFIGFS_SETTING_H
 #define LB_CONFIGFS_SETTING_H
 
@@ -19,6 +19,7 @@ struct lb_setting {
 	u32 max;			/* unused with @names */
 	const struct lb_names *names;
 	bool any;			/* "any" is allowed, and means LB_ANY */
+	bool is_device;			/* it is a name, empty for "any", and no u32 */
 };
 
 /*

@@ -99,12 +99,16 @@ static struct lb_result lb_receive_datagram(struct lb_qp *peer,
 		.network_hdr_type = lb_network_type(av),
 		.vlan_id = av->vlan_id,
 	};
+	struct lb_result result;
 	enum lb_cause cause;
 
 	cause = lb_route_check_datagram(qp, av, peer);
 	if (cause)
 		return lb_silence(lb_route_explain(qp, av, peer->ibqp.qp_num,
 						   peer, cause));
+	result = lb_fault_cross(xfer, peer->dev);
+	if (!lb_is_done(result))
+		return result;
 	lb_count_datagram(xfer, peer->dev);
 	if (qkey != peer->attr.qkey) {
 		atomic_inc(&peer->dev->qkey_violations);
@@ -221,9 +225,5 @@ struct lb_result lb_send_datagram(struct lb_transfer *xfer)
 	if (rdma_is_multicast_addr((struct in6_addr *)av->dgid.raw))
 		return qp_num == IB_MULTICAST_QPN ? lb_send_to_group(xfer) :
 						    lb_send_to(xfer, qp_num, NULL);
-	/* No QP1 would hear a process, so none is looked for. */
-	if (qp_num == 1)
-		return lb_send_to(xfer, qp_num, xfer->qp->user ? NULL :
-				  lb_route_find_gsi(xfer->qp, av));
-	return lb_send_to(xfer, qp_num, lb_qp_get_peer(xfer->qp, qp_num));
+	return lb_send_to(xfer, qp_num, lb_route_find_addressee(xfer->qp, av, qp_num));
 }

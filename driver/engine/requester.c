@@ -77,8 +77,12 @@ static __always_inline struct lb_result lb_send_connected(struct lb_transfer *xf
 	if (unlikely(cause))
 		result = lb_silence(lb_route_explain(qp, av, qp->attr.dest_qp_num,
 						     peer, cause));
-	else if (unlikely(lb_qp_is_engaged(peer)) ||
-		 (lb_qp_is_strict(qp) && !lb_strict_meet(qp, peer)))
+	else
+		result = lb_fault_cross(xfer, peer->dev);
+	if (unlikely(!lb_is_done(result)))
+		goto out;
+
+	if (unlikely(lb_qp_is_engaged(peer)) || (lb_qp_is_strict(qp) && !lb_strict_meet(qp, peer)))
 		result = lb_busy();
 	else if (unlikely(lb_qp_is_target(peer)))
 		result = lb_xrc_respond(peer, xfer);
@@ -86,6 +90,7 @@ static __always_inline struct lb_result lb_send_connected(struct lb_transfer *xf
 		result = lb_respond(peer, xfer);
 	if (likely(lb_is_done(result)))
 		lb_count_message(qp, peer, xfer->wqe);
+out:
 	spin_unlock(&peer->lock);
 	lb_qp_put(peer);
 	return result;
@@ -184,6 +189,8 @@ static noinline bool lb_conclude(struct lb_qp *qp, struct lb_runner *runner,
 	case LB_PAGING:
 		runner->budget = 0;
 		return true;
+	case LB_DELAYED:
+		return false;
 	case LB_BUSY:
 		if (runner->patient && result.cause == LB_CAUSE_BUSY &&
 		    lb_is_worth_a_spin(&qp->sq.progress)) {

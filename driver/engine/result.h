@@ -11,6 +11,7 @@ enum lb_outcome {
 	LB_FAILED,	/* at this end */
 	LB_BUSY,	/* another CPU is in the way, or a page is on its way */
 	LB_PAGING,	/* the runner is to fetch a page, and try again */
+	LB_DELAYED,	/* by a fault, which has set the timer */
 
 	/* The peer's answers, which only RC gets to hear */
 	LB_SILENCE,
@@ -60,7 +61,7 @@ static inline bool lb_is_done(struct lb_result result)
 static inline bool lb_is_under_way(struct lb_result result)
 {
 	return result.outcome == LB_PARTLY_DONE || result.outcome == LB_BUSY ||
-	       result.outcome == LB_PAGING;
+	       result.outcome == LB_PAGING || result.outcome == LB_DELAYED;
 }
 
 static inline struct lb_result lb_partly_done(void)

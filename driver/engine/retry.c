@@ -35,6 +35,17 @@ static s64 lb_rnr_timer_ns(u8 code)
 	return (2 + code % 2) * unit << (code / 2 - 1);
 }
 
+s64 lb_ack_timeout_ns(const struct lb_qp *qp)
+{
+	return 4096LL << qp->attr.timeout;
+}
+
+/* How long a request may go without any answer. */
+s64 lb_silence_limit_ns(const struct lb_qp *qp)
+{
+	return qp->attr.timeout ? lb_ack_timeout_ns(qp) * (qp->attr.retry_cnt + 1) : LB_ENDLESS;
+}
+
 /* How long the QP's attributes let a request get this answer. */
 static s64 lb_patience_ns(const struct lb_qp *qp, struct lb_result result)
 {
@@ -42,8 +53,8 @@ static s64 lb_patience_ns(const struct lb_qp *qp, struct lb_result result)
 		     !(lb_qp_is_strict(qp) && lb_strict_denies_grace(qp));
 	const struct lb_qp_attr *attr = &qp->attr;
 
-	if (result.outcome == LB_SILENCE && attr->timeout)
-		return (4096LL << attr->timeout) * (attr->retry_cnt + 1);
+	if (result.outcome == LB_SILENCE)
+		return lb_silence_limit_ns(qp);
 
 	if (result.outcome == LB_RNR_NAK && attr->rnr_retry != LB_RNR_RETRY_ENDLESS)
 		return max(attr->rnr_retry * lb_rnr_timer_ns(result.rnr_timer),

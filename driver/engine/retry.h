@@ -6,6 +6,8 @@
 #include "engine/qp.h"
 
 void lb_qp_run_at(struct lb_qp *qp, ktime_t when, u64 slack);
+s64 lb_ack_timeout_ns(const struct lb_qp *qp);
+s64 lb_silence_limit_ns(const struct lb_qp *qp);
 bool lb_retry_later(struct lb_qp *qp, struct lb_result result);
 void lb_watch_receives(struct lb_qp *qp);
 

@@ -5,6 +5,7 @@
 #include <linux/slab.h>
 
 #include "configfs/setting.h"
+#include "fault/paths.h"
 #include "fault/rules.h"
 
 struct lb_rule_item {
@@ -47,38 +48,6 @@ static int lb_rule_store(struct config_item *item,
 	return err;
 }
 
-static ssize_t lb_rule_device_show(struct config_item *item, char *page)
-{
-	const char *device = to_lb_rule(item)->spec.device;
-	ssize_t len;
-
-	mutex_lock(&lb_rule_mutex);
-	len = sysfs_emit(page, "%s\n", device[0] ? device : "any");
-	mutex_unlock(&lb_rule_mutex);
-	return len;
-}
-
-/* The device need not exist yet. */
-static ssize_t lb_rule_device_store(struct config_item *item, const char *page,
-				    size_t size)
-{
-	struct lb_rule *rule = to_lb_rule(item);
-	struct lb_rule_spec spec;
-	int err;
-
-	mutex_lock(&lb_rule_mutex);
-	spec = rule->spec;
-	err = lb_setting_word(item, "device", page, spec.device,
-			      sizeof(spec.device));
-	if (!err) {
-		if (!strcasecmp(spec.device, "any"))
-			spec.device[0] = '\0';
-		lb_rule_update(rule, &spec);
-	}
-	mutex_unlock(&lb_rule_mutex);
-	return err ?: size;
-}
-
 static ssize_t lb_rule_matches_show(struct config_item *item, char *page)
 {
 	return sysfs_emit(page, "%llu\n", READ_ONCE(to_lb_rule(item)->matches));
@@ -112,7 +81,8 @@ static const struct lb_names event_names = { events, ARRAY_SIZE(events), "IBV_EV
 	LB_SETTING(lb_rule, file,					\
 		   .offset = offsetof(struct lb_rule_spec, field), __VA_ARGS__)
 
-CONFIGFS_ATTR(lb_rule_, device);
+LB_RULE_SETTING(device, device, .is_device = true);
+LB_RULE_SETTING(destination, destination, .is_device = true);
 LB_RULE_SETTING(qp, qp, .min = 1, .max = IB_MULTICAST_QPN - 1, .any = true);
 LB_RULE_SETTING(opcode, opcode, .names = &lb_opcode_names, .any = true);
 LB_RULE_SETTING(pid, pid, .max = PID_MAX_LIMIT, .any = true);
@@ -130,6 +100,7 @@ CONFIGFS_ATTR_RO(lb_rule_, hits);
 
 static struct configfs_attribute *lb_rule_attrs[] = {
 	&lb_rule_attr_device,
+	&lb_rule_attr_destination,
 	&lb_rule_attr_qp,
 	&lb_rule_attr_opcode,
 	&lb_rule_attr_pid,
@@ -208,4 +179,5 @@ void __init lb_fault_add_folder(struct config_group *root)
 
 	config_group_init_type_name(&folder, "rules", &lb_rules_type);
 	configfs_add_default_group(&folder, root);
+	lb_paths_add_folder(root);
 }

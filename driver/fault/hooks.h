@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Fault rules and deferred mode. While neither is in use, each hook is a load or two. */
+/* Fault rules, faulty paths and deferred mode. While none is in use, each hook is a load or two. */
 #ifndef LB_FAULT_HOOKS_H
 #define LB_FAULT_HOOKS_H
 
@@ -7,9 +7,16 @@
 
 struct config_group;
 struct lb_qp;
+struct lb_transfer;
 struct lb_wqe;
 
 #ifdef CONFIG_RDMA_LOOPBACK_FAULT
+
+/* So many requests in a row were all posted by this time. */
+struct lb_burst {
+	ktime_t posted_by;
+	u32 count;
+};
 
 /**
  * struct lb_fault_state - the faults of a send queue's oldest request, under sq.lock
@@ -17,15 +24,20 @@ struct lb_wqe;
  * @status: what the responder is to refuse it with, or 0
  * @lost: it is lost on its way
  * @batch: the requests that follow it without a delay, in deferred mode
+ * @lost_until: when a try of it gets through a lossy path, or 0 until lots have been drawn
+ * @bursts: the requests from it on, as far as a slow path has seen them
  */
 struct lb_fault_state {
 	ktime_t not_before;
 	enum ib_wc_status status;
 	bool lost;
 	u32 batch;
+	ktime_t lost_until;
+	struct lb_burst bursts[2];
 };
 
-extern bool lb_rules_enabled;
+/* The rules and paths that are enabled. */
+extern atomic_t lb_nr_faults;
 
 /*
  * This is no static key, because rules come and go under traffic, and often in
@@ -33,13 +45,19 @@ extern bool lb_rules_enabled;
  */
 static inline bool lb_faults_enabled(void)
 {
-	return unlikely(READ_ONCE(lb_rules_enabled));
+	return unlikely(atomic_read(&lb_nr_faults));
 }
 
 void lb_fault_add_folder(struct config_group *root);
 int lb_fault_on_create(struct ib_device *ibdev, enum lb_limit kind, bool user);
 struct lb_result lb_fault_start(struct lb_qp *qp, const struct lb_wqe *wqe);
 bool lb_fault_is_early(struct lb_qp *qp);
+struct lb_result lb_fault_cross_path(struct lb_transfer *xfer, const struct lb_device *to);
+
+static inline struct lb_result lb_fault_cross(struct lb_transfer *xfer, const struct lb_device *to)
+{
+	return lb_faults_enabled() ? lb_fault_cross_path(xfer, to) : lb_done();
+}
 
 static inline bool lb_fault_may_start(const struct lb_device *dev,
 				      const struct lb_fault_state *state)
@@ -72,6 +90,8 @@ static inline void lb_fault_end_request(struct lb_fault_state *state)
 static inline void lb_fault_end_batch(struct lb_fault_state *state)
 {
 	state->batch = 0;
+	state->lost_until = 0;
+	state->bursts[0].count = 0;
 }
 
 #else
@@ -92,6 +112,11 @@ static inline bool lb_fault_may_start(const struct lb_device *dev,
 }
 
 static inline struct lb_result lb_fault_start(struct lb_qp *qp, const struct lb_wqe *wqe)
+{
+	return lb_done();
+}
+
+static inline struct lb_result lb_fault_cross(struct lb_transfer *xfer, const struct lb_device *to)
 {
 	return lb_done();
 }

@@ -2,7 +2,9 @@
 /* What a rule that fires, or deferred mode, does to the request at the head of a queue. */
 
 #include "engine/retry.h"
+#include "engine/route.h"
 #include "engine/state.h"
+#include "fault/paths.h"
 #include "fault/rules.h"
 #include "trace/names.h"
 
@@ -27,11 +29,27 @@ static bool lb_is_responders_status(enum ib_wc_status status)
 	       status == IB_WC_REM_INV_REQ_ERR;
 }
 
+/* Get the QP that @wqe goes to. There is none for a multicast, or for a change of a key. */
+static struct lb_qp *lb_get_addressee(struct lb_qp *qp, const struct lb_wqe *wqe)
+{
+	if (wqe->op->kind == LB_OP_LOCAL)
+		return NULL;
+	if (lb_qp_is_datagram(qp))
+		return lb_route_find_addressee(qp, &wqe->ud.av, wqe->ud.qp_num);
+	return lb_qp_get_peer(qp, qp->attr.dest_qp_num);
+}
+
 static struct lb_result lb_inject(struct lb_qp *qp, const struct lb_wqe *wqe)
 {
+	struct lb_qp *peer = lb_get_addressee(qp, wqe);
 	struct lb_fault fault;
+	bool fires;
 
-	if (!lb_fault_on_request(&qp->ibqp, qp->pid, wqe->opcode, &fault))
+	fires = lb_fault_on_request(&qp->ibqp, qp->pid, wqe->opcode,
+				    peer ? peer->ibqp.device : NULL, &fault);
+	if (peer)
+		lb_qp_put(peer);
+	if (!fires)
 		return lb_done();
 	lb_explain(&qp->ibqp, LB_CAUSE_INJECTED, "a rule fires on this %s",
 		   lb_name(&lb_opcode_names, wqe->opcode));
@@ -61,6 +79,7 @@ struct lb_result lb_fault_start(struct lb_qp *qp, const struct lb_wqe *wqe)
 {
 	u32 defer_us = READ_ONCE(qp->dev->defer_us);
 
+	lb_crossing_start(&qp->sq.fault);
 	if (defer_us || qp->sq.fault.batch)
 		lb_defer(&qp->sq, defer_us);
 	return lb_faults_enabled() ? lb_inject(qp, wqe) : lb_done();

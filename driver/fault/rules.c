@@ -9,11 +9,12 @@ struct lb_occasion {
 	const struct ib_device *ibdev;
 	unsigned int actions;		/* a mask of those that apply */
 	const struct ib_qp *qp;		/* NULL for a creation */
+	const struct ib_device *destination;	/* NULL if no one QP would get it */
 	u32 opcode;
 	pid_t pid;			/* 0 for the kernel */
 };
 
-bool lb_rules_enabled __read_mostly;
+atomic_t lb_nr_faults __read_mostly;
 
 /* The enabled rules, oldest first. The lock is taken last of all. */
 static LIST_HEAD(lb_rules);
@@ -36,13 +37,18 @@ void lb_rule_update(struct lb_rule *rule, const struct lb_rule_spec *spec)
 	} else if (stops) {
 		list_del(&rule->node);
 	}
-	WRITE_ONCE(lb_rules_enabled, !list_empty(&lb_rules));
+	atomic_add(starts - stops, &lb_nr_faults);
 	spin_unlock_irq(&lb_rules_lock);
 }
 
 static bool lb_selects(u32 selector, u32 value)
 {
 	return selector == LB_ANY || selector == value;
+}
+
+static bool lb_selects_device(const char *name, const struct ib_device *ibdev)
+{
+	return !*name || (ibdev && !strcmp(name, ibdev->name));
 }
 
 static bool lb_rule_matches(const struct lb_rule_spec *spec,
@@ -53,7 +59,7 @@ static bool lb_rule_matches(const struct lb_rule_spec *spec,
 	if (!(occasion->actions & BIT(spec->fault.action)) ||
 	    !lb_selects(spec->pid, occasion->pid))
 		return false;
-	if (spec->device[0] && strcmp(spec->device, occasion->ibdev->name))
+	if (!lb_selects_device(spec->device, occasion->ibdev))
 		return false;
 	/* The kernel's requests carry mounted file systems, so a rule has to ask for them. */
 	if (!occasion->pid && spec->pid == LB_ANY && (!qp || spec->qp == LB_ANY))
@@ -64,6 +70,7 @@ static bool lb_rule_matches(const struct lb_rule_spec *spec,
 	if (qp->qp_type == IB_QPT_GSI && spec->qp == LB_ANY)
 		return false;
 	return lb_selects(spec->qp, qp->qp_num) &&
+	       lb_selects_device(spec->destination, occasion->destination) &&
 	       lb_selects(spec->opcode, occasion->opcode);
 }
 
@@ -103,12 +110,13 @@ static bool lb_rules_fire(const struct lb_occasion *occasion,
 }
 
 bool lb_fault_on_request(const struct ib_qp *qp, pid_t owner, u32 opcode,
-			 struct lb_fault *fault)
+			 const struct ib_device *destination, struct lb_fault *fault)
 {
 	struct lb_occasion occasion = {
 		.ibdev = qp->device,
 		.actions = GENMASK(LB_ACTION_BREAK, LB_ACTION_ERROR),
 		.qp = qp,
+		.destination = destination,
 		.opcode = opcode,
 		.pid = owner,
 	};

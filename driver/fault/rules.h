@@ -31,6 +31,7 @@ struct lb_fault {
 /* Everything that root can set. */
 struct lb_rule_spec {
 	char device[IB_DEVICE_NAME_MAX];	/* empty for any */
+	char destination[IB_DEVICE_NAME_MAX];	/* the same */
 	u32 qp;
 	u32 opcode;
 	u32 pid;
@@ -54,6 +55,6 @@ struct lb_rule {
 void lb_rule_update(struct lb_rule *rule, const struct lb_rule_spec *spec);
 
 bool lb_fault_on_request(const struct ib_qp *qp, pid_t owner, u32 opcode,
-			 struct lb_fault *fault);
+			 const struct ib_device *destination, struct lb_fault *fault);
 
 #endif /* LB_FAULT_RULES_H */

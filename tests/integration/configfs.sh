@@ -18,6 +18,10 @@ probability 100 0 100
 seed 0 0 4294967295
 delay_us 1000 0 60000000
 enable 0 0 1'
+readonly PATH_NUMBERS='loss_ppm 0 0 1000000
+delay_us 0 0 60000000
+seed 0 0 4294967295
+enable 0 0 1'
 readonly DEVICE_NUMBERS='defer_us 0 0 60000000
 max_pd 16384 0 16384
 max_cq 16384 0 16384
@@ -140,7 +144,7 @@ not_one_word() {
 	local file bad long
 
 	printf -v long %064d 0
-	for file in device opcode nth; do
+	for file in device destination opcode nth; do
 		for bad in '' ' ' '1 2' "$long"; do
 			refuses "$file" "$bad" "write one word, of at most 63 characters"
 		done
@@ -186,6 +190,7 @@ holds_the_module() {
 
 run_case "a rule's numbers" inside rules numbers "$RULE_NUMBERS"
 run_case "a rule's words" inside rules rule_words
+run_case "a path's numbers" inside paths numbers "$PATH_NUMBERS"
 run_case "a device's numbers" inside devices numbers "$DEVICE_NUMBERS"
 run_case "a device's port" inside devices words port up down
 run_case "a device's speed" inside devices words speed 100 10 20 40 56 200 400
@@ -195,6 +200,7 @@ run_case "values that are not one word or number" inside rules not_one_word
 run_case "a device name that is too long" long_device_name
 run_case "counts are read-only" inside rules counts_are_read_only
 run_case "rules are only for root" inside rules only_for_root enable
+run_case "paths are only for root" inside paths only_for_root enable
 run_case "devices are only for root" inside devices only_for_root defer_us
 run_case "a folder holds the module" inside rules holds_the_module
 finish

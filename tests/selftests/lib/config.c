@@ -52,6 +52,20 @@ void rule_remove(const char *name)
 	must(!rmdir(path_of("rules", name, "")));
 }
 
+void path_set(const char *name, const char *settings, ...)
+{
+	va_list args;
+
+	va_start(args, settings);
+	set("paths", name, settings, args);
+	va_end(args);
+}
+
+long path_number(const char *name, const char *file)
+{
+	return read_number(path_of("paths", name, file));
+}
+
 void device_set(const char *device, const char *settings, ...)
 {
 	va_list args;

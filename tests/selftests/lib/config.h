@@ -15,6 +15,10 @@ void rule_set(const char *name, const char *settings, ...);
 long rule_number(const char *name, const char *file);
 void rule_remove(const char *name);
 
+/* The same for a path. */
+void path_set(const char *name, const char *settings, ...);
+long path_number(const char *name, const char *file);
+
 /* The same for a device's settings. NULL names the default device. */
 void device_set(const char *device, const char *settings, ...);
 void device_restore(const char *device);
