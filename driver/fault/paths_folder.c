@@ -51,15 +51,15 @@ static ssize_t lb_path_lost_show(struct config_item *item, char *page)
 	return sysfs_emit(page, "%llu\n", READ_ONCE(to_lb_path(item)->lost));
 }
 
-#define LB_PATH_SETTING(file, ...) \
-	LB_SETTING(lb_path, file, .offset = offsetof(struct lb_path_spec, file), __VA_ARGS__)
+#define LB_PATH_SETTING(file, field, ...) \
+	LB_SETTING(lb_path, file, .offset = offsetof(struct lb_path_spec, field), __VA_ARGS__)
 
-LB_PATH_SETTING(device, .is_device = true);
-LB_PATH_SETTING(peer, .is_device = true);
-LB_PATH_SETTING(loss_ppm, .max = LB_ALL_LOST_PPM);
-LB_PATH_SETTING(delay_us, .max = LB_MAX_DELAY_US);
-LB_PATH_SETTING(seed, .max = U32_MAX);
-LB_PATH_SETTING(enable, .max = 1);
+LB_PATH_SETTING(device, device, .is_device = true);
+LB_PATH_SETTING(peer, peer, .is_device = true);
+LB_PATH_SETTING(loss_ppm, loss_ppm, .max = LB_ALL_LOST_PPM);
+LB_PATH_SETTING(delay_us, delay_us, .max = LB_MAX_DELAY_US);
+LB_PATH_SETTING(seed, seed, .max = U32_MAX);
+LB_PATH_SETTING(enable, enable, .max = 1);
 CONFIGFS_ATTR_RO(lb_path_, lost);
 
 static struct configfs_attribute *lb_path_attrs[] = {
