@@ -7,6 +7,7 @@
 
 #include <linux/hashtable.h>
 #include <linux/slab.h>
+#include <rdma/ib_cache.h>
 
 #include "device/gids.h"
 
@@ -43,6 +44,8 @@ int lb_add_gid(const struct ib_gid_attr *attr, void **context)
 		return -ENOMEM;
 	entry->gid = attr->gid;
 	entry->type = attr->gid_type;
+	entry->vlan_id = U16_MAX;
+	rdma_read_gid_l2_fields(attr, &entry->vlan_id, NULL);
 	entry->dev = to_lb_device(attr->device);
 	*context = entry;
 

@@ -10,6 +10,7 @@ struct lb_gid {
 	struct hlist_node node;
 	union ib_gid gid;
 	enum ib_gid_type type;
+	u16 vlan_id;		/* or U16_MAX */
 	const struct lb_device *dev;
 	struct rcu_head rcu;
 };

@@ -121,7 +121,10 @@ static struct lb_result lb_receive_datagram(struct lb_qp *peer,
 	if (unlikely(lb_qp_is_engaged(peer)))
 		return lb_busy();
 
-	if (av->vlan_id < VLAN_N_VID)
+	/* A process's completion has no field for it. */
+	if (!peer->user && peer->dev->net_cookie != qp->dev->net_cookie)
+		wc.vlan_id = lb_route_vlan(av, peer->dev);
+	if (wc.vlan_id < VLAN_N_VID)
 		wc.wc_flags |= IB_WC_WITH_VLAN;
 	lb_make_header(&header, wqe, wc.network_hdr_type);
 	return lb_respond_to_datagram(peer, xfer, &header, &wc);

@@ -74,6 +74,26 @@ static bool lb_has_address(const struct lb_qp *qp, const struct lb_av *av,
 	return false;
 }
 
+/*
+ * The VLAN in which a datagram comes to @dev. A bridge may have added or removed a tag, and
+ * the core takes a message only in the VLAN of the GID that it is for.
+ */
+u16 lb_route_vlan(const struct lb_av *av, const struct lb_device *dev)
+{
+	const struct lb_gid *entry = NULL;
+	u16 vlan_id = av->vlan_id;
+
+	while ((entry = lb_gid_next(&av->dgid, av->gid_type, entry))) {
+		if (entry->dev != dev)
+			continue;
+		vlan_id = entry->vlan_id;
+		/* A netdev and its VLANs have the same link-local address. */
+		if (vlan_id == av->vlan_id)
+			break;
+	}
+	return vlan_id;
+}
+
 static struct lb_qp *lb_get_gsi(const struct lb_device *dev)
 {
 	struct lb_qp *gsi = lb_qp_get(READ_ONCE(dev->gsi));

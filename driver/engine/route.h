@@ -19,6 +19,7 @@ static inline struct lb_qp *lb_route_find_addressee(struct lb_qp *qp, const stru
 	return lb_qp_get_peer(qp, qp_num);
 }
 
+u16 lb_route_vlan(const struct lb_av *av, const struct lb_device *dev);
 bool lb_route_leads_to(const struct lb_qp *qp, const struct lb_qp *peer);
 enum lb_cause lb_route_check_datagram(const struct lb_qp *qp, const struct lb_av *av,
 				      const struct lb_qp *peer);
