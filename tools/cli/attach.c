@@ -1,9 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* rdma-loopback attach: gives a network namespace a device on its own lo. */
+/* rdma-loopback attach: gives a network namespace devices on its lo and its interfaces. */
+#include <ctype.h>
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <ifaddrs.h>
 #include <linux/nsfs.h>
+#include <net/if.h>
+#include <net/if_arp.h>
+#include <netpacket/packet.h>
 #include <sched.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -15,6 +20,9 @@
 
 #include "commands.h"
 #include "localhost.h"
+
+/* A container can make any number of interfaces, and each device takes memory of the host's. */
+#define MAX_INTERFACES 16
 
 /* iproute2 speaks netlink for us, and gives its own reasons. */
 #define run(...) run_words((char *[]){ __VA_ARGS__, NULL })
@@ -80,12 +88,122 @@ static char *link_type(void)
 	return WEXITSTATUS(status) == IWARP ? "loopback_cm" : "loopback";
 }
 
-static int attach_main(int argc, char **argv)
+/* The kernel names only the netdevs of the caller's namespace. */
+static bool find_device(const char *netdev, char name[NAME_SIZE])
+{
+	FILE *links = popen("rdma link show", "re");
+	char line[256], word[IFNAMSIZ], *field;
+	bool found = false;
+
+	if (!links)
+		err(EXIT_FAILURE, "cannot run rdma, of the package iproute2");
+	while (fgets(line, sizeof(line), links)) {
+		field = strstr(line, " netdev ");
+		if (!found && field && sscanf(field, " netdev %15s", word) == 1 &&
+		    !strcmp(word, netdev))
+			found = sscanf(line, "link %63[^/]", name) == 1;
+	}
+	pclose(links);
+	return found;
+}
+
+static bool is_ethernet(const struct ifaddrs *entry)
+{
+	const struct sockaddr_ll *link = (const struct sockaddr_ll *)entry->ifa_addr;
+
+	return link && link->sll_family == AF_PACKET && link->sll_hatype == ARPHRD_ETHER &&
+	       entry->ifa_flags & IFF_UP;
+}
+
+/* The container chooses the name, which goes into root's command line and terminal. */
+static bool is_plain(const char *name)
+{
+	if (!isalnum((unsigned char)*name))
+		return false;
+	while (isalnum((unsigned char)*name) || (*name && strchr("_.-", *name)))
+		name++;
+	return !*name;
+}
+
+static bool serve_interface(char *netdev, char name[NAME_SIZE])
+{
+	size_t length;
+
+	if (find_device(netdev, name))
+		return true;
+	netns_device_name(name);
+	length = strlen(name);
+	snprintf(name + length, NAME_SIZE - length, "_%s", netdev);
+	/* If this fails because another was quicker, all is well. */
+	return run("rdma", "link", "add", name, "type", "loopback", "netdev", netdev) ||
+	       find_device(netdev, name);
+}
+
+/* Returns false if one has been left without a device. Sets @first if one has a device. */
+static bool serve_interfaces(char first[NAME_SIZE])
+{
+	struct ifaddrs *list, *entry;
+	char name[NAME_SIZE];
+	bool all = true;
+	int count = 0;
+
+	if (getifaddrs(&list))
+		err(EXIT_FAILURE, "cannot list the namespace's interfaces");
+	for (entry = list; entry; entry = entry->ifa_next) {
+		if (!is_ethernet(entry))
+			continue;
+		if (++count > MAX_INTERFACES) {
+			warnx("only the first %d interfaces get a device", MAX_INTERFACES);
+			break;
+		}
+		if (!is_plain(entry->ifa_name)) {
+			warnx("interface %u gets no device, as its name has odd characters",
+			      if_nametoindex(entry->ifa_name));
+		} else if (serve_interface(entry->ifa_name, name)) {
+			warnx("%s has the device %s", entry->ifa_name, name);
+			if (!*first)
+				strcpy(first, name);
+		} else {
+			warnx("cannot give %s a device", entry->ifa_name);
+			all = false;
+		}
+	}
+	freeifaddrs(list);
+	return all;
+}
+
+/* Sets @device on success. */
+static bool serve_localhost(char *type, char device[NAME_SIZE])
 {
 	struct localhost inside;
-	char name[NAME_SIZE], *type;
+	char name[NAME_SIZE];
 	bool added = false;
+
+	if (!netns_lo_is_up() && !run("ip", "link", "set", "lo", "up"))
+		return false;
+	netns_device_name(name);
+	inside = localhost_try();
+	if (!inside.works) {
+		/* If this fails because another was quicker, all is well. */
+		added = run("rdma", "link", "add", name, "type", type, "netdev", "lo");
+		inside = localhost_try();
+	}
+	if (inside.works) {
+		strcpy(device, inside.device);
+		return true;
+	}
+
+	warnx("rdma_cm does not work on that namespace's 127.0.0.1 (%s)", inside.failure);
+	if (added)
+		run("rdma", "link", "del", name);
+	return false;
+}
+
+static int attach_main(int argc, char **argv)
+{
+	char device[NAME_SIZE] = "", *type;
 	int namespace;
+	bool good;
 
 	if (next_option(&attach_command, argc, argv) != -1 || argc - optind != 1)
 		usage_error(&attach_command);
@@ -96,31 +214,22 @@ static int attach_main(int argc, char **argv)
 	if (setns(namespace, CLONE_NEWNET))
 		err(EXIT_FAILURE, "cannot enter the namespace of %s", argv[optind]);
 
-	if (!netns_lo_is_up() && !run("ip", "link", "set", "lo", "up"))
-		return EXIT_FAILURE;
-	netns_device_name(name);
-	inside = localhost_try();
-	if (!inside.works) {
-		/* If this fails because another was quicker, all is well. */
-		added = run("rdma", "link", "add", name, "type", type, "netdev", "lo");
-		inside = localhost_try();
+	/* Programs take the oldest device, which should be one that leads to the others. */
+	good = netns_is_initial() || serve_interfaces(device);
+	if (!serve_localhost(type, device)) {
+		if (!strcmp(first_line("/sys/module/ib_core/parameters/netns_mode"), "N"))
+			warnx("for that address, exclusive mode needs the patched core");
+		else
+			good = false;
 	}
-	if (inside.works) {
-		puts(inside.device);
-		return EXIT_SUCCESS;
-	}
-
-	warnx("rdma_cm does not work in that namespace (%s)", inside.failure);
-	if (!strcmp(first_line("/sys/module/ib_core/parameters/netns_mode"), "N"))
-		warnx("exclusive mode needs the patched core");
-	if (added)
-		run("rdma", "link", "del", name);
-	return EXIT_FAILURE;
+	if (*device)
+		puts(device);
+	return good && *device ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 const struct command attach_command = {
 	.name = "attach",
 	.synopsis = "attach PID|NETNS-PATH",
-	.summary = "Give a network namespace rdma_cm on its own 127.0.0.1.",
+	.summary = "Give a network namespace RDMA on its 127.0.0.1 and its interfaces.",
 	.main = attach_main,
 };
