@@ -100,6 +100,13 @@ add_core_layers()
 		Take requests off a send queue, complete them, and flush a QP that has
 		failed. One CPU at a time runs a QP.
 	EOF
+	add_code 'Work out which devices reach each other' \
+		device/{gids,segment,flood,bridge} <<-EOF
+		Devices of different network namespaces reach each other if frames
+		would pass between their netdevs. Addresses and routes play no part,
+		as a container can choose its own. A work item follows the topology,
+		so that a message only tests two bits.
+	EOF
 	add_code 'Add routes, datagrams and multicast' engine/{route,datagram,mcast} <<-EOF
 		Find the peer of a request, as its address would lead a packet there.
 	EOF
@@ -207,7 +214,8 @@ add_parts()
 	EOF
 	add_part fault 'Add fault rules' <<-EOF
 		Let root make chosen requests fail, vanish or wait, so that the error
-		paths of programs and of the kernel's users can be tested.
+		paths of programs and of the kernel's users can be tested. Also let
+		root cut the path between two devices, or make it slow or lossy.
 	EOF
 	add_part capture 'Add tracepoints for packet captures' <<-EOF
 		There are no packets, but developers know how to read them. Describe
