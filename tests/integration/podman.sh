@@ -25,6 +25,9 @@ set_up_podman() {
 		netns = "none"
 		default_ulimits = []
 		volumes = ["/usr:/usr:ro", "/etc:/etc:ro"]
+		[network]
+		firewall_driver = "none"
+		network_config_dir = "$SCRATCH/networks"
 		[engine]
 		cgroup_manager = "cgroupfs"
 		events_logger = "none"
@@ -37,7 +40,7 @@ set_up_podman() {
 
 remove_all() {
 	podman rm --all --force --time 0
-	wait_for omits " ns[0-9a-f]+: " rdma dev show
+	wait_for omits " ns[0-9a-f]+(_eth0)?: " rdma dev show
 }
 
 one_container() {
@@ -88,12 +91,60 @@ many_containers() {
 	done
 }
 
+# join NAME NETWORK ADDRESS
+join() {
+	local commands
+
+	name=$1
+	commands=$(block podman-run)
+	bash -e -c "${commands/--name/--network $2 --ip $3 --name}"
+	rdma-loopback attach "$(podman inspect -f '{{.State.Pid}}' "$name")"
+}
+
+# pings CLIENT SERVER ADDRESS
+pings() {
+	local options=(-a "$3" -p 7174 -C 10 -S 1000 -V) server
+
+	RPING_PREFIX="podman exec $2" spawn calm_rping -s "${options[@]}"
+	server=$!
+	wait_for cm_listening 7174
+	RPING_PREFIX="podman exec $1" calm_rping -c "${options[@]}"
+	wait $server
+}
+
+# The host routes between the networks, so only the driver keeps the stranger out.
+two_networks() {
+	local control=/sys/kernel/debug/dynamic_debug/control
+
+	defer podman network prune --force
+	defer remove_all
+	example podman-network
+	podman network create --disable-dns --subnet 198.51.100.0/24 other
+	join one cluster 192.0.2.2
+	join two cluster 192.0.2.3
+	join three cluster 192.0.2.4
+	join stranger other 198.51.100.2
+	pings two one 192.0.2.2
+	pings three two 192.0.2.3
+	pings one three 192.0.2.4
+
+	echo 'module rdma_loopback +p' >$control
+	defer to_file $control echo 'module rdma_loopback -p'
+	spawn podman exec one cm_steps 192.0.2.2 7174 listen=1 request >"$SCRATCH/heard"
+	wait_for cm_listening 7174
+	podman exec stranger bash -c "echo >/dev/udp/192.0.2.2/9"
+	spawn podman exec stranger cm_steps 192.0.2.2 7174 resolve route qp connect established
+	wait_for prints "$(block podman-path)" dmesg
+	expect_eq "$(<"$SCRATCH/heard")" ""
+}
+
 if [[ $KERNEL == debug ]]; then
 	run_case "podman" skip "the debug kernel lacks overlayfs, seccomp and the device cgroup"
 else
 	set_up_podman
 	run_case "the manual's container" one_container
 	run_case "doctor names the rule that a container lacks" without_the_rule
+	run_case "containers connect within their network only" two_networks
 	CASE_SECONDS=1500 run_case "$CONTAINERS containers at once" many_containers
 fi
 finish

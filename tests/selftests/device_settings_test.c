@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The settings in configfs that change a running device: port and defer_us. */
+/* The settings in configfs that change a running device: port, speed and defer_us. */
 #include "lib/selftest.h"
 #include "lib/config.h"
 
@@ -40,6 +40,15 @@ TEST_F(device, port_raises_one_event_for_each_change)
 	device_restore(NULL);
 	ASSERT_TRUE(port_becomes(ctx, IBV_PORT_ACTIVE));
 	ASSERT_TRUE(no_event(ctx));
+}
+
+TEST_F(device, speed_is_reported)
+{
+	/* SDR and EDR, for each of four lanes. */
+	device_set(NULL, "speed=10");
+	ASSERT_EQ(1, query_port(self->a.ctx).active_speed);
+	device_restore(NULL);
+	ASSERT_EQ(32, query_port(self->a.ctx).active_speed);
 }
 
 TEST_F(device, rc_outlasts_a_short_outage)

@@ -17,6 +17,12 @@ inside() {
 	nsenter --net="$(netns_file "$1")" "${@:2}"
 }
 
+# learn_address NAMESPACE ADDRESS: over a veth, ARP's answer comes before the RDMA core
+# listens for it.  A first resolution of an address then takes all of its timeout.
+learn_address() {
+	inside "$1" bash -c "echo >/dev/udp/$2/9"
+}
+
 namespace() {
 	ip netns add "$1"
 	defer remove_namespace "$1"
