@@ -13,7 +13,7 @@ trap 'rm -r "$FILES"' EXIT
 mkdir "$FILES/modules"
 install "$PROGRAMS/init" "$FILES"
 install "$PROGRAMS/rdma-loopback" "$OUTPUT"
-install -D -t "$OUTPUT/bin" "$PROGRAMS/examine"
+install -D -t "$OUTPUT/bin" "$PROGRAMS"/{enter,examine}
 while read -r file parameters; do
 	name=$(basename "$file" .xz)
 	[[ ! -e $FILES/modules/$name ]] || continue

@@ -14,10 +14,11 @@ BIN := $(DESTDIR)$(PREFIX)/bin
 MAN := $(DESTDIR)$(PREFIX)/share/man/man1
 COMPLETION := $(DESTDIR)$(PREFIX)/share/bash-completion/completions/rdma-loopback
 BUNDLE := $(DESTDIR)$(PREFIX)/lib/rdma-loopback/bundle
-CLI := $(wildcard cli/*.[ch] guest/channel.[ch] guest/words.[ch] ../driver/uapi/rdma/*.h) ../dkms.conf
+SHARED := $(wildcard $(addprefix guest/,channel.[ch] cluster.[ch] tunnel.[ch] words.[ch]))
+CLI := $(wildcard cli/*.[ch] ../driver/uapi/rdma/*.h) $(SHARED) ../dkms.conf
 # These use libibverbs.
 ON_VERBS := cli/examine.c cli/localhost.c
-STATIC := $(addprefix $(OUTPUT)/static/,rdma-loopback init)
+STATIC := $(addprefix $(OUTPUT)/static/,rdma-loopback init enter)
 EXAMINE := $(OUTPUT)/static/examine
 
 PKG_CONFIG ?= pkgconf
@@ -30,6 +31,7 @@ all: $(PROGRAMS)
 # For the bundle, which must run on any distribution.
 static: $(STATIC) $(EXAMINE)
 $(OUTPUT)/static/init: $(wildcard guest/*.[ch])
+$(OUTPUT)/static/enter: bundled/enter.c $(filter-out guest/tunnel.%,$(SHARED))
 $(OUTPUT)/static/rdma-loopback: bundled/call_examine.c $(filter-out $(ON_VERBS) cli/attach.c,$(CLI))
 # We load none of libtraceevent's plug-ins, and a static program could not.
 $(STATIC):

@@ -9,13 +9,17 @@ _rdma_loopback()
 	local choices=()
 
 	if ((COMP_CWORD == 1)); then
-		choices=(attach capture check doctor run status --help --version)
+		choices=(attach capture check doctor exec net run status --help --version)
 	elif [[ $2 == -* ]]; then
 		mapfile -t choices < <("$1" help "${COMP_WORDS[1]}" 2>/dev/null |
 			sed -nE 's/^  (-.,|   ) (--[a-z-]+).*/\2/p')
-	elif [[ ${COMP_WORDS[1]} == @(capture|check|run) ]]; then
+	elif [[ $3 == net ]]; then
+		choices=(crash cut delay heal loss)
+	elif [[ $3 == exec || ${COMP_WORDS[1]} == net ]]; then
+		read -ra choices <<<"${RDMA_LOOPBACK_NODES-node0}"
+	elif [[ ${COMP_WORDS[1]} == @(capture|check|exec|run) && $3 != --guest ]]; then
 		compopt -o bashdefault -o default 2>/dev/null
-	elif [[ $3 == @(attach|status|--json) && $2 == [0-9]* ]]; then
+	elif [[ $3 == @(attach|status|--guest|--json) && $2 == [0-9]* ]]; then
 		choices=(/proc/[0-9]*)
 		choices=("${choices[@]#/proc/}")
 	elif ((COMP_CWORD == 2)) && [[ $3 == attach ]]; then

@@ -257,15 +257,21 @@ bad_input() {
 	refuses 2 'at most 16 folders' --writable={.,.,.,.}/{.,.,.,.} -- true
 	refuses 2 '/ cannot be' --root --writable / -- true
 	refuses 2 'neither a folder nor a raw ext4 image' --files /etc/passwd -- true
+	refuses 2 'number of nodes from 1 to 256' --nodes 257 -- true
+	refuses 2 'needs --nodes' --each -- true
+	refuses 2 'not a TCP port' --forward 65536 -- true
+	refuses 2 'at most 64 ports' --forward={1..65} -- true
+	refuses 2 'needs settings such as' --fault ../../x=1 -- true
+	refuses 2 'needs settings such as' --fault nth=1, -- true
 	refuses 2 'needs a file' --capture - -- true
 	refuses 125 'missing/file: No such' --json missing/file -- true
 	(ulimit -n 700 && refuses 125 'ulimit -Hn' -- true)
 	refuses 125 'no bundle in missing' --bundle missing -- true
-	echo '1 x86_64' >format
-	refuses 125 "damages files: build a new one with 'make bundle'" --bundle . -- true
-	echo '3 x86_64' >format
+	echo '2 x86_64' >format
+	refuses 125 "too old for this tool: build a new one with 'make bundle'" --bundle . -- true
+	echo '4 x86_64' >format
 	refuses 125 'newer than this tool' --bundle . -- true
-	echo '2 aarch64' >format
+	echo '3 aarch64' >format
 	refuses 125 'is for aarch64' --bundle . -- true
 	exits 125 env PATH=/usr/local/bin rdma-loopback run --bundle $BUNDLE -- true
 	grep 'install QEMU' err
@@ -282,7 +288,7 @@ help_and_version() {
 
 	expect_match "$(rdma-loopback --version)" '^rdma-loopback [0-9]+\.[0-9]+$'
 	grep -Fx "## $(rdma-loopback --version | cut -d ' ' -f 2)" "$GIVEN/CHANGELOG.md"
-	for command in attach capture check doctor run status; do
+	for command in attach capture check doctor exec net run status; do
 		prints "^  $command " rdma-loopback --help
 		exits 0 rdma-loopback $command --help
 		grep "^Usage: rdma-loopback $command" out

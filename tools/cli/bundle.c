@@ -40,11 +40,12 @@ struct bundle bundle_read(const char *path)
 		     path);
 	if (format < BUNDLE_FORMAT)
 		errx(EXIT_NO_GUEST,
-		     "the bundle in %s has format %d, whose guest damages files: build a new one with 'make bundle', or with 'podman build -f Containerfile --output build/bundle .'",
+		     "the bundle in %s has format %d, which is too old for this tool: build a new one with 'make bundle', or with 'podman build -f Containerfile --output build/bundle .'",
 		     path, format);
 	if (format > BUNDLE_FORMAT)
 		errx(EXIT_NO_GUEST,
-		     "the bundle in %s is newer than this tool: use the rdma-loopback in it", path);
+		     "the bundle in %s is newer than this tool: run the rdma-loopback in that folder instead",
+		     path);
 	bundle.is_native = !uname(&host) && !strcmp(host.machine, bundle.machine);
 	return bundle;
 }

@@ -11,6 +11,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "../guest/cluster.h"
 #include "commands.h"
 #include "frame.h"
 #include "machine.h"
@@ -140,7 +141,7 @@ static int capture_main(int argc, char **argv)
 	output = strcmp(path, "-") ? fopen(path, "we") : stdout;
 	if (!output)
 		err(EXIT_FAILURE, "%s", path);
-	pcap_begin(output, FRAME_MAX);
+	pcap_begin(output, FRAME_MAX, count_nodes());
 
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGHUP, stop);

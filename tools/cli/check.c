@@ -6,34 +6,33 @@
 #include <fcntl.h>
 #include <getopt.h>
 #include <poll.h>
-#include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
-#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "../guest/words.h"
 #include "commands.h"
-#include "node.h"
+#include "driver.h"
 #include "report.h"
+#include "signals.h"
 
 static struct words suppressed;
 static const char *json_path;
 static bool allow_unchecked;
 
-static void suppress(int node, char *names)
+static void suppress(int driver, char *names)
 {
 	for (char *name = strtok(names, ", \t\n"); name; name = strtok(NULL, ", \t\n")) {
 		struct lb_word word = {};
 
 		for (size_t i = 0; name[i] && i < sizeof(word.text) - 1; i++)
 			word.text[i] = name[i] == '_' ? '-' : tolower((unsigned char)name[i]);
-		if (ioctl(node, LB_IOCTL_SUPPRESS, &word))
+		if (ioctl(driver, LB_IOCTL_SUPPRESS, &word))
 			errx(EXIT_USAGE, "no finding is named '%s': see man rdma-loopback", name);
 	}
 }
@@ -65,7 +64,7 @@ static pid_t start(char **command, const sigset_t *mask)
 	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
 	errno = posix_spawnp(&pid, command[0], NULL, &attributes, command, environ);
 	if (errno)
-		err(errno == ENOENT ? 127 : 126, "cannot run %s", command[0]);
+		cannot_run(command[0]);
 	posix_spawnattr_destroy(&attributes);
 	return pid;
 }
@@ -73,12 +72,10 @@ static pid_t start(char **command, const sigset_t *mask)
 /* Returns the command's status as a shell has it, or -1 while it runs. */
 static int take_signal(int signals, pid_t command)
 {
-	struct signalfd_siginfo info;
+	struct signalfd_siginfo info = signals_next(signals);
 	int status;
 	pid_t pid;
 
-	if (read(signals, &info, sizeof(info)) != sizeof(info))
-		err(EXIT_NO_CHECK, "cannot read a signal");
 	/* What the terminal sends, the command has had too. */
 	if (info.ssi_signo != SIGCHLD && info.ssi_code != SI_KERNEL)
 		kill(command, info.ssi_signo);
@@ -89,29 +86,19 @@ static int take_signal(int signals, pid_t command)
 	return -1;
 }
 
-static int supervise(int node, char **command)
+static int supervise(int driver, char **command)
 {
-	static const int taken[] = { SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2 };
-	struct pollfd fds[] = { { .fd = node, .events = POLLIN }, { .events = POLLIN } };
-	sigset_t blocked, original;
+	struct pollfd fds[] = { { .fd = driver, .events = POLLIN }, { .events = POLLIN } };
+	sigset_t original;
 	int status = -1;
 	pid_t pid;
 
-	sigemptyset(&blocked);
-	for (size_t i = 0; i < sizeof(taken) / sizeof(*taken); i++)
-		sigaddset(&blocked, taken[i]);
-	/* If it were ignored, the command would leave no status. */
-	signal(SIGCHLD, SIG_DFL);
-	sigprocmask(SIG_BLOCK, &blocked, &original);
-	fds[1].fd = signalfd(-1, &blocked, SFD_CLOEXEC);
-	if (fds[1].fd < 0)
-		err(EXIT_NO_CHECK, "signalfd");
-
+	fds[1].fd = signals_open(&original);
 	pid = start(command, &original);
 	while (status < 0) {
 		if (poll(fds, 2, -1) < 0 && errno != EINTR)
 			err(EXIT_NO_CHECK, "poll");
-		report_follow(node);
+		report_follow(driver);
 		if (fds[1].revents)
 			status = take_signal(fds[1].fd, pid);
 	}
@@ -120,25 +107,25 @@ static int supervise(int node, char **command)
 
 static int check_main(int argc, char **argv)
 {
-	int node, json = -1, status;
+	int driver, json = -1, status;
 
 	read_options(argc, argv);
-	node = node_open(EXIT_NO_CHECK);
+	driver = driver_open(EXIT_NO_CHECK);
 	/* The command writes there too, and must not come into the middle of a line. */
 	setlinebuf(stderr);
 	/* The driver goes by ancestry, so a daemon must stay our descendant. */
-	if (prctl(PR_SET_CHILD_SUBREAPER, 1) || ioctl(node, LB_IOCTL_CHECK))
+	if (prctl(PR_SET_CHILD_SUBREAPER, 1) || ioctl(driver, LB_IOCTL_CHECK))
 		err(EXIT_NO_CHECK, "cannot begin the check");
 	for (size_t i = 0; i < suppressed.count; i++)
-		suppress(node, suppressed.items[i]);
+		suppress(driver, suppressed.items[i]);
 	if (json_path) {
 		json = open(json_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
 		if (json < 0)
 			err(EXIT_NO_CHECK, "%s", json_path);
 	}
 
-	status = supervise(node, argv + optind);
-	return report_finish(node, json, status, allow_unchecked);
+	status = supervise(driver, argv + optind);
+	return report_finish(driver, json, status, allow_unchecked);
 }
 
 static const struct command_option options[] = {

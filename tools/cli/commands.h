@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdnoreturn.h>
 
-#define EXIT_USAGE 2
+#include "../guest/channel.h"
 
 struct command_option {
 	int key;
@@ -27,7 +27,7 @@ struct command {
 };
 
 extern const struct command attach_command, capture_command, check_command, doctor_command;
-extern const struct command run_command, status_command;
+extern const struct command exec_command, net_command, run_command, status_command;
 
 /* As getopt(), but it exits after --help or a wrong option. */
 int next_option(const struct command *command, int argc, char **argv);

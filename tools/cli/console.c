@@ -35,7 +35,7 @@ void console_explain(int console, bool too_soon, unsigned long long memory)
 		return;
 	}
 	if (too_soon) {
-		warnx("the guest stopped before the command ended, and its console ends:");
+		warnx("the guest stopped before the command ended. Its kernel last said:");
 		write_whole(STDERR_FILENO, text + size - MIN(size, TAIL), MIN(size, TAIL));
 	}
 	if (memmem(text, size, OUT_OF_MEMORY, strlen(OUT_OF_MEMORY)))

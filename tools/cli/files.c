@@ -96,7 +96,7 @@ static void mount_writable(struct files *files)
 			continue;
 		if (!strcmp(paths[i], "/"))
 			errx(EXIT_USAGE,
-			     "/ cannot be the writable folder with --root, --throwaway or --files: change to another");
+			     "/ cannot be the current or a --writable folder with --root, --throwaway or --files: choose another folder");
 		/* A server of its own cannot reach beyond the folder. */
 		add_mount(files, paths[i], files->root_kind == ROOT_SHARED ? ROOT_EXPORT :
 					   add_export(files, paths[i], EXPORT_LIVE));

@@ -62,6 +62,7 @@ static pid_t start_children(const struct guest *guest, const char *server_bundle
 	while (count--)
 		close(servers[count]);
 	close(guest->channel);
+	close(guest->tunnels);
 	return qemu;
 }
 
@@ -110,17 +111,25 @@ static void leave_streams(void)
 	dup2(null, STDOUT_FILENO);
 }
 
-int keeper_start(struct guest *guest)
+static int connect_port(int *far_end)
 {
-	/* The server runs on this machine, whatever the guest's processor is. */
-	const char *server_bundle = guest->bundle.is_native ? guest->bundle.path :
-							      bundle_read(bundle_own_path()).path;
-	sigset_t events, original;
 	int ends[2];
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		err(EXIT_NO_GUEST, "socketpair");
-	guest->channel = ends[1];
+	*far_end = ends[1];
+	return ends[0];
+}
+
+int keeper_start(struct guest *guest, int *tunnels)
+{
+	/* The server runs on this machine, whatever the guest's processor is. */
+	const char *server_bundle = guest->bundle.is_native ? guest->bundle.path :
+							      bundle_read(bundle_own_path()).path;
+	int channel = connect_port(&guest->channel);
+	sigset_t events, original;
+
+	*tunnels = connect_port(&guest->tunnels);
 	sigemptyset(&events);
 	sigaddset(&events, JOB_HAS_BEGUN);
 	sigaddset(&events, TOOL_IS_GONE);
@@ -133,14 +142,16 @@ int keeper_start(struct guest *guest)
 		/* Out of the tool's process group, whose signals are meant for the command. */
 		setsid();
 		signal(SIGCHLD, SIG_DFL);
-		close(ends[0]);
+		close(channel);
+		close(*tunnels);
 		leave_streams();
 		keep(start_children(guest, server_bundle), &events);
 		_exit(EXIT_SUCCESS);
 	}
 	sigprocmask(SIG_SETMASK, &original, NULL);
-	close(ends[1]);
-	return ends[0];
+	close(guest->channel);
+	close(guest->tunnels);
+	return channel;
 }
 
 void keeper_begin_job(void)

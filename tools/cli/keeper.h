@@ -8,8 +8,8 @@
 
 #include "qemu.h"
 
-/* Boots the guest. Returns our end of its port. */
-int keeper_start(struct guest *guest);
+/* Boots the guest. Returns our end of the job's port, and that of the other in @tunnels. */
+int keeper_start(struct guest *guest, int *tunnels);
 /* From now on, the guest may have something to save. */
 void keeper_begin_job(void);
 /* Hangs up, and waits for the guest to stop by itself, so that its console is whole. */

@@ -8,7 +8,8 @@
 #include "commands.h"
 
 static const struct command * const commands[] = {
-	&run_command, &check_command, &status_command, &capture_command, &doctor_command,
+	&run_command, &exec_command, &net_command, &check_command, &status_command,
+	&capture_command, &doctor_command,
 /* It is for a host that has the module, and needs that host's librdmacm. */
 #ifndef IN_BUNDLE
 	&attach_command,

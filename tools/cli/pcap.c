@@ -1,11 +1,74 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <stdbool.h>
+#include <string.h>
+
+#include "../guest/cluster.h"
 #include "pcap.h"
 
 #define NANO			1000000000
 #define MAGIC_NANOSECONDS	0xa1b23c4d
 #define LINKTYPE_ETHERNET	1
 
-void pcap_begin(FILE *file, uint32_t longest)
+/* Of pcapng */
+#define SECTION_BLOCK		0x0a0d0d0a
+#define INTERFACE_BLOCK		1
+#define NAME_BLOCK		4
+#define PACKET_BLOCK		6
+#define MAGIC_BYTE_ORDER	0x1a2b3c4d
+#define OPTION_RESOLUTION	9
+#define RECORD_IPV4		1
+
+static bool has_blocks;
+
+/* @fields is a whole number of words, and @data is padded to one. */
+static void write_block(FILE *file, uint32_t type, const void *fields, uint32_t field_size,
+			const void *data, uint32_t size)
+{
+	uint32_t padding = -size % 4, total = 3 * sizeof(total) + field_size + size + padding;
+
+	fwrite((uint32_t[]){ type, total }, sizeof(total), 2, file);
+	fwrite(fields, field_size, 1, file);
+	fwrite(data, size, 1, file);
+	fwrite(&(uint32_t){ 0 }, padding, 1, file);
+	fwrite(&total, sizeof(total), 1, file);
+}
+
+static void name_node(FILE *file, int node)
+{
+	struct {
+		uint16_t type, size;
+		struct in_addr address;
+		char name[8];
+		uint32_t end;
+	} record = { .type = RECORD_IPV4, .address = node_address(node) };
+
+	snprintf(record.name, sizeof(record.name), NODE_NAME, (uint8_t)node);
+	record.size = sizeof(record.address) + strlen(record.name) + 1;
+	write_block(file, NAME_BLOCK, &record, sizeof(record), "", 0);
+}
+
+static void begin_blocks(FILE *file, uint32_t longest, int nodes)
+{
+	const struct {
+		uint32_t magic;
+		uint16_t major, minor;
+		int64_t length;
+	} section = { MAGIC_BYTE_ORDER, 1, 0, -1 };
+	const struct {
+		uint16_t link_type, reserved;
+		uint32_t longest;
+		uint16_t option, size;
+		uint8_t decimals[4];
+		uint32_t end;
+	} interface = { LINKTYPE_ETHERNET, 0, longest, OPTION_RESOLUTION, 1, { 9 }, 0 };
+
+	write_block(file, SECTION_BLOCK, &section, sizeof(section), "", 0);
+	write_block(file, INTERFACE_BLOCK, &interface, sizeof(interface), "", 0);
+	for (int node = 0; node < nodes; node++)
+		name_node(file, node);
+}
+
+void pcap_begin(FILE *file, uint32_t longest, int nodes)
 {
 	const struct {
 		uint32_t magic;
@@ -13,13 +76,22 @@ void pcap_begin(FILE *file, uint32_t longest)
 		uint32_t reserved[2], longest, link_type;
 	} header = { MAGIC_NANOSECONDS, 2, 4, {}, longest, LINKTYPE_ETHERNET };
 
-	fwrite(&header, sizeof(header), 1, file);
+	has_blocks = nodes;
+	if (has_blocks)
+		begin_blocks(file, longest, nodes);
+	else
+		fwrite(&header, sizeof(header), 1, file);
 }
 
 void pcap_add(FILE *file, uint64_t nanoseconds, const void *bytes, uint32_t kept, uint32_t length)
 {
 	const uint32_t header[] = { nanoseconds / NANO, nanoseconds % NANO, kept, length };
+	const uint32_t fields[] = { 0, nanoseconds >> 32, nanoseconds, kept, length };
 
+	if (has_blocks) {
+		write_block(file, PACKET_BLOCK, fields, sizeof(fields), bytes, kept);
+		return;
+	}
 	fwrite(header, sizeof(header), 1, file);
 	fwrite(bytes, kept, 1, file);
 }

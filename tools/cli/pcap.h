@@ -9,7 +9,8 @@
 #include <stdint.h>
 #include <stdio.h>
 
-void pcap_begin(FILE *file, uint32_t longest);
+/* If there are @nodes, the format is pcapng, which can hold the names of their addresses. */
+void pcap_begin(FILE *file, uint32_t longest, int nodes);
 /* @bytes has the first @kept of the packet's @length. */
 void pcap_add(FILE *file, uint64_t nanoseconds, const void *bytes, uint32_t kept, uint32_t length);
 

@@ -80,7 +80,7 @@ void proxy_add_file(struct job *job, enum stream_number stream, const char *path
 	job->flags |= stream == STREAM_JSON ? JOB_JSON : JOB_CAPTURE;
 }
 
-static bool same_file(int a, int b)
+bool same_file(int a, int b)
 {
 	struct stat x, y;
 

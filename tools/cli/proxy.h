@@ -5,6 +5,8 @@
 
 #include "../guest/channel.h"
 
+bool same_file(int a, int b);
+
 /* Has the guest make @stream, and writes that to @path. */
 void proxy_add_file(struct job *job, enum stream_number stream, const char *path);
 /* Ends the job after @seconds, and this process even if the guest is stuck. */

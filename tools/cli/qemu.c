@@ -112,6 +112,12 @@ static void add_files(struct words *command, const struct files *files, const in
 	}
 }
 
+static void add_port(struct words *command, int number, int socket)
+{
+	add_option(command, "-chardev", "socket,id=port%d,fd=%d", number, dup(socket));
+	add_option(command, "-device", "virtserialport,chardev=port%d,nr=%d", number, number);
+}
+
 static void add_machine(struct words *command, const struct guest *guest,
 			const struct architecture *arch)
 {
@@ -147,9 +153,9 @@ void qemu_become(const struct guest *guest, const int *servers)
 	add_option(&command, "-chardev", "file,id=console,append=on,path=/proc/self/fd/%d",
 		   dup(guest->console));
 	add_option(&command, "-serial", "chardev:console");
-	add_option(&command, "-chardev", "socket,id=channel,fd=%d", dup(guest->channel));
-	add_option(&command, "-device", "virtio-serial-pci,max_ports=2");
-	add_option(&command, "-device", "virtserialport,chardev=channel");
+	add_option(&command, "-device", "virtio-serial-pci,max_ports=%d", TUNNEL_PORT + 1);
+	add_port(&command, JOB_PORT, guest->channel);
+	add_port(&command, TUNNEL_PORT, guest->tunnels);
 	for (size_t i = 0; i < guest->qemu_options.count; i++)
 		words_add(&command, "%s", guest->qemu_options.items[i]);
 

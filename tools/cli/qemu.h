@@ -17,8 +17,8 @@ struct guest {
 	struct words kernel_options;
 	struct words qemu_options;
 
-	/* Descriptors: the far end of the guest's port, and where its console is written. */
-	int channel, console;
+	/* Descriptors: the far ends of the guest's ports, and where its console is written. */
+	int channel, tunnels, console;
 };
 
 /* In a new process. @servers has a socket for each of the guest's exports. */

@@ -5,7 +5,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "node.h"
+#include "driver.h"
+#include "nodes.h"
 #include "report.h"
 #include "stack.h"
 
@@ -13,10 +14,10 @@
 static struct json_object *stacks;
 
 /* An @index of -1 reads on from the last such read. */
-static bool read_entry(int node, off_t index, struct lb_report_entry *entry)
+static bool read_entry(int driver, off_t index, struct lb_report_entry *entry)
 {
-	ssize_t got = index < 0 ? read(node, entry, sizeof(*entry)) :
-				  pread(node, entry, sizeof(*entry), index * sizeof(*entry));
+	ssize_t got = index < 0 ? read(driver, entry, sizeof(*entry)) :
+				  pread(driver, entry, sizeof(*entry), index * sizeof(*entry));
 
 	if (got < 0)
 		err(EXIT_NO_CHECK, "cannot read the report");
@@ -25,13 +26,22 @@ static bool read_entry(int node, off_t index, struct lb_report_entry *entry)
 	return got;
 }
 
+/* The name of the cluster's node that the entry came from, or NULL. */
+static const char *node_of_entry(int driver, unsigned int index)
+{
+	struct lb_entry_device device = { .index = index };
+
+	return ioctl(driver, LB_IOCTL_ENTRY_DEVICE, &device) ? NULL : node_of_device(device.name);
+}
+
 static const char *prefix(const struct lb_report_entry *entry)
 {
 	return entry->flags & LB_ENTRY_IS_FINDING ? "" : "error ";
 }
 
 /* One write for each entry, as the command shares the stream. */
-static void show_entry(const struct lb_report_entry *entry, const struct json_object *stack)
+static void show_entry(const struct lb_report_entry *entry, const struct json_object *stack,
+		       const char *node)
 {
 	size_t size;
 	char *text;
@@ -41,6 +51,8 @@ static void show_entry(const struct lb_report_entry *entry, const struct json_ob
 		err(EXIT_NO_CHECK, "cannot show the report");
 	fprintf(out, "%s%s: %s\n    in %s", prefix(entry), entry->name.text, entry->text,
 		entry->comm);
+	if (node)
+		fprintf(out, " on %s", node);
 	if (entry->flags & LB_ENTRY_HAS_WR_ID)
 		fprintf(out, ", wr_id 0x%llx", entry->wr_id);
 	if (entry->vendor_err)
@@ -55,20 +67,21 @@ static void show_entry(const struct lb_report_entry *entry, const struct json_ob
 	free(text);
 }
 
-void report_follow(int node)
+void report_follow(int driver)
 {
 	struct lb_report_entry entry;
 	size_t index;
 
 	stacks = stacks ?: json_object_new_array();
-	for (index = json_object_array_length(stacks); read_entry(node, -1, &entry); index++) {
-		json_object_array_add(stacks, stack_of_entry(node, index));
-		show_entry(&entry, json_object_array_get_idx(stacks, index));
+	for (index = json_object_array_length(stacks); read_entry(driver, -1, &entry); index++) {
+		json_object_array_add(stacks, stack_of_entry(driver, index));
+		show_entry(&entry, json_object_array_get_idx(stacks, index),
+			   node_of_entry(driver, index));
 	}
 }
 
 static struct json_object *entry_to_json(const struct lb_report_entry *entry,
-					 struct json_object *stack)
+					 struct json_object *stack, const char *node)
 {
 	struct json_object *object = json_object_new_object();
 
@@ -76,6 +89,8 @@ static struct json_object *entry_to_json(const struct lb_report_entry *entry,
 	json_number(object, "count", entry->count);
 	json_number(object, "pid", entry->pid);
 	json_text(object, "process", entry->comm);
+	if (node)
+		json_text(object, "node", node);
 	if (entry->qp_num)
 		json_number(object, "qp", entry->qp_num);
 	if (entry->flags & LB_ENTRY_HAS_WR_ID)
@@ -103,7 +118,7 @@ static void print_totals(const struct lb_report_totals *totals, size_t findings,
 	      errors, errors == 1 ? "" : "s");
 }
 
-int report_finish(int node, int json, int command_status, bool allow_unchecked)
+int report_finish(int driver, int json, int command_status, bool allow_unchecked)
 {
 	struct json_object *findings = json_object_new_array(), *errors = json_object_new_array();
 	struct json_object *report = json_object_new_object();
@@ -111,15 +126,16 @@ int report_finish(int node, int json, int command_status, bool allow_unchecked)
 	struct lb_report_entry entry;
 	bool found;
 
-	report_follow(node);
-	for (off_t i = 0; read_entry(node, i, &entry); i++) {
+	report_follow(driver);
+	for (off_t i = 0; read_entry(driver, i, &entry); i++) {
 		json_object_array_add(entry.flags & LB_ENTRY_IS_FINDING ? findings : errors,
-				      entry_to_json(&entry, json_object_array_get_idx(stacks, i)));
+				      entry_to_json(&entry, json_object_array_get_idx(stacks, i),
+						    node_of_entry(driver, i)));
 		if (entry.count > 1)
 			warnx("%s%s came %llu times in pid %d", prefix(&entry), entry.name.text,
 			      entry.count, entry.pid);
 	}
-	if (ioctl(node, LB_IOCTL_TOTALS, &totals))
+	if (ioctl(driver, LB_IOCTL_TOTALS, &totals))
 		err(EXIT_NO_CHECK, "cannot read the report");
 	found = json_object_array_length(findings);
 	print_totals(&totals, json_object_array_length(findings), json_object_array_length(errors));
@@ -140,6 +156,6 @@ int report_finish(int node, int json, int command_status, bool allow_unchecked)
 		return EXIT_FINDINGS;
 	if (command_status || allow_unchecked || (totals.checked && !totals.unchecked))
 		return command_status;
-	warnx("what is not checked cannot pass, unless you give --allow-unchecked");
+	warnx("the check was incomplete, so it fails unless you give --allow-unchecked");
 	return EXIT_NO_CHECK;
 }

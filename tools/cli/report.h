@@ -11,8 +11,8 @@
 #define EXIT_FINDINGS 66
 
 /* Print the entries that are new. */
-void report_follow(int node);
+void report_follow(int driver);
 /* Print the counts, and write all to @json unless it is -1. Returns the check's status. */
-int report_finish(int node, int json, int command_status, bool allow_unchecked);
+int report_finish(int driver, int json, int command_status, bool allow_unchecked);
 
 #endif

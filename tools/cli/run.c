@@ -5,13 +5,17 @@
 #include <getopt.h>
 #include <limits.h>
 #include <regex.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 
+#include "../guest/cluster.h"
 #include "commands.h"
 #include "run.h"
 
-#define MIN_MEMORY (256ULL << 20)
+#define MIN_MEMORY	(256ULL << 20)
+#define FAULT_SETTING	"[a-z_]{1,32}=[^,=]{1,64}"
 
 static const struct command_option options[] = {
 	{ 'c', "check", NULL, "name the command's mistakes, as 'check' does", false },
@@ -19,6 +23,10 @@ static const struct command_option options[] = {
 	{ 's', "suppress", "NAME,...", "check, but switch these findings off", false },
 	{ 'u', "allow-unchecked", NULL, "check, but pass even if nothing was checked", false },
 	{ 'a', "capture", "FILE", "write the traffic to FILE, for Wireshark", false },
+	{ 'n', "nodes", "NUMBER", "make so many nodes, and run on node0", false },
+	{ 'E', "each", NULL, "run on every node, and label the output", false },
+	{ 'F', "forward", "PORT", "let the guest reach this TCP port of 127.0.0.1", false },
+	{ 'i', "fault", "RULE", "inject a fault, as in opcode=send,nth=3", false },
 	{ 't', "timeout", "SECONDS", "then show what waits, and stop with status 124", false },
 	{ 'r', "root", NULL, "be root; discard writes to the system's folders", false },
 	{ 'x', "throwaway", NULL, "discard writes outside the current folder", false },
@@ -60,11 +68,45 @@ static unsigned long long size_from(const char *text, const char *option)
 	return number << 10 * (strchr(units, toupper(unit)) - units + 1);
 }
 
+bool run_forwards(const struct run *run, __u32 port)
+{
+	for (size_t i = 0; i < run->forward_count; i++)
+		if (run->forwards[i] == port)
+			return true;
+	return false;
+}
+
+static void add_forward(struct run *run, const char *text)
+{
+	long port = number_from(text, "a TCP port", 1, UINT16_MAX);
+
+	if (run_forwards(run, port))
+		return;
+	if (run->forward_count == MAX_FORWARDS)
+		errx(EXIT_USAGE, "at most %d ports can be forwarded", MAX_FORWARDS);
+	run->forwards[run->forward_count++] = port;
+}
+
+/* The driver judges the names and values. A name must not lead out of the rule's folder. */
+static void add_fault(struct run *run, const char *rule)
+{
+	if (!matches(rule, "^" FAULT_SETTING "(," FAULT_SETTING ")*$"))
+		errx(EXIT_USAGE, "--fault needs settings such as opcode=send,nth=3, not '%s'",
+		     rule);
+	words_add(&run->faults, "%s", rule);
+}
+
 static void take_option(struct run *run, int option)
 {
 	struct guest *guest = &run->guest;
 
 	switch (option) {
+	case 'E':
+		run->each = true;
+		break;
+	case 'F':
+		add_forward(run, optarg);
+		break;
 	case 'a':
 		run->capture = optarg;
 		break;
@@ -80,6 +122,9 @@ static void take_option(struct run *run, int option)
 	case 'f':
 		guest->files.root = optarg;
 		break;
+	case 'i':
+		add_fault(run, optarg);
+		break;
 	case 'j':
 		run->check = true;
 		run->json = optarg;
@@ -88,11 +133,14 @@ static void take_option(struct run *run, int option)
 		words_add(&guest->kernel_options, "%s", optarg);
 		break;
 	case 'l':
-		run->memlock = matches(optarg, "^\\s*unlimited\\s*$") ? RLIM_INFINITY :
-			       size_from(optarg, "--memlock");
+		run->surroundings.memlock = matches(optarg, "^\\s*unlimited\\s*$") ? RLIM_INFINITY :
+					    size_from(optarg, "--memlock");
 		break;
 	case 'm':
 		guest->memory = size_from(optarg, "--memory");
+		break;
+	case 'n':
+		run->surroundings.nodes = number_from(optarg, "a number of nodes", 1, MAX_NODES);
 		break;
 	case 'o':
 		run->console = optarg;
@@ -105,6 +153,7 @@ static void take_option(struct run *run, int option)
 		break;
 	case 'r':
 		guest->files.as_root = true;
+		run->surroundings.as_root = true;
 		break;
 	case 's':
 		run->check = true;
@@ -130,7 +179,7 @@ static int run_main(int argc, char **argv)
 {
 	static struct run run = {
 		.guest = { .cpus = 2, .memory = 2ULL << 30 },
-		.memlock = RLIM_INFINITY,
+		.surroundings.memlock = RLIM_INFINITY,
 	};
 	int option;
 
@@ -143,6 +192,8 @@ static int run_main(int argc, char **argv)
 		errx(EXIT_USAGE, "--memory must be at least %lluM", MIN_MEMORY >> 20);
 	if (run.capture && !strcmp(run.capture, "-"))
 		errx(EXIT_USAGE, "--capture needs a file, as standard output is the command's");
+	if (run.each && !run.surroundings.nodes)
+		errx(EXIT_USAGE, "--each needs --nodes");
 	run.command = argv + optind;
 	return run_in_guest(&run);
 }

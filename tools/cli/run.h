@@ -3,20 +3,24 @@
 #ifndef CLI_RUN_H
 #define CLI_RUN_H
 
-#include <sys/resource.h>
-
+#include "../guest/tunnel.h"
+#include "describe.h"
 #include "qemu.h"
 
 struct run {
 	struct guest guest;
 	char **command;
-	bool check;
-	struct words check_options;
+	struct surroundings surroundings;
+	bool check, each;
+	struct words check_options, faults;
+	__u16 forwards[MAX_FORWARDS];
+	size_t forward_count;
 	/* Paths, or NULL. */
 	const char *bundle, *capture, *console, *json;
 	long timeout;
-	rlim_t memlock;
 };
+
+bool run_forwards(const struct run *run, __u32 port);
 
 /* Returns the exit status, unless it dies of the command's signal. */
 int run_in_guest(struct run *run);

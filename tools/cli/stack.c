@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "node.h"
+#include "driver.h"
 #include "stack.h"
 
 /*
@@ -84,13 +84,13 @@ static void add_frame(struct json_object *calls, char *frame)
 		add_call(calls, frame);
 }
 
-struct json_object *stack_of_entry(int node, unsigned int index)
+struct json_object *stack_of_entry(int driver, unsigned int index)
 {
 	struct lb_entry_stack stack = { .index = index };
 	struct json_object *calls;
 	char *rest = stack.text;
 
-	if (ioctl(node, LB_IOCTL_ENTRY_STACK, &stack))
+	if (ioctl(driver, LB_IOCTL_ENTRY_STACK, &stack))
 		return NULL;
 	calls = json_object_new_array();
 	while (rest)

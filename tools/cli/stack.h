@@ -6,6 +6,6 @@
 #include <json-c/json_object.h>
 
 /* Returns an array with a line of text for each call, or NULL if the entry has no stack. */
-struct json_object *stack_of_entry(int node, unsigned int index);
+struct json_object *stack_of_entry(int driver, unsigned int index);
 
 #endif

@@ -2,16 +2,39 @@
 /* rdma-loopback status: each QP, its peer, and the request that waits. */
 #include <err.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <getopt.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "../guest/words.h"
 #include "commands.h"
+#include "driver.h"
 #include "machine.h"
-#include "node.h"
+#include "visit.h"
+
+/* In the order of their numbers. */
+static struct lb_qp_status *qps;
+static size_t qp_count;
+
+static int compare_number(const void *number, const void *qp)
+{
+	return *(const int *)number - (int)((const struct lb_qp_status *)qp)->qp_num;
+}
+
+/* The peer's device, which on a node has the node's name, or NULL if it is ours or unknown. */
+static const char *other_device(const struct lb_qp_status *qp)
+{
+	const struct lb_qp_status *peer = bsearch(&qp->peer_qp_num, qps, qp_count, sizeof(*qps),
+						  compare_number);
+
+	return peer && *qp->peer_state.text && strcmp(peer->device, qp->device) ? peer->device :
+										  NULL;
+}
 
 static const char *process_name(pid_t pid)
 {
@@ -31,7 +54,10 @@ static void print_qp(const struct lb_qp_status *qp)
 	       qp->flags & LB_QP_OF_KERNEL ? ", kernel" : "");
 	print_process(qp->pid);
 	if (qp->peer_qp_num) {
-		printf("\n    peer:    QP %u, %s", qp->peer_qp_num,
+		printf("\n    peer:    ");
+		if (other_device(qp))
+			printf("%s ", other_device(qp));
+		printf("QP %u, %s", qp->peer_qp_num,
 		       *qp->peer_state.text ? qp->peer_state.text : "gone or out of reach");
 		print_process(qp->peer_pid);
 	}
@@ -83,6 +109,8 @@ static struct json_object *qp_to_json(const struct lb_qp_status *qp)
 	if (qp->peer_qp_num) {
 		part = add_object(object, "peer");
 		json_number(part, "qp", qp->peer_qp_num);
+		if (other_device(qp))
+			json_text(part, "device", other_device(qp));
 		if (*qp->peer_state.text)
 			json_text(part, "state", qp->peer_state.text);
 		add_process(part, qp->peer_pid);
@@ -98,37 +126,42 @@ static struct json_object *qp_to_json(const struct lb_qp_status *qp)
 	return object;
 }
 
-static int status_main(int argc, char **argv)
+static void read_qps(void)
 {
+	int driver = driver_open(EXIT_FAILURE);
 	struct lb_qp_status qp = {};
-	struct json_object *list;
-	bool json = false;
-	int node, shown = 0;
-	pid_t pid = 0;
 
-	while (next_option(&status_command, argc, argv) != -1)
-		json = true;
-	if (argc - optind > 1)
-		usage_error(&status_command);
-	if (optind < argc)
-		pid = number_from(argv[optind], "a PID", 1, INT32_MAX);
-	if (pid && kill(pid, 0) && errno == ESRCH)
-		errx(EXIT_FAILURE, "there is no process %d", pid);
-
-	node = node_open(EXIT_FAILURE);
-	list = json ? json_object_new_array() : NULL;
-	while (!ioctl(node, LB_IOCTL_NEXT_QP, &qp)) {
+	while (!ioctl(driver, LB_IOCTL_NEXT_QP, &qp)) {
 		/* QP1 is on every device, and never waits. */
-		if ((pid && qp.pid != pid) || qp.qp_num == 1)
+		if (qp.qp_num == 1)
 			continue;
-		if (json)
-			json_object_array_add(list, qp_to_json(&qp));
-		else
-			print_qp(&qp);
-		shown++;
+		qps = reallocarray(qps, qp_count + 1, sizeof(qp));
+		if (!qps)
+			err(EXIT_FAILURE, NULL);
+		qps[qp_count++] = qp;
 	}
 	if (errno != ENOENT)
 		err(EXIT_FAILURE, "cannot list the QPs");
+}
+
+static int show_qps(bool json, pid_t pid)
+{
+	struct json_object *list;
+	int shown = 0;
+
+	if (pid && kill(pid, 0) && errno == ESRCH)
+		errx(EXIT_FAILURE, "there is no process %d", pid);
+	read_qps();
+	list = json ? json_object_new_array() : NULL;
+	for (size_t i = 0; i < qp_count; i++) {
+		if (pid && qps[i].pid != pid)
+			continue;
+		if (json)
+			json_object_array_add(list, qp_to_json(&qps[i]));
+		else
+			print_qp(&qps[i]);
+		shown++;
+	}
 	if (json ? json_write(STDOUT_FILENO, list) : fflush(stdout))
 		err(EXIT_FAILURE, "cannot write");
 	if (!json && !shown)
@@ -136,14 +169,47 @@ static int status_main(int argc, char **argv)
 	return EXIT_SUCCESS;
 }
 
+static int status_main(int argc, char **argv)
+{
+	static struct words in_guest;
+	pid_t pid = 0, tool = 0;
+	int option, guest = -1;
+	bool json = false;
+
+	while ((option = next_option(&status_command, argc, argv)) != -1) {
+		if (option == 'j')
+			json = true;
+		else
+			tool = number_from(optarg, "a PID", 1, INT32_MAX);
+	}
+	if (argc - optind > 1)
+		usage_error(&status_command);
+	if (optind < argc)
+		pid = number_from(argv[optind], "a PID", 1, INT32_MAX);
+	if (tool || !module_is_loaded())
+		guest = visit_connect(tool);
+	if (guest < 0)
+		return show_qps(json, pid);
+
+	words_add(&in_guest, BUNDLE_TOOL);
+	words_add(&in_guest, "status");
+	if (json)
+		words_add(&in_guest, "--json");
+	words_add_all(&in_guest, argv + optind);
+	/* Or input that is meant for our caller would be read ahead. */
+	dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+	return visit_run(guest, in_guest.items);
+}
+
 static const struct command_option options[] = {
 	{ 'j', "json", NULL, "print an array of JSON objects", false },
+	GUEST_OPTION,
 	{}
 };
 
 const struct command status_command = {
 	.name = "status",
-	.synopsis = "status [--json] [PID]",
+	.synopsis = "status [OPTION...] [PID]",
 	.summary = "List the QPs, their peers, and the requests that wait.",
 	.options = options,
 	.main = status_main,

@@ -39,14 +39,20 @@ static bool read_whole(int fd, void *data, size_t size)
 	return true;
 }
 
+bool channel_write(int channel, enum message_type type, __u32 value, const void *data, size_t size)
+{
+	struct message head = { .type = type, .value = value, .size = size };
+
+	return write_whole(channel, &head, sizeof(head)) && write_whole(channel, data, size);
+}
+
 bool channel_send(int channel, enum message_type type, __u32 value, const void *data, size_t size)
 {
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-	struct message head = { .type = type, .value = value, .size = size };
 	bool sent;
 
 	pthread_mutex_lock(&lock);
-	sent = write_whole(channel, &head, sizeof(head)) && write_whole(channel, data, size);
+	sent = channel_write(channel, type, value, data, size);
 	pthread_mutex_unlock(&lock);
 	return sent;
 }
@@ -75,4 +81,9 @@ pthread_t start_thread(void *(*function)(void *), void *argument)
 	if (errno)
 		err(EXIT_NO_GUEST, "cannot start a thread");
 	return thread;
+}
+
+void cannot_run(const char *program)
+{
+	err(errno == ENOENT ? 127 : 126, "cannot run %s", program);
 }

@@ -6,6 +6,9 @@
  *
  * The guest says READY, the host describes the job and ends with START, and the
  * guest's last message is EXITED. It stops when the host hangs up, even before that.
+ *
+ * A second port carries the connections of tunnel.h. A visit is a further job, which
+ * "rdma-loopback exec" describes through one of those, in the same messages.
  */
 #ifndef GUEST_CHANNEL_H
 #define GUEST_CHANNEL_H
@@ -13,20 +16,25 @@
 #include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdnoreturn.h>
 #include <linux/types.h>
 
-#define BUNDLE_FORMAT	2
+#define BUNDLE_FORMAT	3
 /* Ours are in /dev, which is the guest's own even when all other files are the host's. */
-#define BUNDLE		"/dev/rdma-loopback/bundle"
+#define OUR_FOLDER	"/dev/rdma-loopback"
+#define BUNDLE		OUR_FOLDER "/bundle"
 #define BUNDLE_TOOL	BUNDLE "/rdma-loopback"
-#define JSON_FIFO	"/dev/rdma-loopback/json"
-#define CAPTURE_FIFO	"/dev/rdma-loopback/capture"
+#define JSON_FIFO	OUR_FOLDER "/json"
+#define CAPTURE_FIFO	OUR_FOLDER "/capture"
+#define JOB_PORT	1
+#define TUNNEL_PORT	2
 /* The mount tag of an export, by its place among them. */
 #define EXPORT_TAG	"host%zu"
 #define BUNDLE_EXPORT	0
 #define ROOT_EXPORT	1	/* unless the root is an image */
 /* The status when the guest fails, not the command, as env(1) and timeout(1) have it. */
 #define EXIT_NO_GUEST	125
+#define EXIT_USAGE	2
 /* The kernel's limit on one argument, with 64 KiB pages. */
 #define MESSAGE_MAX	(2 << 20)
 #define CHUNK_SIZE	(64 << 10)
@@ -39,6 +47,8 @@ enum message_type {
 	MSG_MOUNT,	/* a folder to show at the same path; value: its export */
 	MSG_FOLDER,	/* the current one */
 	MSG_GROUP,	/* value: a supplementary group */
+	MSG_FORWARD,	/* value: a TCP port of the host's */
+	MSG_RULE,	/* a fault rule, as the user gave it */
 	MSG_START,	/* struct job */
 	MSG_INPUT,	/* one chunk for each MSG_HUNGRY; an empty one ends the input */
 	MSG_SIGNAL,	/* value: its number */
@@ -53,6 +63,12 @@ enum message_type {
 	MSG_OUTPUT,	/* value: the stream */
 	MSG_NOTE,	/* whole lines for the user, which are not the command's */
 	MSG_EXITED,	/* value: the wait status */
+
+	/* From either end of the second port. value: the tunnel */
+	MSG_TUNNEL_OPEN,	/* a __u32: where it leads */
+	MSG_TUNNEL_DATA,	/* one chunk, which the next waits for; an empty one is the last */
+	MSG_TUNNEL_TAKEN,
+	MSG_TUNNEL_REFUSED,	/* the chunk had no reader */
 };
 
 /* These follow the command's three. */
@@ -73,6 +89,7 @@ enum {
 	JOB_INTERACTIVE	= 1 << 5,	/* the input is the output's terminal, and is raw */
 	JOB_JSON	= 1 << 6,
 	JOB_CAPTURE	= 1 << 7,
+	JOB_VISIT	= 1 << 8,
 };
 
 #define JOB_LIMITS 4
@@ -84,6 +101,8 @@ struct job {
 	__u32 umask;
 	__u32 root_kind;
 	__u32 file_limit;		/* of each export's server */
+	__u32 nodes;			/* 0 without --nodes */
+	__u32 reserved;
 	__s64 seconds;
 	__s64 nanoseconds;
 	struct {
@@ -101,12 +120,17 @@ struct message {
 	char data[];
 };
 
-/* These return false on an error, or when the other end is gone. Any thread may send. */
+/* These return false on an error, or when the other end is gone. */
 bool write_whole(int fd, const void *data, size_t size);
+/* The caller keeps other threads from writing to @channel meanwhile. */
+bool channel_write(int channel, enum message_type type, __u32 value, const void *data, size_t size);
+/* For the channel of this process's job, to which any thread may send. */
 bool channel_send(int channel, enum message_type type, __u32 value, const void *data, size_t size);
 /* Returns a message to be freed, or NULL. */
 struct message *channel_receive(int channel);
 /* Each end gives a thread to whatever may block. Exits if it cannot. */
 pthread_t start_thread(void *(*function)(void *), void *argument);
+/* After exec() has failed: says why, and exits with the status that a shell would give. */
+noreturn void cannot_run(const char *program);
 
 #endif

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <net/if.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,15 +15,40 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "channel.h"
 #include "machine.h"
+
+bool try_write_file(const char *path, const char *text)
+{
+	int fd = open(path, O_WRONLY | O_CLOEXEC);
+	bool written = fd >= 0 && write(fd, text, strlen(text)) >= 0;
+
+	if (fd >= 0)
+		close(fd);
+	return written;
+}
 
 void write_file(const char *path, const char *text)
 {
-	int fd = open(path, O_WRONLY | O_CLOEXEC);
-
-	if (fd < 0 || write(fd, text, strlen(text)) < 0)
+	if (!try_write_file(path, text))
 		err(EXIT_FAILURE, "%s", path);
-	close(fd);
+}
+
+bool signal_processes(bool (*chosen)(pid_t pid), int number)
+{
+	bool sent = false;
+	glob_t tasks;
+
+	if (glob("/proc/[0-9]*", 0, NULL, &tasks))
+		return false;
+	for (size_t i = 0; i < tasks.gl_pathc; i++) {
+		pid_t pid = atoi(tasks.gl_pathv[i] + strlen("/proc/"));
+
+		if (chosen(pid))
+			sent |= !kill(pid, number);
+	}
+	globfree(&tasks);
+	return sent;
 }
 
 void make_folders(const char *path)
@@ -40,6 +66,8 @@ void make_folders(const char *path)
 void mount_at(const char *path, const char *source, const char *type, unsigned long flags,
 	      const char *options)
 {
+	if (!mount(source, path, type, flags, options))
+		return;
 	make_folders(path);
 	if (mount(source, path, type, flags, options))
 		err(EXIT_FAILURE, "cannot mount %s on %s", source, path);
@@ -76,16 +104,44 @@ static void start_cpus(void)
 	globfree(&cpus);
 }
 
-static void start_network(void)
+void bring_up(const char *netdev)
 {
-	struct ifreq lo = { .ifr_name = "lo", .ifr_flags = IFF_UP };
-	int fd = socket(AF_INET, SOCK_DGRAM, 0);
+	int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	struct ifreq request = {};
 
-	if (ioctl(fd, SIOCSIFFLAGS, &lo))
-		err(EXIT_FAILURE, "cannot bring lo up");
+	snprintf(request.ifr_name, sizeof(request.ifr_name), "%s", netdev);
+	if (ioctl(fd, SIOCGIFFLAGS, &request))
+		err(EXIT_FAILURE, "%s", netdev);
+	request.ifr_flags |= IFF_UP;
+	if (ioctl(fd, SIOCSIFFLAGS, &request))
+		err(EXIT_FAILURE, "cannot bring %s up", netdev);
 	close(fd);
-	/* The host's own name would resolve to an address that the guest lacks. */
-	write_file("/proc/sys/kernel/hostname", "localhost");
+}
+
+void mount_below_sys(void)
+{
+	mount_at("/sys/fs/cgroup", "none", "cgroup2", 0, NULL);
+	mount_at("/sys/kernel/config", "none", "configfs", 0, NULL);
+	mount_at("/sys/kernel/debug", "none", "debugfs", 0, NULL);
+	mount_at("/sys/kernel/tracing", "none", "tracefs", 0, NULL);
+}
+
+/* A port is found some time after its driver starts. */
+int open_port(int number)
+{
+	char pattern[32];
+	glob_t found;
+	int port;
+
+	snprintf(pattern, sizeof(pattern), "/dev/vport*p%d", number);
+	while (glob(pattern, 0, NULL, &found))
+		usleep(10000);
+	port = open(found.gl_pathv[0], O_RDWR | O_CLOEXEC);
+	/* A write waits until the host's end is known to be open; a read would not. */
+	if (port < 0 || !channel_write(port, MSG_READY, 0, NULL, 0))
+		err(EXIT_FAILURE, "%s", found.gl_pathv[0]);
+	globfree(&found);
+	return port;
 }
 
 static void mount_kernel_files(void)
@@ -100,10 +156,7 @@ static void mount_kernel_files(void)
 			err(EXIT_FAILURE, "%s", links[i][1]);
 	mount_at("/dev/pts", "none", "devpts", 0, "ptmxmode=666");
 	mount_at("/dev/shm", "none", "tmpfs", 0, NULL);
-	mount_at("/sys/fs/cgroup", "none", "cgroup2", 0, NULL);
-	mount_at("/sys/kernel/config", "none", "configfs", 0, NULL);
-	mount_at("/sys/kernel/debug", "none", "debugfs", 0, NULL);
-	mount_at("/sys/kernel/tracing", "none", "tracefs", 0, NULL);
+	mount_below_sys();
 }
 
 void machine_start(void)
@@ -111,7 +164,9 @@ void machine_start(void)
 	mount_at("/dev", "dev", "devtmpfs", 0, NULL);
 	mount_at("/proc", "proc", "proc", 0, NULL);
 	mount_at("/sys", "sys", "sysfs", 0, NULL);
-	start_network();
+	bring_up("lo");
+	/* The host's own name would resolve to an address that the guest lacks. */
+	write_file("/proc/sys/kernel/hostname", "localhost");
 	/* In this order: see retranslate/. */
 	load_modules();
 	start_cpus();

@@ -138,6 +138,23 @@ void mounts_enter(const struct job *job)
 		offer_modules();
 }
 
+/* The current folder keeps the old /dev/shm within reach once it is covered. */
+void mounts_renew_shm(void)
+{
+	static const char shm[] = "/dev/shm/";
+
+	for (size_t i = 0; i < targets.count; i++)
+		if (!strcmp(targets.items[i], "/dev/shm"))
+			return;
+	if (chdir(shm))
+		err(EXIT_FAILURE, "%s", shm);
+	mount_at(shm, "none", "tmpfs", 0, NULL);
+	for (size_t i = 0; i < targets.count; i++)
+		if (!strncmp(targets.items[i], shm, strlen(shm)))
+			mount_at(targets.items[i], targets.items[i] + strlen(shm), NULL, MS_BIND,
+				 NULL);
+}
+
 void mounts_go_to_changes(void)
 {
 	go_to_initramfs();

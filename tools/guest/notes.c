@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <syslog.h>
 #include <unistd.h>
 
 #include "mounts.h"
@@ -33,8 +34,7 @@ static void send_text(const char *text, size_t size)
 	channel_send(channel, MSG_NOTE, 0, text, size);
 }
 
-[[gnu::format(printf, 1, 2)]]
-static void say(const char *format, ...)
+void say(const char *format, ...)
 {
 	char sentence[PATH_MAX + 128], line[sizeof(sentence) + 32];
 	va_list args;
@@ -72,14 +72,14 @@ void notes_status(void)
 	/* First, so that the command's output does not come in between. */
 	size_t size = fread(chunk, 1, sizeof(chunk), output);
 
-	say("the time is up, and status says:");
+	say("the timeout has expired, and 'rdma-loopback status' shows:");
 	for (; size; size = fread(chunk, 1, sizeof(chunk), output))
 		send_text(chunk, size);
 	fclose(output);
 }
 
-/* A record is "LEVEL,...;TEXT\n", and the driver's sentences are at the debug level. */
-void notes_explain(void)
+/* A record is "LEVEL,...;TEXT\n". */
+static void repeat_log(bool (*wanted)(int level, const char *text))
 {
 	char record[8192], *text;
 	ssize_t size;
@@ -88,10 +88,30 @@ void notes_explain(void)
 	while ((size = read(kernel_log, record, sizeof(record) - 1)) > 0 || errno == EPIPE) {
 		record[size > 0 ? size : 0] = '\0';
 		text = strchr(record, ';');
-		if (text++ && !strncmp(record, "7,", 2) &&
-		    (strstr(text, ": QP ") || strstr(text, ": CQ ") || strstr(text, ": refused: ")))
+		if (text++ && wanted(atoi(record), text))
 			say("the driver says: %.*s", (int)strcspn(text, "\n"), text);
 	}
+}
+
+static bool explains_failure(int level, const char *text)
+{
+	return level == LOG_DEBUG &&
+	       (strstr(text, ": QP ") || strstr(text, ": CQ ") || strstr(text, ": refused: "));
+}
+
+void notes_explain(void)
+{
+	repeat_log(explains_failure);
+}
+
+static bool explains_setting(int level, const char *text)
+{
+	return level == LOG_WARNING && strstr(text, "rdma_loopback: fault");
+}
+
+void notes_explain_rule(void)
+{
+	repeat_log(explains_setting);
 }
 
 /* Whether @path is beside @current, or both begin with the same two folders. */
@@ -136,7 +156,8 @@ void notes_lost_files(const char *current_folder)
 		const char *path = entry->fts_path + strlen(".");
 
 		if (entry->fts_info == FTS_F && !is_the_systems(path, current_folder)) {
-			say("--root threw away %s, and --writable would keep its folder", path);
+			say("--root threw away %s: to keep it, name its folder with --writable",
+			    path);
 			return;
 		}
 	}

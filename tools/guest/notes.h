@@ -4,11 +4,15 @@
 #define GUEST_NOTES_H
 
 void notes_open(int channel);
+[[gnu::format(printf, 1, 2)]]
+void say(const char *format, ...);
 
 /* The output of "rdma-loopback status". */
 void notes_status(void);
 /* The driver's sentences about what has failed. */
 void notes_explain(void);
+/* Its reason for refusing a value in a rule of --fault. */
+void notes_explain_rule(void);
 /* Names a file that will be thrown away, unless all such are the system's. */
 void notes_lost_files(const char *current_folder);
 

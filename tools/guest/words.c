@@ -21,6 +21,12 @@ void words_add(struct words *words, const char *format, ...)
 	words->items[++words->count] = NULL;
 }
 
+void words_add_all(struct words *words, char * const *texts)
+{
+	for (; texts && *texts; texts++)
+		words_add(words, "%s", *texts);
+}
+
 char *words_join(const struct words *words, char separator)
 {
 	char *text;

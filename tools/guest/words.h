@@ -13,6 +13,8 @@ struct words {
 
 [[gnu::format(printf, 2, 3)]]
 void words_add(struct words *words, const char *format, ...);
+/* @texts ends with NULL, or is NULL. */
+void words_add_all(struct words *words, char * const *texts);
 /* Returns a text to be freed. */
 char *words_join(const struct words *words, char separator);
 

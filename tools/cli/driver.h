@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The driver's own device node, and the JSON that is made of what it says. */
-#ifndef CLI_NODE_H
-#define CLI_NODE_H
+/* The driver's own device file, and the JSON that is made of what it says. */
+#ifndef CLI_DRIVER_H
+#define CLI_DRIVER_H
 
 #include <json-c/json_object.h>
 
 #include "../../driver/uapi/rdma/rdma_user_loopback.h"
 
-/* Returns the open node, or exits with @status and says what to do. */
-int node_open(int status);
+/* Returns the open file, or exits with @status and says what to do. */
+int driver_open(int status);
 
 /* A process names itself, so its name can hold anything. This leaves plain ASCII. */
 char *printable(char *text);

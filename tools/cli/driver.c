@@ -5,12 +5,12 @@
 #include <fcntl.h>
 #include <stdio.h>
 
+#include "driver.h"
 #include "machine.h"
-#include "node.h"
 
 #define NODE "/dev/" LB_NODE
 
-int node_open(int status)
+int driver_open(int status)
 {
 	int fd = open(NODE, O_RDONLY | O_CLOEXEC);
 

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <err.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "entrance.h"
+#include "gateway.h"
+
+static const struct run *run;
+static int port, listener;
+
+/* The guest's root can ask for any port. */
+static int reach_service(__u32 tcp_port)
+{
+	static atomic_flag has_warned = ATOMIC_FLAG_INIT;
+	int socket;
+
+	if (!run_forwards(run, tcp_port))
+		return -1;
+	socket = tunnel_socket(tcp_port, TUNNEL_HOST);
+	/* The guest's program has connected already, and only sees the connection end. */
+	if (socket < 0 && !atomic_flag_test_and_set(&has_warned))
+		warn("--forward cannot connect to port %u of this machine", tcp_port);
+	return socket;
+}
+
+static void *admit_visitors(void *unused)
+{
+	struct message *ready = channel_receive(port);
+
+	if (!ready)
+		return unused;
+	free(ready);
+	tunnels_start(port, TUNNEL_HOST, reach_service);
+	while (listener >= 0) {
+		int visitor = entrance_accept(listener);
+
+		channel_write(visitor, MSG_READY, 0, &run->surroundings, sizeof(run->surroundings));
+		tunnel_open(visitor, TUNNEL_TO_VISIT);
+	}
+	return unused;
+}
+
+void gateway_start(int to_guest, const struct run *of_run)
+{
+	sigset_t all, original;
+
+	port = to_guest;
+	run = of_run;
+	/* A visitor who comes while the guest boots waits for it. */
+	listener = entrance_open();
+	/* Signals are for the command's proxy. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &original);
+	pthread_detach(start_thread(admit_visitors, NULL));
+	pthread_sigmask(SIG_SETMASK, &original, NULL);
+}

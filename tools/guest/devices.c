@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <err.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+#include <rdma/rdma_netlink.h>
+
+#include "bridge.h"
+#include "cluster.h"
+#include "devices.h"
+#include "netlink.h"
+#include "settings.h"
+
+static void begin(struct request *request, int command)
+{
+	request_begin(request, RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command), 0, NULL, 0);
+}
+
+static void submit(const struct request *request, const char *purpose)
+{
+	int socket = netlink_open(NETLINK_RDMA);
+
+	if (!request_send(socket, request))
+		err(EXIT_FAILURE, "cannot %s", purpose);
+	close(socket);
+}
+
+void devices_prepare(void)
+{
+	struct request request;
+
+	/* Each namespace then sees only its own devices. */
+	begin(&request, RDMA_NLDEV_CMD_SYS_SET);
+	request_add(&request, RDMA_NLDEV_SYS_ATTR_NETNS_MODE, &(__u8){ 0 }, sizeof(__u8));
+	submit(&request, "make the RDMA devices exclusive");
+
+	/* The driver has made it, as the guest's only device. It would be node0's first. */
+	begin(&request, RDMA_NLDEV_CMD_DELLINK);
+	request_add_u32(&request, RDMA_NLDEV_ATTR_DEV_INDEX, 0);
+	submit(&request, "delete the RDMA device lo");
+}
+
+static void add_device(const char *name, const char *netdev)
+{
+	struct request request;
+
+	begin(&request, RDMA_NLDEV_CMD_NEWLINK);
+	request_add_text(&request, RDMA_NLDEV_ATTR_DEV_NAME, name);
+	request_add_text(&request, RDMA_NLDEV_ATTR_LINK_TYPE, "loopback");
+	request_add_text(&request, RDMA_NLDEV_ATTR_NDEV_NAME, netdev);
+	submit(&request, "add a node's RDMA device");
+}
+
+void device_name(int node, char name[DEVICE_NAME_SIZE])
+{
+	snprintf(name, DEVICE_NAME_SIZE, NODE_DEVICE, node);
+}
+
+/* Programs take the first device, and libibverbs lists them by age. */
+void devices_add(int node)
+{
+	char name[DEVICE_NAME_SIZE], folder[2 * DEVICE_NAME_SIZE];
+
+	device_name(node, name);
+	add_device(name, NODE_NETDEV);
+	snprintf(name, sizeof(name), NODE_LO_DEVICE, node);
+	add_device(name, "lo");
+	/* UCX would send half of a large message to 127.0.0.1, if both devices were as fast. */
+	snprintf(folder, sizeof(folder), "devices/%s", name);
+	if (!setting_write(folder, "speed", "10"))
+		err(EXIT_FAILURE, "cannot set the speed of %s", name);
+}
