@@ -4,11 +4,11 @@
 # "make test-bundle": the ways to get "rdma-loopback run", and what it does on a
 # user's machine.
 
-# on_users_machine ROOT-NAME WAY PATH SUITE: that machine has no checkout, but PATH,
-# from which tests/package/user.sh installs in that WAY.
+# on_users_machine ROOT-NAME WAY PATH SUITE [BWRAP-OPTION...]: that machine has no checkout,
+# but PATH, from which tests/package/user.sh installs in that WAY.
 on_users_machine()
 {
-	local root helpers path binds=()
+	local root helpers path binds=("${@:5}")
 
 	root=$(root "$1")
 	helpers=$(kselftest)
@@ -29,7 +29,7 @@ bundle_once()
 	: >"$JOB/bundled"
 }
 
-# sanitized SUITE: the other checks use the bundle's own tool.
+# sanitized SUITE [BWRAP-OPTION...]: the other checks use the bundle's own tool.
 sanitized()
 {
 	local programs
@@ -38,7 +38,17 @@ sanitized()
 	programs=$(ROOT=$(root user) build_programs tools sanitized)
 	mkdir "$JOB/$1"
 	cp -r "$BUILD/bundle" "$programs/rdma-loopback-sanitized" "$JOB/$1"
-	on_users_machine user sanitized "$JOB/$1" "$1"
+	on_users_machine user sanitized "$JOB/$1" "$@"
+}
+
+# The user's machine has no MPI. The guest gets it with the files of the suites' root.
+check_cluster()
+{
+	local root
+
+	root=$(root debian13)
+	inside "$root" mpicc -o "$JOB/mpi_ranks" tests/integration/mpi_ranks.c
+	sanitized cluster --ro-bind "$root" /srv/debian --ro-bind "$JOB/mpi_ranks" /srv/mpi_ranks
 }
 
 check_example()
@@ -146,7 +156,9 @@ target_test_bundle()
 	new_job
 	check run sanitized run
 	check files sanitized files
-	for name in example sources harness action workflow clone deb rpm rpm_spec container; do
+	check nodes sanitized nodes
+	check scale sanitized scale
+	for name in cluster example sources harness action workflow clone deb rpm rpm_spec container; do
 		check $name check_$name
 	done
 	run_checks
