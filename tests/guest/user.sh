@@ -23,10 +23,10 @@ on_users_machine()
 		--setenv VERBOSE "$VERBOSE" tests/package/user.sh "$2" "tests/package/$4.sh" </dev/null
 }
 
+# Unless a check of this job has built it already.
 bundle_once()
 {
-	[[ -e $JOB/bundled ]] || bundle bundle
-	: >"$JOB/bundled"
+	[[ $BUILD/bundle/format -nt $OVERLAY ]] || bundle bundle
 }
 
 # sanitized SUITE [BWRAP-OPTION...]: the other checks use the bundle's own tool.
