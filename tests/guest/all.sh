@@ -30,8 +30,7 @@ step 6.12-patched test KERNEL=6.12 W=1 CORE=patched \
 # A finding in other people's programs is a false alarm until it is shown to be true.
 step strict test KERNEL=6.12 W=1 CORE=patched CHECK=1 \
 	TESTS='cm_tools examples load_tools middleware perftest_modes valkey'
-selftests=$(cd "$TOP/tests/selftests" && basename -s _test.c -- *_test.c | xargs)
-step 6.12-ours test KERNEL=6.12 W=1 PROVIDER=loopback TESTS="$selftests providers rdma_core stress"
+step 6.12-ours test KERNEL=6.12 W=1 PROVIDER=loopback TESTS="$SELFTESTS providers rdma_core stress"
 step core test KERNEL=6.12 W=1 CORE=patched PROVIDER=loopback PARTS=none EXCEPT="$LONG"
 step debug-ours test KERNEL=debug PROVIDER=loopback \
 	TESTS='dmabuf fail_nth isolation provider race rereg stress xrc'

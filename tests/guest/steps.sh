@@ -7,6 +7,8 @@ STEPS_AT_ONCE=2
 # The suites that take longest: other people's programs, and the largest sizes.
 # shellcheck disable=SC2034 # for the lists of steps
 LONG='large limits load_tools middleware perftest_modes podman rdma_core valkey'
+# shellcheck disable=SC2034 # the same
+SELFTESTS=$(cd "$TOP/tests/selftests" && basename -s _test.c -- *_test.c | xargs)
 
 # begin_steps NAME: their logs go to that folder of the build folder. STEPS picks some.
 begin_steps()
