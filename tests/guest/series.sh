@@ -142,7 +142,7 @@ series_manual()
 	local behind=(lo_cm loopback_cm companion 'stock (core|kernel|linux)' 'patched core'
 		'patch(es)? [0-9]+' 'out.of.tree' dkms '(apt|dnf) install' rdma-loopback
 		rdma-9p-relay xrc_open 'smc=' reuse_buffer rds_transfer smc_echo 'KERNEL='
-		'(``|  )make\b' 'tests/(?!kunit)')
+		'(``|  )(?-i:make)\b' 'tests/(?!kunit)')
 
 	cd "$tree/Documentation/infiniband/rdma_loopback" || return
 	{
