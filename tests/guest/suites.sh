@@ -10,9 +10,9 @@ UNDER_CHECK='rdma-loopback check --allow-unchecked --'
 declare -A PARTS_NEEDED=(
 	[capture]=capture [check]=strict [configfs]='fault strict' [debugging]='capture strict'
 	[device_settings]=fault [fault]=fault [fault_injection]=fault [innocent]='paging strict'
-	[mistake]=strict [paging]=paging [podman]=strict [providers]=strict
-	[report]='fault strict' [split]='paging split' [stall]=paging [stress]='fault paging xrc'
-	[strict_stress]=strict [xrc]='strict xrc')
+	[mistake]=strict [paging]=paging [path]=fault [podman]=strict [providers]=strict
+	[report]='fault strict' [segments]='fault strict' [split]='paging split' [stall]=paging
+	[stress]='fault paging xrc' [strict_stress]=strict [xrc]='strict xrc')
 
 # can_run SUITE
 can_run()
