@@ -221,7 +221,7 @@ completion() {
 	namespace a
 	completes doctor d
 	completes --suppress check --s
-	completes '--json --help' status -
+	completes '--json --guest --help' status -
 	completes --throwaway run --th
 	completes /run/netns/a attach ''
 	completes $$ attach $$
