@@ -113,7 +113,7 @@ static struct lb_result lb_open_recv(struct lb_qp *peer, struct lb_transfer *xfe
 	}
 	if (unlikely(recv->length < length)) {
 		cause = lb_explain(&peer->ibqp, LB_CAUSE_RECEIVE_TOO_SMALL,
-				   "a message of %u bytes meets a receive of %llu",
+				   "a message of %u bytes does not fit a receive of %llu bytes",
 				   length, recv->length);
 		return lb_nak_recv(peer, xfer->qp, IB_WC_LOC_LEN_ERR, cause);
 	}

@@ -254,7 +254,7 @@ enum lb_cause lb_route_explain(const struct lb_qp *qp, const struct lb_av *av,
 				  "QP %u takes nothing from GID %pI6c to GID %pI6c",
 				  qp_num, av->sgid.raw, av->dgid.raw);
 	case LB_CAUSE_PEER_GID_TYPE:
-		return lb_explain(ibqp, cause, "GID %u is of RoCE v%d, but that of QP %u is of v%d",
+		return lb_explain(ibqp, cause, "GID %u is for RoCE v%d, but QP %u uses one for v%d",
 				  av->sgid_index, lb_roce_version(av), qp_num,
 				  lb_roce_version(&peer->attr.av));
 	default:

@@ -71,7 +71,8 @@ int lb_dmabuf_import(struct lb_pages *pages, struct ib_device *ibdev, int fd, u6
 
 	import->buf = dma_buf_get(fd);
 	if (IS_ERR(import->buf))
-		return lb_refuse(ibdev, PTR_ERR(import->buf), "descriptor %d is no dma-buf", fd);
+		return lb_refuse(ibdev, PTR_ERR(import->buf),
+				 "descriptor %d is not a dma-buf", fd);
 	if (end > import->buf->size)
 		return lb_refuse(ibdev, -EINVAL, "an MR ends at byte %llu of a dma-buf of %zu",
 				 end, import->buf->size);

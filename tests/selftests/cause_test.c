@@ -76,7 +76,7 @@ TEST_F(why, gids_differ_in_type)
 	pair_connect(&self->a, &self->b);
 	post_op(&self->a, IBV_WR_RDMA_WRITE, 1, 0, 8);
 	ASSERT_TRUE(fails(&self->a, IBV_WC_RETRY_EXC_ERR, 41));
-	ASSERT_TRUE(logged("QP %u: GID 2 is of RoCE v1, but that of QP %u is of v2 *",
+	ASSERT_TRUE(logged("QP %u: GID 2 is for RoCE v1, but QP %u uses one for v2 *",
 			   self->a.self.qpn, self->b.self.qpn));
 }
 
@@ -288,7 +288,7 @@ TEST_F(why, receive_too_small)
 	post_op(&self->a, IBV_WR_SEND, 1, 0, 2222);
 	ASSERT_TRUE(fails(&self->a, IBV_WC_REM_INV_REQ_ERR, 39));
 	ASSERT_TRUE(recv_ends(&self->b, 2, IBV_WC_LOC_LEN_ERR) && cause_is(39));
-	ASSERT_TRUE(logged("QP *: a message of 2222 bytes meets a receive of 1111 *"));
+	ASSERT_TRUE(logged("QP *: a message of 2222 bytes does not fit a receive of 1111 bytes *"));
 }
 
 TEST_F(why, bad_opcode)

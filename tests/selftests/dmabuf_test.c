@@ -109,7 +109,7 @@ TEST_F(dmabuf, bad_registrations_say_why)
 	ASSERT_EQ(NULL, ibv_reg_dmabuf_mr(pd, -8UL, 16, -8UL, self->fd, RIGHTS));
 	ASSERT_TRUE(reported(report, "refused", "*is empty, or wraps"));
 	ASSERT_EQ(NULL, ibv_reg_dmabuf_mr(pd, 0, 8, 0, report, RIGHTS));
-	ASSERT_TRUE(reported(report, "refused", "descriptor %d is no dma-buf", report));
+	ASSERT_TRUE(reported(report, "refused", "descriptor %d is not a dma-buf", report));
 }
 
 /* Both have the address 0, and neither is the other. */
