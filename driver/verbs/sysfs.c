@@ -3,6 +3,7 @@
 
 #include <linux/cpumask.h>
 #include <linux/numa.h>
+#include <rdma/ib_sysfs.h>
 
 #include "verbs/verbs.h"
 
@@ -84,12 +85,7 @@ static const struct attribute_group lb_locality_group = {
 	.attrs = lb_locality_attrs,
 };
 
-/*
- * The core fills the first two groups, and the third only for device-wide
- * counters, which we have none of. Only these groups show in other namespaces.
- */
 void lb_sysfs_setup(struct ib_device *ibdev)
 {
-	BUILD_BUG_ON(ARRAY_SIZE(ibdev->groups) < 4);
-	ibdev->groups[2] = &lb_locality_group;
+	ib_device_set_second_group(ibdev, &lb_locality_group);
 }
