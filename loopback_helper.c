@@ -80,16 +80,15 @@ void *lb_table_get(struct lb_table *table, u32 id)
 	return object;
 }
 
-/* Get the first object after *@id that passes @filter, and update *@id. */
-void *lb_table_get_next(struct lb_table *table, unsigned long *id,
-			xa_mark_t filter)
+/* Get the first object after *@id, and update *@id. */
+void *lb_table_get_next(struct lb_table *table, unsigned long *id)
 {
 	struct lb_entry *entry;
 	void *object;
 
 	rcu_read_lock();
 	do {
-		entry = xa_find_after(&table->entries, id, ULONG_MAX, filter);
+		entry = xa_find_after(&table->entries, id, ULONG_MAX, XA_PRESENT);
 		object = lb_entry_get(entry);
 	} while (entry && !object);
 	rcu_read_unlock();

@@ -78,8 +78,7 @@ void lb_entry_publish(struct lb_entry *entry);
 void lb_table_remove(struct lb_table *table, struct lb_entry *entry);
 
 void *lb_table_get(struct lb_table *table, u32 id);
-void *lb_table_get_next(struct lb_table *table, unsigned long *id,
-			xa_mark_t filter);
+void *lb_table_get_next(struct lb_table *table, unsigned long *id);
 
 /*
  * For as long as others may wait for this task. It makes an RCU read-side section too.

@@ -115,7 +115,7 @@ int lb_next_qp_status(u32 cursor, struct lb_qp_status *status)
 	memset(status, 0, sizeof(*status));
 	do {
 		lb_keep_cpu();
-		qp = lb_table_get_next(&lb_qps, &id, XA_PRESENT);
+		qp = lb_table_get_next(&lb_qps, &id);
 		if (qp) {
 			found = lb_describe_qp(qp, admin, status);
 			lb_qp_put(qp);

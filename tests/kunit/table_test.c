@@ -30,7 +30,7 @@ static void reserved_entry_is_hidden(struct kunit *test)
 
 	KUNIT_ASSERT_NOT_NULL(test, entry);
 	KUNIT_EXPECT_NULL(test, lb_table_get(&table, entry->id));
-	KUNIT_EXPECT_NULL(test, lb_table_get_next(&table, &id, XA_PRESENT));
+	KUNIT_EXPECT_NULL(test, lb_table_get_next(&table, &id));
 	lb_table_remove(&table, entry);
 }
 

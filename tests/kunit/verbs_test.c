@@ -97,7 +97,7 @@ static int verbs_init(struct kunit *test)
 	f->test = test;
 	init_completion(&f->notified);
 
-	gsi = lb_table_get_next(&lb_qps, &id, XA_PRESENT);
+	gsi = lb_table_get_next(&lb_qps, &id);
 	if (!gsi)
 		kunit_skip(test, "the driver has no device");
 	if (gsi->dev->port_up && ib_device_try_get(gsi->ibqp.device))
