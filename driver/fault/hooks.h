@@ -21,7 +21,7 @@ struct lb_burst {
 /**
  * struct lb_fault_state - the faults of a send queue's oldest request, under sq.lock
  * @not_before: when it may run, or 0
- * @status: what the responder is to refuse it with, or 0
+ * @status: the enum ib_wc_status that the responder is to refuse it with, or 0
  * @lost: it is lost on its way
  * @batch: the requests that follow it without a delay, in deferred mode
  * @lost_until: when a try of it gets through a lossy path, or 0 until lots have been drawn
@@ -29,7 +29,7 @@ struct lb_burst {
  */
 struct lb_fault_state {
 	ktime_t not_before;
-	enum ib_wc_status status;
+	u8 status;
 	bool lost;
 	u32 batch;
 	ktime_t lost_until;
