@@ -20,6 +20,8 @@
 #define BRIDGE_INDEX	999
 /* Large enough for RoCE's largest MTU, which the device on lo has too. */
 #define MTU		9000
+/* 1 gives each new namespace the defaults of the initial one. */
+#define INHERIT_SETTINGS "/proc/sys/net/core/devconf_inherit_init_net"
 
 static int node_count, rtnl, bridge_netns;
 
@@ -33,11 +35,16 @@ int bridge_port(int node)
 	return BRIDGE_INDEX + 1 + node;
 }
 
-/* All namespaces share one table of IPv6 neighbours, which by default fills up at 32 nodes. */
-static void widen_neighbour_table(void)
+static void set_up_ipv6(void)
 {
 	char size[16];
 
+	/* A link-local address then serves at once, and nobody asks for routers for ever. */
+	write_file("/proc/sys/net/ipv6/conf/default/accept_dad", "0");
+	write_file("/proc/sys/net/ipv6/conf/default/router_solicitations", "0");
+	write_file(INHERIT_SETTINGS, "1");
+
+	/* All namespaces share one table of neighbours, which by default fills up at 32 nodes. */
 	snprintf(size, sizeof(size), "%d", 1024 + node_count * node_count);
 	write_file("/proc/sys/net/ipv6/neigh/default/gc_thresh2", size);
 	write_file("/proc/sys/net/ipv6/neigh/default/gc_thresh3", size);
@@ -65,7 +72,7 @@ void bridge_make(int nodes)
 	struct nlattr *info;
 
 	node_count = nodes;
-	widen_neighbour_table();
+	set_up_ipv6();
 	if (unshare(CLONE_NEWNET))
 		err(EXIT_FAILURE, "cannot make the bridge's namespace");
 	bridge_netns = open("/proc/thread-self/ns/net", O_RDONLY | O_CLOEXEC);
@@ -82,6 +89,7 @@ void bridge_make(int nodes)
 /* Last, or it would pass what each netdev announces as it comes up to all the others. */
 void bridge_start(void)
 {
+	write_file(INHERIT_SETTINGS, "0");
 	if (setns(bridge_netns, CLONE_NEWNET))
 		err(EXIT_FAILURE, "cannot enter the bridge's namespace");
 	bring_up(BRIDGE);
@@ -142,33 +150,33 @@ static void add_address(int socket, int netdev, int node)
  * On a veth, ARP is answered before the RDMA core has begun to wait for the answer. The first
  * connection to each peer would then sit out a whole timeout, of a second or two.
  */
-static void add_neighbour(int socket, int netdev, int node)
+static void add_neighbours(int socket, int netdev, int node)
 {
+	static struct request requests[MAX_NODES];
 	struct ndmsg header = {
 		.ndm_family = AF_INET, .ndm_ifindex = netdev, .ndm_state = NUD_PERMANENT,
 	};
-	struct request request;
+	struct request *next = requests;
 
-	request_begin(&request, RTM_NEWNEIGH, NLM_F_CREATE, &header, sizeof(header));
-	request_add_u32(&request, NDA_DST, node_address(node).s_addr);
-	add_mac(&request, NDA_LLADDR, node);
-	if (!request_send(socket, &request))
-		err(EXIT_FAILURE, "cannot add " NODE_NAME " as a neighbour", node);
+	for (int peer = 0; peer < node_count; peer++) {
+		if (peer == node)
+			continue;
+		request_begin(next, RTM_NEWNEIGH, NLM_F_CREATE, &header, sizeof(header));
+		request_add_u32(next, NDA_DST, node_address(peer).s_addr);
+		add_mac(next++, NDA_LLADDR, peer);
+	}
+	if (next > requests && !request_send_all(socket, requests, next - requests))
+		err(EXIT_FAILURE, "cannot give " NODE_NAME " its neighbours", node);
 }
 
 void bridge_connect(int node, int netns)
 {
 	int socket = netlink_open(NETLINK_ROUTE), netdev;
 
-	/* The link-local address then serves at once, and nobody asks for routers for ever. */
-	write_file("/proc/sys/net/ipv6/conf/default/accept_dad", "0");
-	write_file("/proc/sys/net/ipv6/conf/default/router_solicitations", "0");
 	add_veth(node, netns);
 	netdev = if_nametoindex(NODE_NETDEV);
 	add_address(socket, netdev, node);
 	bring_up(NODE_NETDEV);
-	for (int peer = 0; peer < node_count; peer++)
-		if (peer != node)
-			add_neighbour(socket, netdev, peer);
+	add_neighbours(socket, netdev, node);
 	close(socket);
 }

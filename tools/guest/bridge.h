@@ -8,7 +8,7 @@
 
 #define NODE_NETDEV "eth0"
 
-/* The first is called in the initial namespace, and both leave the thread in the bridge's. */
+/* Both are called in the initial namespace, and leave the thread in the bridge's. */
 void bridge_make(int nodes);
 void bridge_start(void);
 /* Gives the caller's namespace, which is also @netns, the netdev and address of @node. */

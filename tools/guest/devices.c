@@ -16,7 +16,7 @@ static void begin(struct request *request, int command)
 	request_begin(request, RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command), 0, NULL, 0);
 }
 
-static void submit(const struct request *request, const char *purpose)
+static void submit(struct request *request, const char *purpose)
 {
 	int socket = netlink_open(NETLINK_RDMA);
 
@@ -25,7 +25,17 @@ static void submit(const struct request *request, const char *purpose)
 	close(socket);
 }
 
-void devices_prepare(void)
+/* UCX would send half of a large message to 127.0.0.1, if both of a node's were as fast. */
+static void configure(int node)
+{
+	char folder[2 * DEVICE_NAME_SIZE];
+
+	snprintf(folder, sizeof(folder), "devices/" NODE_LO_DEVICE, node);
+	if (!setting_write(folder, "speed", "10"))
+		err(EXIT_FAILURE, "cannot set the speed in %s", folder);
+}
+
+void devices_prepare(int nodes)
 {
 	struct request request;
 
@@ -38,6 +48,10 @@ void devices_prepare(void)
 	begin(&request, RDMA_NLDEV_CMD_DELLINK);
 	request_add_u32(&request, RDMA_NLDEV_ATTR_DEV_INDEX, 0);
 	submit(&request, "delete the RDMA device lo");
+
+	/* Now, because each setting makes the driver look at all devices that exist. */
+	for (int node = 0; node < nodes; node++)
+		configure(node);
 }
 
 static void add_device(const char *name, const char *netdev)
@@ -59,14 +73,10 @@ void device_name(int node, char name[DEVICE_NAME_SIZE])
 /* Programs take the first device, and libibverbs lists them by age. */
 void devices_add(int node)
 {
-	char name[DEVICE_NAME_SIZE], folder[2 * DEVICE_NAME_SIZE];
+	char name[DEVICE_NAME_SIZE];
 
 	device_name(node, name);
 	add_device(name, NODE_NETDEV);
 	snprintf(name, sizeof(name), NODE_LO_DEVICE, node);
 	add_device(name, "lo");
-	/* UCX would send half of a large message to 127.0.0.1, if both devices were as fast. */
-	snprintf(folder, sizeof(folder), "devices/%s", name);
-	if (!setting_write(folder, "speed", "10"))
-		err(EXIT_FAILURE, "cannot set the speed of %s", name);
 }

@@ -6,7 +6,7 @@
 #define DEVICE_NAME_SIZE 64
 
 /* While the initial network namespace is the only one. */
-void devices_prepare(void);
+void devices_prepare(int nodes);
 /* In the network namespace of @node, once its netdevs have their addresses. */
 void devices_add(int node);
 /* The name of the device by which @node reaches the others. */

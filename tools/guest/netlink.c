@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/uio.h>
 
 #include "netlink.h"
 
@@ -35,7 +36,7 @@ void request_begin(struct request *request, int type, int flags, const void *hea
 	*request = (struct request){
 		.head.nlmsg_len = sizeof(request->head),
 		.head.nlmsg_type = type,
-		.head.nlmsg_flags = NLM_F_REQUEST | NLM_F_ACK | flags,
+		.head.nlmsg_flags = NLM_F_REQUEST | flags,
 	};
 	append(request, header, size);
 }
@@ -65,16 +66,25 @@ void request_enclose(struct request *request, struct nlattr *outer)
 	outer->nla_len = (char *)end_of(request) - (char *)outer;
 }
 
-bool request_send(int socket, const struct request *request)
+/* Only the last asks for an answer, so the first answer is a failure if there is any. */
+bool request_send_all(int socket, struct request *requests, size_t count)
 {
+	struct iovec parts[count];
 	struct {
 		struct nlmsghdr head;
 		struct nlmsgerr status;
 	} answer;
 
-	if (send(socket, request, request->head.nlmsg_len, 0) < 0 ||
-	    recv(socket, &answer, sizeof(answer), 0) < 0)
+	requests[count - 1].head.nlmsg_flags |= NLM_F_ACK;
+	for (size_t i = 0; i < count; i++)
+		parts[i] = (struct iovec){ &requests[i], requests[i].head.nlmsg_len };
+	if (writev(socket, parts, count) < 0 || recv(socket, &answer, sizeof(answer), 0) < 0)
 		return false;
 	errno = -answer.status.error;
 	return !errno;
+}
+
+bool request_send(int socket, struct request *request)
+{
+	return request_send_all(socket, request, 1);
 }

@@ -22,7 +22,8 @@ void request_add_text(struct request *request, int type, const char *text);
 void request_add_u32(struct request *request, int type, __u32 value);
 /* Makes all that was added after @outer a part of it. */
 void request_enclose(struct request *request, struct nlattr *outer);
-/* Returns false, with errno set, if the kernel refuses. */
-bool request_send(int socket, const struct request *request);
+/* These return false, with errno set, if the kernel refuses. */
+bool request_send(int socket, struct request *request);
+bool request_send_all(int socket, struct request *requests, size_t count);
 
 #endif

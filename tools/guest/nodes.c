@@ -148,19 +148,25 @@ static void make_node(int node)
 	prepare_node();
 }
 
+static void return_to(int mounts, int network)
+{
+	if (setns(mounts, CLONE_NEWNS) || setns(network, CLONE_NEWNET))
+		err(EXIT_FAILURE, "cannot return to the guest's namespaces");
+}
+
 static void *make_nodes(void *unused)
 {
 	int mounts = own_namespace("mnt"), network = own_namespace("net");
 
 	if (unshare(CLONE_FS))
 		err(EXIT_FAILURE, "unshare");
-	devices_prepare();
+	devices_prepare(node_count);
 	bridge_make(node_count);
 	for (int node = 0; node < node_count; node++) {
-		if (setns(mounts, CLONE_NEWNS) || setns(network, CLONE_NEWNET))
-			err(EXIT_FAILURE, "cannot return to the guest's namespaces");
+		return_to(mounts, network);
 		make_node(node);
 	}
+	return_to(mounts, network);
 	bridge_start();
 	return unused;
 }
