@@ -5,9 +5,10 @@
  * a tunnel. Where a rule cannot be read, the frame is dropped.
  *
  * A container can build loops, and topologies of any size. So the walk goes
- * breadth first, and gives up after LB_MAX_HOPS.
+ * breadth first, takes no hop twice, and gives up at its limits.
  */
 
+#include <linux/hashtable.h>
 #include <linux/if_macvlan.h>
 #include <linux/slab.h>
 #include <net/rtnetlink.h>
@@ -17,12 +18,20 @@
 
 /* Four times the ports that a bridge can have. */
 #define LB_MAX_HOPS 4096
+/* How many ports, uppers and siblings one walk may look at. */
+#define LB_MAX_LOOKS (16 * LB_MAX_HOPS)
 
-/* A frame that a netdev is about to send, or has received. */
+enum lb_hop_kind {
+	LB_SENDS,	/* the netdev is about to send a frame, with the tags in @frame */
+	LB_RECEIVES,	/* it has received one */
+	LB_FLOODED,	/* it is a bridge, which has passed on what @frame stands for */
+};
+
 struct lb_hop {
+	struct hlist_node node;
 	struct net_device *ndev;
-	u32 tags;
-	bool sends;
+	u64 frame;
+	enum lb_hop_kind kind;
 };
 
 /**
@@ -36,7 +45,9 @@ struct lb_hop {
  * @twin: an earlier segment that serves in its place, or NULL
  * @bridged: the walk has met a bridge, which so is where its path is said to end
  * @done: the hops that have been followed
+ * @looks: at ports, uppers and siblings
  * @count: of @hops
+ * @seen: @hops, hashed
  * @hops: in the order in which they were found
  */
 struct lb_flood {
@@ -50,14 +61,33 @@ struct lb_flood {
 	struct lb_segment *twin;
 	bool bridged;
 	unsigned int done;
+	unsigned int looks;
 	unsigned int count;
+	DECLARE_HASHTABLE(seen, 10);
 	struct lb_hop hops[LB_MAX_HOPS];
 };
 
+/* Returns false if the walk has had this hop, or has no room for it. */
+static bool lb_add_hop(struct lb_flood *flood, struct net_device *ndev, u64 frame,
+		       enum lb_hop_kind kind)
+{
+	u64 key = (unsigned long)ndev + frame;
+	struct lb_hop *hop;
+
+	hash_for_each_possible(flood->seen, hop, node, key)
+		if (hop->ndev == ndev && hop->frame == frame && hop->kind == kind)
+			return false;
+	if (flood->count == LB_MAX_HOPS)
+		return false;
+	hop = &flood->hops[flood->count++];
+	*hop = (struct lb_hop) { .ndev = ndev, .frame = frame, .kind = kind };
+	hash_add(flood->seen, &hop->node, key);
+	return true;
+}
+
 static void lb_hop(struct lb_flood *flood, struct net_device *ndev, u32 tags, bool sends)
 {
-	if (flood->count < LB_MAX_HOPS)
-		flood->hops[flood->count++] = (struct lb_hop) { ndev, tags, sends };
+	lb_add_hop(flood, ndev, tags, sends ? LB_SENDS : LB_RECEIVES);
 }
 
 static __printf(2, 3) void lb_ends_at(struct lb_flood *flood, const char *fmt, ...)
@@ -105,6 +135,7 @@ static void lb_cross_bridge(struct lb_flood *flood, struct net_device *bridge,
 	const struct net_device *from;
 	struct list_head *iter;
 	const char *refusal;
+	u64 entrance;
 
 	refusal = lb_bridge_ingress(&flood->bridges, bridge, port, tags, &frame);
 	if (refusal) {
@@ -112,9 +143,9 @@ static void lb_cross_bridge(struct lb_flood *flood, struct net_device *bridge,
 		flood->bridged = true;
 		return;
 	}
-	from = lb_enter_hub(flood, bridge, (u64)frame.tags << 32 | frame.vlan << 1 | frame.isolated,
-			    port);
-	if (flood->twin)
+	entrance = (u64)frame.tags << 32 | frame.vlan << 1 | frame.isolated;
+	from = lb_enter_hub(flood, bridge, entrance, port);
+	if (flood->twin || !lb_add_hop(flood, bridge, entrance, LB_FLOODED))
 		return;
 	lb_ends_at(flood, frame.vlan ? "%s ports of the bridge %s, in VLAN %u" :
 				       "%s ports of the bridge %s",
@@ -124,16 +155,21 @@ static void lb_cross_bridge(struct lb_flood *flood, struct net_device *bridge,
 
 	if (bridge != from && lb_bridge_egress(&flood->bridges, bridge, &frame, &tags))
 		lb_hop(flood, bridge, tags, false);
-	netdev_for_each_lower_dev(bridge, port, iter)
+	netdev_for_each_lower_dev(bridge, port, iter) {
+		flood->looks++;
 		if (port != from && lb_bridge_egress(&flood->bridges, port, &frame, &tags))
 			lb_hop(flood, port, tags, true);
+	}
+}
+
+static bool lb_is_kind(const struct net_device *ndev, const char *kind)
+{
+	return ndev->rtnl_link_ops && !strcmp(ndev->rtnl_link_ops->kind, kind);
 }
 
 static bool lb_is_ipvlan(const struct net_device *ndev)
 {
-	const struct rtnl_link_ops *ops = ndev->rtnl_link_ops;
-
-	return ops && (!strcmp(ops->kind, "ipvlan") || !strcmp(ops->kind, "ipvtap"));
+	return lb_is_kind(ndev, "ipvlan") || lb_is_kind(ndev, "ipvtap");
 }
 
 /* ipvlan shows its settings only to netlink. Returns U16_MAX for one that it lacks. */
@@ -189,9 +225,11 @@ static void lb_send_through_parent(struct lb_flood *flood, struct net_device *nd
 		lb_hop(flood, parent, tags, true);
 	if (!sociable)
 		return;
-	netdev_for_each_upper_dev_rcu(parent, sibling, iter)
+	netdev_for_each_upper_dev_rcu(parent, sibling, iter) {
+		flood->looks++;
 		if (sibling != from && lb_is_sociable(flood, sibling))
 			lb_hop(flood, sibling, tags, false);
+	}
 }
 
 static u16 lb_tag_of(const struct net_device *vlan)
@@ -202,7 +240,8 @@ static u16 lb_tag_of(const struct net_device *vlan)
 /* A device serves the VLANs on its netdev too, as the core puts their GIDs into its table. */
 static bool lb_is_own_vlan(const struct net_device *vlan, const struct net_device *parent)
 {
-	return parent && is_vlan_dev(vlan) && net_eq(dev_net(vlan), dev_net(parent));
+	return parent && is_vlan_dev(vlan) && netif_running(vlan) &&
+	       net_eq(dev_net(vlan), dev_net(parent));
 }
 
 static void lb_receive(struct lb_flood *flood, struct net_device *ndev, u32 tags)
@@ -216,12 +255,15 @@ static void lb_receive(struct lb_flood *flood, struct net_device *ndev, u32 tags
 			flood->arrival(lb_parent_of(ndev), flood->segment);
 	} else {
 		/* A VLAN takes its frames before a bridge or a macvlan sees them. */
-		netdev_for_each_upper_dev_rcu(ndev, upper, iter)
+		netdev_for_each_upper_dev_rcu(ndev, upper, iter) {
+			flood->looks++;
 			if (is_vlan_dev(upper) && lb_tag_of(upper) == lb_outer_tag(tags))
 				return lb_hop(flood, upper, lb_inner_tags(tags), false);
+		}
 	}
 
 	netdev_for_each_upper_dev_rcu(ndev, upper, iter) {
+		flood->looks++;
 		if (netif_is_bridge_master(upper))
 			lb_cross_bridge(flood, upper, ndev, tags);
 		else if (lb_is_ipvlan(upper) ||
@@ -230,13 +272,13 @@ static void lb_receive(struct lb_flood *flood, struct net_device *ndev, u32 tags
 	}
 }
 
-/* RTNL keeps the peer. */
+/* RTNL keeps the peer. netkit has one too, but its programs decide what passes. */
 static struct net_device *lb_peer_of(struct net_device *ndev)
 {
 	struct net_device *peer = NULL;
 
 	rcu_read_lock();
-	if (ndev->netdev_ops->ndo_get_peer_dev)
+	if (lb_is_kind(ndev, "veth"))
 		peer = ndev->netdev_ops->ndo_get_peer_dev(ndev);
 	rcu_read_unlock();
 	return peer;
@@ -262,6 +304,24 @@ static void lb_send(struct lb_flood *flood, struct net_device *ndev, u32 tags)
 	}
 }
 
+static void lb_walk(struct lb_flood *flood)
+{
+	for (flood->done = 0; flood->done < flood->count; flood->done++) {
+		const struct lb_hop *hop = &flood->hops[flood->done];
+
+		if (hop->kind == LB_SENDS)
+			lb_send(flood, hop->ndev, hop->frame);
+		else if (hop->kind == LB_RECEIVES)
+			lb_receive(flood, hop->ndev, hop->frame);
+		if (flood->twin || flood->looks > LB_MAX_LOOKS)
+			break;
+	}
+	if (flood->count == LB_MAX_HOPS || flood->looks > LB_MAX_LOOKS)
+		strscpy(flood->segment->end, "the most netdevs that the driver follows",
+			sizeof(flood->segment->end));
+	cond_resched();
+}
+
 /* Returns the segment of @ndev, which is on the survey's list, or NULL if memory is short. */
 struct lb_segment *lb_flood_from(struct lb_flood *flood, struct net_device *ndev)
 {
@@ -280,22 +340,17 @@ struct lb_segment *lb_flood_from(struct lb_flood *flood, struct net_device *ndev
 	flood->segment = segment;
 	flood->twin = NULL;
 	flood->bridged = false;
-	flood->count = 0;
+	flood->looks = 0;
+	while (flood->count)
+		hash_del(&flood->hops[--flood->count].node);
 
 	lb_hop(flood, ndev, 0, true);
 	netdev_for_each_upper_dev_rcu(ndev, upper, iter)
 		if (lb_is_own_vlan(upper, ndev))
 			lb_hop(flood, upper, 0, true);
-	for (flood->done = 0; flood->done < flood->count; flood->done++) {
-		const struct lb_hop *hop = &flood->hops[flood->done];
-
-		if (hop->sends)
-			lb_send(flood, hop->ndev, hop->tags);
-		else
-			lb_receive(flood, hop->ndev, hop->tags);
-		if (flood->twin)
-			return flood->twin;
-	}
+	lb_walk(flood);
+	if (flood->twin)
+		return flood->twin;
 	flood->segment = NULL;
 	list_add(&segment->node, flood->segments);
 	return segment;
@@ -318,6 +373,8 @@ struct lb_flood *lb_flood_create(struct list_head *segments, unsigned int size,
 	flood->size = size;
 	flood->arrival = arrival;
 	flood->segment = NULL;
+	flood->count = 0;
+	hash_init(flood->seen);
 	lb_bridges_get(&flood->bridges);
 	return flood;
 }

@@ -310,8 +310,8 @@ static int lb_netdev_event(struct notifier_block *nb, unsigned long event,
 		else
 			lb_device_update(dev);
 	}
-	if (event == NETDEV_CHANGEUPPER || event == NETDEV_UNREGISTER ||
-	    event == NETDEV_UP || event == NETDEV_CHANGE || event == NETDEV_CHANGENAME)
+	if (event == NETDEV_CHANGEUPPER || event == NETDEV_UNREGISTER || event == NETDEV_UP ||
+	    event == NETDEV_DOWN || event == NETDEV_CHANGE || event == NETDEV_CHANGENAME)
 		lb_segments_changed();
 	return NOTIFY_DONE;
 }

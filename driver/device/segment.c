@@ -21,6 +21,9 @@ static DEFINE_HASHTABLE(lb_stations, 8);
 static DEFINE_IDA(lb_station_ids);
 static LIST_HEAD(lb_segments);
 
+/* Any container can ask for surveys, which so may take half of RTNL's time at most. */
+static u64 lb_next_survey;
+
 static void lb_survey_later(struct work_struct *work);
 static DECLARE_DELAYED_WORK(lb_survey_work, lb_survey_later);
 
@@ -98,8 +101,16 @@ static void lb_survey(void)
 
 static void lb_survey_later(struct work_struct *work)
 {
+	u64 start;
+
 	rtnl_lock();
-	lb_survey();
+	start = get_jiffies_64();
+	if (time_before64(start, lb_next_survey)) {
+		schedule_delayed_work(&lb_survey_work, lb_next_survey - start);
+	} else {
+		lb_survey();
+		lb_next_survey = 2 * get_jiffies_64() - start;
+	}
 	rtnl_unlock();
 }
 
@@ -162,5 +173,7 @@ void lb_segments_stop(void)
 {
 	unregister_switchdev_blocking_notifier(&lb_bridge_nb);
 	cancel_delayed_work_sync(&lb_survey_work);
-	lb_survey_later(NULL);
+	rtnl_lock();
+	lb_survey();
+	rtnl_unlock();
 }

@@ -132,6 +132,33 @@ two_networks() {
 	path_ends c a "to_c, the other end of eth0"
 }
 
+# c fills a bridge of its own with loops, which real frames are kept out of. b is three
+# bridges away from a, and so is found only after those loops.
+a_neighbours_loops() {
+	local i
+
+	start bridge
+	switch "link add br"{0,1,2,3}" group 1 up type bridge" \
+		"$(plug a br0)" "$(plug b br3)" "$(plug c br0)"
+	for i in 0 1 2; do
+		switch "link add out$i group 1 up master br$i type veth peer in$i" \
+			"link set in$i up master br$((i + 1))"
+	done
+	inside c sysctl -q net.ipv6.conf.default.disable_ipv6=1
+	ip -n c link add loops up type bridge
+	defer ip -n c link del loops
+	ip -n c link set eth0 up master loops
+	for i in {1..34}; do
+		printf '%s\n' "link add x$i group 2 master loops type veth peer y$i" \
+			"link set y$i master loops" \
+			"link set "{x,y}"$i type bridge_slave flood off mcast_flood off bcast_flood off" \
+			"link set "{x,y}"$i up"
+	done | ip -n c -batch -
+	defer ip -n c link del group 2
+	equip a b
+	joined "11 11" a b
+}
+
 the_hosts_bridge() {
 	start bridge
 	ip link add br0 up type bridge
@@ -183,6 +210,10 @@ vlan_filtering() {
 	joined "1000 0110 0110 0001"
 	path_ends d a "the port to_d of br0, which is not in that VLAN"
 	bridge -n switch vlan add dev to_d vid 10
+	joined "1001 0110 0110 1001"
+	ip -n d link set ten down
+	joined "1000 0110 0110 0001"
+	ip -n d link set ten up
 	joined "1001 0110 0110 1001"
 	cm_connects d a 192.0.2.1
 	cm_connects a d 192.0.2.4
@@ -304,6 +335,7 @@ for name in switch "${NODES[@]}"; do
 	namespace "$name"
 done
 run_case "bridges keep networks apart, whatever their addresses" two_networks
+run_case "a neighbour's loops part no others" a_neighbours_loops
 run_case "a device on the host's bridge" the_hosts_bridge
 run_case "isolated, disabled and locked ports" ports
 run_case "VLAN filtering" vlan_filtering
