@@ -17,7 +17,7 @@ void lb_crossing_start(struct lb_fault_state *state)
 {
 	struct lb_burst *bursts = state->bursts;
 
-	state->lost_until = 0;
+	state->drawn_for = NULL;
 	if (bursts[0].count && !--bursts[0].count) {
 		bursts[0] = bursts[1];
 		bursts[1].count = 0;
@@ -44,7 +44,7 @@ static ktime_t lb_posted_by(struct lb_sq *sq, ktime_t now, ktime_t since)
 	return bursts[0].posted_by;
 }
 
-/* Draw lots for all tries of a connected QP's request. Returns when one gets through. */
+/* Draw lots for all tries of a request. Returns when one gets through. */
 static ktime_t lb_draw_tries(struct lb_qp *qp, const struct lb_device *to, ktime_t now)
 {
 	unsigned int lost = 0, tries = lb_qp_is_reliable(qp) ? qp->attr.retry_cnt + 1 : 1;
@@ -62,15 +62,19 @@ static ktime_t lb_draw_tries(struct lb_qp *qp, const struct lb_device *to, ktime
 	return now + lost * lb_ack_timeout_ns(qp);
 }
 
-static bool lb_is_lost(struct lb_qp *qp, const struct lb_device *to, ktime_t now)
+static bool lb_is_lost(struct lb_qp *qp, const struct lb_device *to, ktime_t now, ktime_t since)
 {
 	struct lb_fault_state *state = &qp->sq.fault;
 
-	/* Each member of a group has its own luck. */
-	if (lb_qp_is_datagram(qp))
-		return lb_paths_lose(qp->dev, to);
-	if (!state->lost_until)
+	/*
+	 * A multicast draws for each device. Lots from before @since may be an earlier
+	 * request's, as nothing clears them while there is no path.
+	 */
+	if (state->drawn_for != to || state->drawn_at < since) {
+		state->drawn_for = to;
+		state->drawn_at = now;
 		state->lost_until = lb_draw_tries(qp, to, now);
+	}
 	return now < state->lost_until;
 }
 
@@ -79,6 +83,11 @@ static struct lb_result lb_unheard(struct lb_qp *qp, const struct lb_device *to,
 	if (!lb_is_waiting_for(qp, LB_CAUSE_INJECTED))
 		lb_explain(&qp->ibqp, LB_CAUSE_INJECTED, "the path to %s %s", to->ibdev.name, why);
 	return lb_silence(LB_CAUSE_INJECTED);
+}
+
+bool lb_fault_cuts(const struct lb_device *a, const struct lb_device *b)
+{
+	return lb_faults_enabled() && a != b && lb_paths_between(a, b).loss_ppm == LB_ALL_LOST_PPM;
 }
 
 /* Returns done if this slice gets to the device @to now. */
@@ -110,7 +119,7 @@ struct lb_result lb_fault_cross_path(struct lb_transfer *xfer, const struct lb_d
 			return lb_result(LB_DELAYED, IB_WC_SUCCESS, LB_CAUSE_INJECTED);
 		}
 	}
-	if (path.loss_ppm && lb_is_lost(qp, to, now))
+	if (path.loss_ppm && lb_is_lost(qp, to, now, path.since))
 		return lb_unheard(qp, to, "has lost the message");
 	return lb_done();
 }

@@ -24,7 +24,9 @@ struct lb_burst {
  * @status: the enum ib_wc_status that the responder is to refuse it with, or 0
  * @lost: it is lost on its way
  * @batch: the requests that follow it without a delay, in deferred mode
- * @lost_until: when a try of it gets through a lossy path, or 0 until lots have been drawn
+ * @drawn_for: the device on whose lossy path it has drawn lots, or NULL; only for comparing
+ * @drawn_at: when it did
+ * @lost_until: when one of its tries gets through, by those lots
  * @bursts: the requests from it on, as far as a slow path has seen them
  */
 struct lb_fault_state {
@@ -32,6 +34,8 @@ struct lb_fault_state {
 	u8 status;
 	bool lost;
 	u32 batch;
+	const struct lb_device *drawn_for;
+	ktime_t drawn_at;
 	ktime_t lost_until;
 	struct lb_burst bursts[2];
 };
@@ -52,6 +56,7 @@ void lb_fault_add_folder(struct config_group *root);
 int lb_fault_on_create(struct ib_device *ibdev, enum lb_limit kind, bool user);
 struct lb_result lb_fault_start(struct lb_qp *qp, const struct lb_wqe *wqe);
 bool lb_fault_is_early(struct lb_qp *qp);
+bool lb_fault_cuts(const struct lb_device *a, const struct lb_device *b);
 struct lb_result lb_fault_cross_path(struct lb_transfer *xfer, const struct lb_device *to);
 
 static inline struct lb_result lb_fault_cross(struct lb_transfer *xfer, const struct lb_device *to)
@@ -62,7 +67,7 @@ static inline struct lb_result lb_fault_cross(struct lb_transfer *xfer, const st
 static inline bool lb_fault_may_start(const struct lb_device *dev,
 				      const struct lb_fault_state *state)
 {
-	return unlikely(READ_ONCE(dev->defer_us) || state->batch) || lb_faults_enabled();
+	return unlikely(READ_ONCE(dev->defer_us) | state->batch | atomic_read(&lb_nr_faults));
 }
 
 static inline bool lb_fault_delays(struct lb_qp *qp, const struct lb_fault_state *state)
@@ -90,7 +95,7 @@ static inline void lb_fault_end_request(struct lb_fault_state *state)
 static inline void lb_fault_end_batch(struct lb_fault_state *state)
 {
 	state->batch = 0;
-	state->lost_until = 0;
+	state->drawn_for = NULL;
 	state->bursts[0].count = 0;
 }
 
@@ -122,6 +127,11 @@ static inline struct lb_result lb_fault_cross(struct lb_transfer *xfer, const st
 }
 
 static inline bool lb_fault_delays(struct lb_qp *qp, const struct lb_fault_state *state)
+{
+	return false;
+}
+
+static inline bool lb_fault_cuts(const struct lb_device *a, const struct lb_device *b)
 {
 	return false;
 }

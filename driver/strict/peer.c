@@ -203,7 +203,7 @@ struct lb_result lb_peer_vet(struct lb_qp *qp, u64 serial)
 	if (!peer)
 		return result;
 	spin_lock(&peer->lock);
-	if (!lb_route_check_connected(qp, peer))
+	if (!lb_route_check_connected(qp, peer) && !lb_fault_cuts(qp->dev, peer->dev))
 		result = lb_vet_connection(qp, serial, peer);
 	spin_unlock(&peer->lock);
 	lb_qp_put(peer);

@@ -10,7 +10,7 @@ UNDER_CHECK='rdma-loopback check --allow-unchecked --'
 declare -A PARTS_NEEDED=(
 	[capture]=capture [check]=strict [configfs]='fault strict' [debugging]='capture strict'
 	[device_settings]=fault [fault]=fault [fault_injection]=fault [innocent]='paging strict'
-	[mistake]=strict [paging]=paging [path]=fault [podman]=strict [providers]=strict
+	[mistake]=strict [paging]=paging [path]='fault strict' [podman]=strict [providers]=strict
 	[report]='fault strict' [segments]='fault strict' [split]='paging split' [stall]=paging
 	[stress]='fault paging xrc' [strict_stress]=strict [xrc]='strict xrc')
 

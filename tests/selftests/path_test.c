@@ -3,6 +3,7 @@
 #include "lib/selftest.h"
 #include "lib/config.h"
 #include "lib/link.h"
+#include "lib/report.h"
 
 #define FAR "lbfar"
 #define INJECTED 2
@@ -196,6 +197,35 @@ TEST_F(path, rc_fails_once_all_tries_are_lost)
 	post_op(&self->a, IBV_WR_RDMA_WRITE, 1, 0, 8);
 	ASSERT_TRUE(fails_with(&self->a, IBV_WC_RETRY_EXC_ERR));
 	ASSERT_EQ(8, path_number("p", "lost"));
+}
+
+TEST_F(path, a_request_does_not_inherit_a_loss)
+{
+	open_both(&self->a, &self->b, IBV_QPT_RC, 22);
+	path_set("p", "loss_ppm=999999 enable=1");
+	post_op(&self->a, IBV_WR_RDMA_WRITE, 1, 0, 8);
+	ASSERT_TRUE(cq_stays_empty(self->a.scq));
+	path_set("p", "enable=0");
+	ASSERT_TRUE(send_ok(&self->a, 1));
+
+	post_op(&self->a, IBV_WR_SEND, 1, 0, 8);
+	path_set("p", "loss_ppm=1 enable=1");
+	post_recv(&self->b, 2, 0, 8);
+	ASSERT_TRUE(send_ok(&self->a, 1));
+}
+
+TEST_F(path, a_check_does_not_fail_a_peer_beyond_a_cut)
+{
+	report_open();
+	ep_open(&self->a, OPTS(.type = IBV_QPT_RC));
+	ep_open(&self->b, OPTS(.type = IBV_QPT_RC, .device = FAR));
+	self->a.attr.timeout = 10;
+	self->b.attr.max_dest_rd_atomic = 0;
+	pair_connect(&self->a, &self->b);
+	path_set("p", CUT " enable=1");
+	post_op(&self->a, IBV_WR_RDMA_READ, 1, 0, 8);
+	ASSERT_TRUE(fails_with(&self->a, IBV_WC_RETRY_EXC_ERR));
+	ASSERT_EQ(IBV_QPS_RTS, ep_state(&self->b));
 }
 
 TEST_F(path, a_rule_selects_a_destination)
