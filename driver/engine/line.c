@@ -22,10 +22,13 @@
  */
 struct lb_qp *lb_get_waiting_sender(const struct lb_qp *qp)
 {
+	/* A stranger fails the test below. */
 	struct lb_qp *sender = lb_qp_get(data_race(qp->attr.dest_qp_num));
 
-	if (!sender ||
-	    data_race(sender->sq.wait.cause && sender->attr.dest_qp_num == qp->ibqp.qp_num))
+	if (!sender)
+		return NULL;
+	/* The sender may be starting or ending its wait. */
+	if (data_race(sender->sq.wait.cause && sender->attr.dest_qp_num == qp->ibqp.qp_num))
 		return sender;
 	lb_qp_put(sender);
 	return NULL;

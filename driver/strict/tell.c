@@ -75,14 +75,12 @@ static void lb_fill_entry(struct lb_checker *checker, struct lb_report *report,
 }
 
 /* Give @news to each of the checker's reports that wants it. */
-static __printf(3, 0) void lb_vtell(struct lb_checker *checker, struct lb_news *news,
-				    const char *fmt, va_list *args)
+static void lb_spread(struct lb_checker *checker, const struct lb_news *news)
 {
 	struct lb_report_entry *entry;
 	unsigned long flags;
 	unsigned int i;
 
-	news->text = (struct va_format) { fmt, args };
 	for (i = 0; i < checker->nr_reports; i++) {
 		struct lb_report *report = checker->reports[i];
 
@@ -102,7 +100,8 @@ static __printf(3, 4) void lb_tell(struct lb_checker *checker, struct lb_news *n
 	va_list args;
 
 	va_start(args, fmt);
-	lb_vtell(checker, news, fmt, &args);
+	news->text = (struct va_format) { fmt, &args };
+	lb_spread(checker, news);
 	va_end(args);
 }
 
@@ -140,10 +139,11 @@ bool lb_find(struct lb_checker *checker, enum lb_finding finding, u32 qp_num,
 		return false;
 
 	va_start(args, fmt);
+	news.text = (struct va_format) { fmt, &args };
 	if (checker->nr_reports)
-		lb_vtell(checker, &news, fmt, &args);
+		lb_spread(checker, &news);
 	else
-		lb_log_finding(checker, finding, qp_num, &(struct va_format) { fmt, &args });
+		lb_log_finding(checker, finding, qp_num, &news.text);
 	va_end(args);
 	return true;
 }
@@ -202,10 +202,11 @@ void lb_tell_refusal(const char *fmt, ...)
 	va_list args;
 
 	va_start(args, fmt);
+	news.text = (struct va_format) { fmt, &args };
 	rcu_read_lock();
 	checker = lb_checker_of_current();
 	if (checker)
-		lb_vtell(checker, &news, fmt, &args);
+		lb_spread(checker, &news);
 	rcu_read_unlock();
 	va_end(args);
 }
