@@ -21,7 +21,7 @@ switch() {
 
 # start KIND...: a case whose netdevs are of these kinds.  All are in group 1, and go with it.
 start() {
-	modprobe -qa "$@" || skip "this kernel lacks bridges, macvlans or ipvlans"
+	modprobe -qa "$@"
 	defer clear_netdevs
 }
 
