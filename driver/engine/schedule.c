@@ -44,21 +44,14 @@ static const struct lb_allowance lb_allowances[] = {
 	[LB_BY_SHARE]		= { 1, .fetches = true },
 };
 
-/* The one way to run a QP. The caller keeps it from being destroyed. */
-void lb_qp_run(struct lb_qp *qp, enum lb_caller caller)
+/* A first slice has not been enough. Inlined, this would slow every small message. */
+static noinline void lb_qp_run_on(struct lb_qp *qp, const struct lb_allowance *may,
+				  struct lb_runner *runner, enum lb_slice_end end)
 {
-	const struct lb_allowance *may = &lb_allowances[caller];
 	unsigned long deadline = jiffies + LB_SLEEPABLE_JIFFIES;
-	struct lb_runner runner __uninitialized;
 	int slices = may->slices;
-	enum lb_slice_end end;
 
-	/* A slice sets the rest before it is read. */
-	runner.irqs_off = !may->sleeps && irqs_disabled();
-	runner.patient = may->sleeps;
-	runner.fetch_error = 0;
-
-	while (unlikely((end = lb_sq_run(qp, &runner)) != LB_SLICE_IDLE)) {
+	do {
 		if (end == LB_SLICE_REFUSED && !may->sleeps)
 			return;
 		if (end == LB_SLICE_REFUSED)
@@ -67,15 +60,33 @@ void lb_qp_run(struct lb_qp *qp, enum lb_caller caller)
 			return lb_qp_schedule(qp);
 
 		if (may->fetches)
-			lb_runner_fetch(&runner);
-		else if (runner.wants_page)
+			lb_runner_fetch(runner);
+		else if (runner->wants_page)
 			return lb_qp_schedule(qp);
 		/* Only this runner knows of a fetch's error, so it gets one more slice to tell. */
-		if (--slices < (runner.fetch_error ? 0 : 1))
+		if (--slices < (runner->fetch_error ? 0 : 1))
 			return lb_qp_schedule(qp);
 		if (may->sleeps)
 			cond_resched();
-	}
+		end = lb_sq_run(qp, runner);
+	} while (end != LB_SLICE_IDLE);
+}
+
+/* The one way to run a QP. The caller keeps it from being destroyed. */
+void lb_qp_run(struct lb_qp *qp, enum lb_caller caller)
+{
+	const struct lb_allowance *may = &lb_allowances[caller];
+	struct lb_runner runner __uninitialized;
+	enum lb_slice_end end;
+
+	/* A slice sets the rest before it is read. */
+	runner.irqs_off = !may->sleeps && irqs_disabled();
+	runner.patient = may->sleeps;
+	runner.fetch_error = 0;
+
+	end = lb_sq_run(qp, &runner);
+	if (unlikely(end != LB_SLICE_IDLE))
+		lb_qp_run_on(qp, may, &runner, end);
 }
 
 /* Spare the peer the rest of its nap. */

@@ -67,7 +67,7 @@ static inline struct lb_result lb_fault_cross(struct lb_transfer *xfer, const st
 static inline bool lb_fault_may_start(const struct lb_device *dev,
 				      const struct lb_fault_state *state)
 {
-	return unlikely(READ_ONCE(dev->defer_us) | state->batch | atomic_read(&lb_nr_faults));
+	return unlikely(READ_ONCE(dev->defer_us) || state->batch) || lb_faults_enabled();
 }
 
 static inline bool lb_fault_delays(struct lb_qp *qp, const struct lb_fault_state *state)

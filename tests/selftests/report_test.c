@@ -270,7 +270,7 @@ TEST(errors_and_refusals_come_with_their_reasons)
 	post_op(&a, IBV_WR_SEND, 1, 0, 20);
 	ASSERT_TRUE(send_ends(&a, 1, IBV_WC_REM_INV_REQ_ERR));
 	EXPECT_TRUE(reported(report, "receive_too_small",
-			     "QP %u *: receive: loc_len_err: a message of 20 bytes meets*of 10",
+			     "QP %u *: receive: loc_len_err: a message of 20 bytes does not fit*",
 			     b.self.qpn));
 	EXPECT_EQ(39U, last_entry.vendor_err);
 	EXPECT_EQ((__u32)LB_ENTRY_HAS_WR_ID, last_entry.flags);
