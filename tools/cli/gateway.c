@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #include "entrance.h"
 #include "gateway.h"
@@ -25,6 +26,16 @@ static int reach_service(__u32 tcp_port)
 	return socket;
 }
 
+/* Each connection takes a descriptor. The command has been given the user's own limit by now. */
+static void allow_all_descriptors(void)
+{
+	struct rlimit limit;
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 static void *admit_visitors(void *unused)
 {
 	struct message *ready = channel_receive(port);
@@ -32,6 +43,7 @@ static void *admit_visitors(void *unused)
 	if (!ready)
 		return unused;
 	free(ready);
+	allow_all_descriptors();
 	tunnels_start(port, TUNNEL_HOST, reach_service);
 	while (listener >= 0) {
 		int visitor = entrance_accept(listener);
@@ -50,6 +62,8 @@ void gateway_start(int to_guest, const struct run *of_run)
 	run = of_run;
 	/* A visitor who comes while the guest boots waits for it. */
 	listener = entrance_open();
+	if (listener < 0)
+		warnx("exec and status cannot enter this guest, as it has no socket for them");
 	/* Signals are for the command's proxy. */
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, &original);

@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include "forward.h"
+#include "notes.h"
 #include "tunnel.h"
 
 static uint16_t ports[MAX_FORWARDS];
@@ -30,18 +31,27 @@ void forward_listen(void)
 	}
 }
 
-static void *accept_all(void *unused)
+/* Gives each connection that waits a tunnel. The lock keeps one from being between the two. */
+static void accept_waiting(void)
 {
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	struct epoll_event event;
 	int socket;
 
-	for (;;) {
-		if (epoll_wait(listeners, &event, 1, -1) < 1)
-			continue;
-		socket = accept4(event.data.u64 >> 16, NULL, NULL, SOCK_CLOEXEC);
-		if (socket >= 0)
-			tunnel_open(socket, (uint16_t)event.data.u64);
-	}
+	pthread_mutex_lock(&lock);
+	while (epoll_wait(listeners, &event, 1, 0) > 0 &&
+	       (socket = accept4(event.data.u64 >> 16, NULL, NULL, SOCK_CLOEXEC)) >= 0)
+		tunnel_open(socket, (uint16_t)event.data.u64);
+	pthread_mutex_unlock(&lock);
+}
+
+static void *accept_all(void *unused)
+{
+	struct epoll_event event;
+
+	for (;;)
+		if (epoll_wait(listeners, &event, 1, -1) > 0)
+			accept_waiting();
 	return unused;
 }
 
@@ -49,4 +59,13 @@ void forward_start(void)
 {
 	if (port_count)
 		start_thread(accept_all, NULL);
+}
+
+void forward_finish(int patience_ms)
+{
+	if (!port_count)
+		return;
+	accept_waiting();
+	if (!tunnels_finish(patience_ms))
+		say("--forward: the last data of a connection is lost, as nothing reads it");
 }

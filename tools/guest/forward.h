@@ -10,5 +10,7 @@ void forward_add(uint16_t port);
 void forward_listen(void);
 /* From now on, each connection gets a tunnel. */
 void forward_start(void);
+/* Once the processes have ended: sends on what they have left in their sockets. */
+void forward_finish(int patience_ms);
 
 #endif

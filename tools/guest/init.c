@@ -154,6 +154,7 @@ static int await_command(void)
 	notes_end_capture();
 	end_processes();
 	streams_finish();
+	forward_finish(LAST_WAIT_MS);
 	notes_tell_capture();
 	/* A check has explained each error already. */
 	if (status && !(job->flags & JOB_CHECK))

@@ -29,6 +29,9 @@ static LIST_HEAD(, tunnel) tunnels;
 static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
 static int (*reach_target)(__u32 target);
 static atomic_uint next_number;
+/* The tunnels that each end has opened, and those of ours that have more to send. */
+static atomic_uint open_count[2], sending_count;
+static atomic_uint chunks_sent;
 static enum tunnel_end our_end;
 static int port;
 
@@ -43,6 +46,11 @@ static bool tell(const struct tunnel *tunnel, enum message_type type, const void
 	return sent;
 }
 
+static bool is_ours(const struct tunnel *tunnel)
+{
+	return tunnel->number % 2 == our_end;
+}
+
 static void *pass_outward(void *argument)
 {
 	struct tunnel *tunnel = argument;
@@ -50,9 +58,12 @@ static void *pass_outward(void *argument)
 	ssize_t size;
 
 	while (!tunnel->refused && (size = read(tunnel->socket, chunk, sizeof(chunk))) > 0 &&
-	       tell(tunnel, MSG_TUNNEL_DATA, chunk, size))
+	       tell(tunnel, MSG_TUNNEL_DATA, chunk, size)) {
 		sem_wait(&tunnel->answered);
+		chunks_sent += is_ours(tunnel);
+	}
 	tell(tunnel, MSG_TUNNEL_DATA, NULL, 0);
+	sending_count -= is_ours(tunnel);
 	return NULL;
 }
 
@@ -80,7 +91,7 @@ static void *carry(void *argument)
 	struct tunnel *tunnel = argument;
 	pthread_t outward;
 
-	if (tunnel->number % 2 == our_end)
+	if (is_ours(tunnel))
 		tell(tunnel, MSG_TUNNEL_OPEN, &tunnel->target, sizeof(tunnel->target));
 	else
 		tunnel->socket = reach_target(tunnel->target);
@@ -92,6 +103,7 @@ static void *carry(void *argument)
 	LIST_REMOVE(tunnel, link);
 	pthread_mutex_unlock(&list_lock);
 	close(tunnel->socket);
+	open_count[tunnel->number % 2]--;
 	free(tunnel->chunk);
 	free(tunnel);
 	return NULL;
@@ -104,6 +116,8 @@ static void add_tunnel(__u32 number, __u32 target, int socket)
 	if (!tunnel)
 		err(EXIT_NO_GUEST, NULL);
 	*tunnel = (struct tunnel){ .number = number, .target = target, .socket = socket };
+	open_count[number % 2]++;
+	sending_count += is_ours(tunnel);
 	sem_init(&tunnel->arrived, 0, 0);
 	sem_init(&tunnel->answered, 0, 0);
 	pthread_mutex_lock(&list_lock);
@@ -114,7 +128,23 @@ static void add_tunnel(__u32 number, __u32 target, int socket)
 
 void tunnel_open(int socket, __u32 target)
 {
-	add_tunnel(atomic_fetch_add(&next_number, 2), target, socket);
+	if (open_count[our_end] < MAX_TUNNELS)
+		add_tunnel(atomic_fetch_add(&next_number, 2), target, socket);
+	else
+		close(socket);
+}
+
+bool tunnels_finish(int patience_ms)
+{
+	unsigned int seen = chunks_sent;
+
+	for (int waited = 0; sending_count && waited < patience_ms; waited++) {
+		usleep(1000);
+		if (seen != chunks_sent)
+			waited = 0;
+		seen = chunks_sent;
+	}
+	return !sending_count;
 }
 
 /* Returns whether @tunnel has kept the message. The host does not trust the guest's order. */
@@ -138,7 +168,9 @@ static bool take(struct message *message)
 	bool kept = false;
 	__u32 target;
 
-	if (message->type == MSG_TUNNEL_OPEN && message->size == sizeof(target)) {
+	/* Each takes two threads. An honest end counts too, but may close a tunnel before we do. */
+	if (message->type == MSG_TUNNEL_OPEN && message->size == sizeof(target) &&
+	    message->value % 2 != our_end && open_count[!our_end] < 2 * MAX_TUNNELS) {
 		memcpy(&target, message->data, sizeof(target));
 		add_tunnel(message->value, target, -1);
 	}

@@ -8,6 +8,7 @@
 /* Where the host's tunnels lead. The guest's lead to a TCP port. */
 #define TUNNEL_TO_VISIT	0
 #define MAX_FORWARDS	64
+#define MAX_TUNNELS	4096
 
 /* Each end numbers the tunnels that it opens: the host with even numbers. */
 enum tunnel_end { TUNNEL_HOST, TUNNEL_GUEST };
@@ -19,6 +20,8 @@ enum tunnel_end { TUNNEL_HOST, TUNNEL_GUEST };
 void tunnels_start(int port, enum tunnel_end end, int (*reach)(__u32 target));
 /* Takes over @socket. */
 void tunnel_open(int socket, __u32 target);
+/* Waits until our tunnels have sent all. Returns false if none moves for @patience_ms. */
+bool tunnels_finish(int patience_ms);
 /* A TCP socket for a forwarded port of 127.0.0.1, or -1. The guest binds; the host connects. */
 int tunnel_socket(__u16 port, enum tunnel_end end);
 
