@@ -84,10 +84,12 @@ static void print_lines(int index, bool to_the_end)
 	}
 	line->size = end - next;
 	memmove(line->text, next, line->size);
-	if (!fflush(stream))
+	/* A stream that is buffered by lines has met its error already. */
+	if (!fflush(stream) && !ferror(stream))
 		return;
 	if (errno != EPIPE)
 		err(EXIT_NO_GUEST, "cannot write the command's output");
+	clearerr(stream);
 	/* The command's next write gets SIGPIPE, as ours would have. */
 	close(sources[index].fd);
 	sources[index].fd = -1;
@@ -145,13 +147,16 @@ static void reap(int node)
 }
 
 /*
- * The terminal signals the whole process group, and so does the guest's init, except with
- * SIGUSR1 and SIGUSR2. But what came while we were starting the commands has missed some.
+ * The terminal signals our whole process group. So do the guest's init and the helpers in its
+ * session, except with SIGUSR1 and SIGUSR2. That misses a command that has left the group, or
+ * that had not started yet.
  */
-static bool needs_passing_on(const struct signalfd_siginfo *info)
+static bool needs_passing_on(const struct signalfd_siginfo *info, pid_t command)
 {
-	return is_starting || info->ssi_signo == SIGUSR1 || info->ssi_signo == SIGUSR2 ||
-	       (info->ssi_code != SI_KERNEL && info->ssi_pid != 1);
+	if (is_starting || getpgid(command) != getpgrp() ||
+	    info->ssi_signo == SIGUSR1 || info->ssi_signo == SIGUSR2)
+		return true;
+	return info->ssi_code != SI_KERNEL && getsid(info->ssi_pid) != getsid(1);
 }
 
 static void take_signal(int signals)
@@ -163,7 +168,8 @@ static void take_signal(int signals)
 	for (int node = 0; node < node_count; node++) {
 		if (info.ssi_signo == SIGCHLD && processes[node] == (pid_t)info.ssi_pid)
 			reap(node);
-		else if (info.ssi_signo != SIGCHLD && processes[node] && needs_passing_on(&info))
+		else if (info.ssi_signo != SIGCHLD && processes[node] &&
+			 needs_passing_on(&info, processes[node]))
 			kill(processes[node], info.ssi_signo);
 	}
 	for (int node = 0; info.ssi_signo == SIGCHLD && node < node_count; node++)
