@@ -66,6 +66,8 @@ each_labels_and_signals() {
 	kill $!
 	wait $! || status=$?
 	expect_eq $status 143
+
+	exits 125 bash -c "exec rdma-loopback exec --each -- sh -c 'echo oh >&2' 2>/dev/full"
 }
 
 basics() {
@@ -276,6 +278,12 @@ visits() {
 	wait $! || status=$?
 	expect_eq $status 143
 
+	# timeout leaves the process group that the signal is sent to.
+	spawn rdma-loopback exec --each -- timeout 600 sh -c 'echo ready; exec sleep inf' >out
+	wait_for prints '^2$' grep -c ready out
+	kill $!
+	wait_for not kill -0 $!
+
 	start_guest : --root --memory 512M
 	second=$!
 	wait_for prints 2 grep -c '00010000.*@rdma-loopback' /proc/net/unix
@@ -305,6 +313,8 @@ sys.stdout.buffer.write(s.makefile("rb").read())'
 	expect_error refused bash -c ': </dev/tcp/127.0.0.1/7002'
 	expect_eq "$(cat </dev/tcp/127.0.0.1/7003)" ''
 	expect_eq "$(cd /sys/class/net && echo *)" 'eth0 lo'
+	# This ends with the command, while much is still on its way.
+	cat data{,,,,} >/dev/tcp/127.0.0.1/7004
 }
 
 forwards() {
@@ -317,7 +327,15 @@ class Echo(socketserver.BaseRequestHandler):
 other = socket.create_server(("127.0.0.1", 7002))
 socketserver.ThreadingTCPServer(("127.0.0.1", 7001), Echo).serve_forever()'
 	wait_for tcp_listening 7001
-	in_guest reaches_the_host --nodes 2 --forward 7001 --forward 7003
+	spawn python3 -c 'import socket, sys, time
+connection = socket.create_server(("127.0.0.1", 7004)).accept()[0]
+while data := connection.recv(65536):
+    sys.stdout.buffer.write(data)
+    time.sleep(0.02)' >last
+	wait_for tcp_listening 7004
+	in_guest reaches_the_host --nodes 2 --forward 7001 --forward 7003 --forward 7004
+	wait $!
+	cat data{,,,,} | cmp - last
 	grep 'cannot connect to port 7003 of this machine: Connection refused' err
 }
 
@@ -342,8 +360,9 @@ checks_and_captures() {
 }
 
 wrong_rule() {
-	exits 2 rdma-loopback run --fault nth=1,probability=0.5 -- touch ran
-	grep "'0.5' is not a whole number from 0 to 100" err
+	exits 2 rdma-loopback run --fault nth=1,probability=200 -- touch ran
+	grep "probability cannot be '200'" err
+	grep "'200' is not a whole number from 0 to 100" err
 	refute test -e ran
 }
 

@@ -20,6 +20,7 @@
 #define PREFIX		"rdma-loopback/%d/"
 /* In the flags of /proc/net/unix. */
 #define LISTENS		0x10000
+#define CHOICE		"  --guest "
 
 struct guests {
 	struct words tools;	/* a line for each */
@@ -95,7 +96,16 @@ static void add_guest(struct guests *guests, pid_t tool)
 		if (words[size] < ' ')
 			words[size] = ' ';
 	close(fd);
-	words_add(&guests->tools, "  --guest %d: %s", tool, words);
+	words_add(&guests->tools, CHOICE "%d: %s", tool, words);
+}
+
+/* Another user can make a guest's name appear twice, by a longer one of their own. */
+static bool is_listed(const struct guests *guests, pid_t tool)
+{
+	for (size_t i = 0; i < guests->tools.count; i++)
+		if (atoi(guests->tools.items[i] + strlen(CHOICE)) == tool)
+			return true;
+	return false;
 }
 
 /* It does not wait, as the name may be another user's, who never accepts. */
@@ -107,7 +117,7 @@ static void try_guest(struct guests *guests, const char *name, pid_t wanted)
 
 	if (!connect(fd, (struct sockaddr *)&address, set_name(&address, name)))
 		tool = trusted_peer(fd);
-	if (!tool || (wanted && tool != wanted)) {
+	if (!tool || (wanted && tool != wanted) || is_listed(guests, tool)) {
 		close(fd);
 		return;
 	}

@@ -96,6 +96,7 @@ static int exec_main(int argc, char **argv)
 	node = node_from(node_name, nodes ?: 1);
 	if (nodes)
 		node_exec(node, command.items);
+	setenv("RDMA_LOOPBACK_NODE", "0", true);
 	execvp(command.items[0], command.items);
 	cannot_run(command.items[0]);
 }

@@ -37,7 +37,7 @@ static bool enable(const char *folder, const char *rule)
 
 		if (setting_write(folder, file, "%s", value))
 			continue;
-		if (errno == EINVAL)
+		if (errno == EINVAL || errno == ERANGE)
 			say("--fault: %s cannot be '%s'", file, value);
 		else
 			say("--fault: a rule has no setting '%s': see man rdma-loopback", file);
