@@ -84,7 +84,14 @@ nfs() {
 	in_guest nfs_client --nodes 2 --root
 }
 
+nfs_by_the_manual() {
+	head -c 1M /dev/urandom >data
+	block cluster-nfs >recipe
+	rdma-loopback run --nodes 2 --root -- bash -ex recipe
+}
+
 run_case "the failover example" fails_over
 run_case "Open MPI over UCX on four nodes" in_scratch mpi
 run_case "NFS survives a cut" in_scratch nfs
+run_case "the recipe for NFS" in_scratch nfs_by_the_manual
 finish
