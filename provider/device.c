@@ -118,7 +118,7 @@ static struct verbs_context *lb_alloc_context(struct ibv_device *device, int cmd
 	return &context->verbs;
 }
 
-/* Real rxe devices, and those of an older module, lack this file. Leave them to rxe's provider. */
+/* Real rxe devices lack this file. Leave them to rxe's provider. */
 static bool lb_match_device(struct verbs_sysfs_dev *sysfs)
 {
 	char version[16];

@@ -31,7 +31,7 @@ static ssize_t hw_rev_show(struct device *dev, struct device_attribute *attr, ch
 }
 static DEVICE_ATTR_RO(hw_rev);
 
-/* By this our provider tells our devices from rxe's, and from those of an older module. */
+/* By this our provider tells our devices from rxe's, which have the same driver ID. */
 static ssize_t provider_abi_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
 	return sysfs_emit(buf, "%d\n", LB_ABI_VERSION);

@@ -40,7 +40,7 @@ doctor_names_it() {
 	is_driven_by "rxe's provider" "${ON_RXE[@]}"
 }
 
-# An older module's devices lack this file.
+# rxe's own devices lack this file.
 falls_back() {
 	local file=/sys/class/infiniband/lo/provider_abi
 
@@ -140,7 +140,7 @@ if [[ ! ${RDMAV_DRIVERS-} ]]; then
 fi
 if serves_rxes_provider; then
 	run_case "doctor says which provider is in use" doctor_names_it
-	run_case "an older module gets rxe's provider" falls_back
+	run_case "a device without our mark gets rxe's provider" falls_back
 	run_case "it refuses the next release" refuses "libibverbs.so.1.14.$((RELEASE + 1)).0"
 	run_case "it refuses the one before" refuses "libibverbs.so.1.14.$((RELEASE - 1)).$RELEASE"
 	run_case "it refuses an unknown release" refuses libibverbs.so.1
