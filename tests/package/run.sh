@@ -114,7 +114,7 @@ check_finds_a_mistake() {
 	cc -o faulty "$GIVEN/tests/integration/reuse_buffer.c" -libverbs
 	exits 66 rdma-loopback run --check -- sh -c 'for i in $(seq 20); do ./faulty; done'
 	# The program and the check write at the same time, and their lines stay whole.
-	expect_eq "$(grep -c '^buffer-changed: QP [^:]* since the post$' err)" 20
+	expect_eq "$(grep -c '^buffer-changed: QP [^:]*: the buffer [^:]* before the request completed$' err)" 20
 }
 
 # The report is kept even where the command's own files are not.

@@ -15,7 +15,7 @@ typedef __u64 u64;
 
 #define BIT_ULL(n)		((u64)1 << (n))
 #define IS_ALIGNED(x, a)	(!((x) % (a)))
-#define IS_ENABLED(option)	0
+#define IS_ENABLED(...)		0
 #define likely(x)		__builtin_expect(!!(x), 1)
 #define unlikely(x)		__builtin_expect(!!(x), 0)
 #define min(a, b)		MIN(a, b)
