@@ -174,7 +174,7 @@ add_strict_layers()
 		mode finds such mistakes. Start with the report that takes the findings.
 	EOF
 	add_code 'Add the node for reports and the status of QPs' \
-		strict/{checker,node,status,tell} <<-EOF
+		strict/{checker,held,node,status,tell} <<-EOF
 		Through /dev/infiniband/loopback, a user reads the findings about their
 		own processes, and sees what their own QPs wait for.
 	EOF

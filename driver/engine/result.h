@@ -11,7 +11,7 @@ enum lb_outcome {
 	LB_FAILED,	/* at this end */
 	LB_BUSY,	/* another CPU is in the way, or a page is on its way */
 	LB_PAGING,	/* the runner is to fetch a page, and try again */
-	LB_DELAYED,	/* by a fault, which has set the timer */
+	LB_DELAYED,	/* by a fault or by strict mode, which has set the timer */
 
 	/* The peer's answers, which only RC gets to hear */
 	LB_SILENCE,

@@ -14,7 +14,6 @@
 
 #define LB_SHORTEST_NAP_NS	(4 * NSEC_PER_USEC)
 #define LB_ENDLESS		KTIME_MAX
-#define LB_RNR_RETRY_ENDLESS	7
 
 /*
  * Some of the kernel's users post a receive only just in time for a reply that

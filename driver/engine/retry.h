@@ -5,6 +5,8 @@
 
 #include "engine/qp.h"
 
+#define LB_RNR_RETRY_ENDLESS 7
+
 void lb_qp_run_at(struct lb_qp *qp, ktime_t when, u64 slack);
 s64 lb_ack_timeout_ns(const struct lb_qp *qp);
 s64 lb_silence_limit_ns(const struct lb_qp *qp);

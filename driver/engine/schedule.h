@@ -7,7 +7,7 @@
 
 enum lb_caller {
 	LB_BY_DOORBELL,		/* the QP's process, at its own expense */
-	LB_BY_POLL,		/* the same, in a fault on the CQ's ring */
+	LB_BY_POLL,		/* a process, in a fault on a CQ's ring or as it arms one */
 	LB_BY_VERB,		/* a task that may hold a mutex which other users need */
 	LB_BY_KERNEL_TASK,	/* one that may hold a spinlock, with interrupts on */
 	LB_BY_ANYONE,		/* any context */

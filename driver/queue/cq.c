@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include "queue/cq.h"
+#include "strict/hooks.h"
 #include "trace/trace.h"
 
 int lb_cq_ring_init(struct lb_ring *ring, u32 entries, struct ib_udata *udata)
@@ -67,8 +68,10 @@ bool lb_cq_push(struct lb_cq *cq, const struct ib_wc *wc, bool solicited)
 
 	notify = cq->armed & IB_CQ_NEXT_COMP ||
 		 (cq->armed && (solicited || wc->status != IB_WC_SUCCESS));
-	if (notify)
+	if (notify) {
 		WRITE_ONCE(cq->armed, 0);
+		cq->notified++;
+	}
 	spin_unlock(&cq->lock);
 
 	if (notify)
@@ -128,6 +131,7 @@ int lb_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags notify_flags)
 	unsigned long flags;
 	bool missed;
 
+	lb_strict_arm(cq);
 	spin_lock_irqsave(&cq->lock, flags);
 	WRITE_ONCE(cq->armed, cq->armed | (notify_flags & IB_CQ_SOLICITED_MASK));
 	missed = notify_flags & IB_CQ_REPORT_MISSED_EVENTS &&

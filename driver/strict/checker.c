@@ -24,6 +24,8 @@ static void lb_checker_enlist(struct lb_checker *checker, struct lb_report **rep
 	for (i = 0; i < count; i++) {
 		checker->reports[i] = reports[i];
 		checker->pids[i] = pid_nr_ns(task_tgid(current), ns_of_pid(reports[i]->owner));
+		/* The nearest check that has chosen one decides. */
+		checker->seed = checker->seed ?: lb_held_seed(reports[i]);
 	}
 	checker->nr_reports = count;
 	checker->mm = current->mm;
@@ -60,6 +62,7 @@ struct lb_checker *lb_checker_create(struct ib_device *ibdev, bool user)
 		get_task_comm(checker->comm, current->group_leader);
 	}
 	xa_init_flags(&checker->stacks, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
+	spin_lock_init(&checker->held.lock);
 	lb_watch_init(&checker->watch);
 	INIT_LIST_HEAD(&checker->suspects);
 	spin_lock_init(&checker->suspects_lock);
@@ -73,6 +76,7 @@ void lb_checker_destroy(struct lb_checker *checker)
 {
 	if (!checker)
 		return;
+	lb_held_hand_over(checker);
 	lb_watch_destroy(&checker->watch);
 	lb_stacks_destroy(&checker->stacks);
 	if (checker->nr_reports) {

@@ -23,6 +23,9 @@
  * @comm: its name
  * @logged: a bit for each finding that has been written to the log
  * @paid_until: delays that reached their limit have used the allowance up to this time
+ * @seed: of its choices of timing
+ * @nr_qps: how many it has ever had
+ * @held: the requests that were delayed last
  * @stacks: the call stacks of its posts, by number
  * @deregistered: the keys of the regions that it deregistered last
  * @nr_deregistered: how many it has deregistered in all
@@ -43,6 +46,9 @@ struct lb_checker {
 	char comm[TASK_COMM_LEN];
 	unsigned long logged;
 	atomic64_t paid_until;
+	u64 seed;
+	atomic_t nr_qps;
+	struct lb_held held;
 	struct xarray stacks;
 	u32 deregistered[64];
 	atomic_t nr_deregistered;

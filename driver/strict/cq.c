@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Notices when a strict process polls its CQs, and finds out how full a CQ is. */
+/* Notices when a strict process polls or arms its CQs, and finds out how full a CQ is. */
 
 #include <linux/file.h>
 
 #include "strict/strict.h"
 
-/* A task polls the CQ that the QP waits for. */
-static void lb_qp_polled(u32 qp_num)
+/* A task polls, arms or unmaps a CQ that the QP waits for. */
+static void lb_qp_release(u32 qp_num, enum lb_release why)
 {
 	struct lb_qp *qp;
 
@@ -16,7 +16,7 @@ static void lb_qp_polled(u32 qp_num)
 	if (!qp)
 		return;
 	if (qp->strict)
-		lb_delay_cut_short(qp, LB_BY_POLL);
+		lb_delay_cut_short(qp, why);
 	lb_qp_put(qp);
 }
 
@@ -26,7 +26,7 @@ int lb_strict_create_cq(struct lb_cq *cq, struct ib_udata *udata)
 
 	if (!udata || !lb_context_of(udata)->checker)
 		return 0;
-	trap = lb_trap_create(lb_qp_polled);
+	trap = lb_trap_create(lb_qp_release);
 	if (IS_ERR(trap))
 		return PTR_ERR(trap);
 	cq->trap = trap;
@@ -38,6 +38,16 @@ void lb_strict_destroy_cq(struct lb_cq *cq)
 {
 	if (cq->trap)
 		fput(cq->trap);
+}
+
+/*
+ * Call this before a CQ is armed. Outside strict mode, what has been posted has completed by
+ * now, and sends no event. A program that counts on that event must hang here too.
+ */
+void lb_strict_arm(struct lb_cq *cq)
+{
+	if (cq->trap)
+		lb_trap_note_arming(cq->trap);
 }
 
 /* The entries that wait to be polled. Interrupts are off, here and in the next two. */

@@ -2,15 +2,20 @@
 /*
  * A mistake shows only if the program makes it before the request has run. So a request is
  * delayed until its owner polls the send CQ, or sleeps with a CQ armed. That is as late as
- * it can run without keeping the program waiting.
+ * it can run without keeping the program waiting. But a delay must not save a program that
+ * would fail without it, so it also ends before a CQ is armed.
  *
  * A process may also wait in ways that we cannot see, so a delay has a limit. Delays that
  * reach the limit may use up half of the process's time, and get shorter as that allowance
  * runs out. A delay is measured by counting short timer periods, called naps, and not by
  * the clock. If a CPU stalls, as a virtual one does, the posting thread then loses at most
  * one nap of its chance to make the mistake.
+ *
+ * A pause stops requests that have been released, for a moment that no poll shortens. It is
+ * paid from the same allowance.
  */
 
+#include <linux/file.h>
 #include <linux/sched.h>
 
 #include "engine/retry.h"
@@ -20,10 +25,19 @@
 #define LB_SHORTEST_DELAY_NS	(16 * NSEC_PER_USEC)
 #define LB_LONGEST_DELAY_NS	NSEC_PER_SEC
 #define LB_DELAY_NAPS		4
+/* A pause takes one part in so many of the savings. */
+#define LB_PAUSE_SHARE		16
+/* What comes after these must find that the requests have run, so no pause may stop them. */
+#define LB_URGENT_RELEASES (BIT(LB_RELEASE_ARM) | BIT(LB_RELEASE_MODIFY) | BIT(LB_RELEASE_EXIT))
 
 static s64 lb_savings(struct lb_checker *checker, ktime_t now)
 {
 	return clamp_t(s64, now - atomic64_read(&checker->paid_until), 0, LB_DELAY_SAVINGS_NS);
+}
+
+static void lb_pay(struct lb_checker *checker, ktime_t now, s64 ns)
+{
+	atomic64_set(&checker->paid_until, now - lb_savings(checker, now) + 2 * ns);
 }
 
 static bool lb_expects_event(const struct lb_qp *qp)
@@ -43,8 +57,56 @@ static void lb_delay_nap(struct lb_qp *qp, ktime_t now)
 	lb_qp_run_at(qp, delay->tick, 0);
 }
 
-/* Start to delay the requests that have been examined, unless a delay has begun already. */
-void lb_delay_begin(struct lb_qp *qp)
+void lb_delay_init(struct lb_delay *delay)
+{
+	INIT_LIST_HEAD(&delay->waiter.node);
+	INIT_LIST_HEAD(&delay->remote_waiter.node);
+	delay->remote_waiter.remote = true;
+}
+
+/* Be among the waiters of the traps for just as long as something is delayed or paused. */
+static void lb_delay_listen(struct lb_qp *qp)
+{
+	struct lb_strict *strict = qp->strict;
+	struct lb_delay *delay = &strict->delay;
+	struct file *trap = qp->send_cq->trap;
+
+	if (!trap)
+		return;
+	if (delay->began || delay->paused_until) {
+		delay->waiter.id = qp->ibqp.qp_num;
+		lb_trap_add(trap, &delay->waiter, lb_choose(qp, strict->released, LB_ASK_QP_FIRST));
+		return;
+	}
+	lb_trap_remove(trap, &delay->waiter);
+	if (delay->remote_trap) {
+		lb_trap_remove(delay->remote_trap, &delay->remote_waiter);
+		fput(delay->remote_trap);
+		delay->remote_trap = NULL;
+	}
+}
+
+/*
+ * The request that is being examined completes a receive in the CQ of @trap. This takes the
+ * caller's reference to it. A delay follows only one such CQ, so it ends if it has another.
+ */
+void lb_delay_aim(struct lb_qp *qp, struct file *trap)
+{
+	struct lb_delay *delay = &qp->strict->delay;
+
+	if (delay->remote_trap == trap) {
+		fput(trap);
+	} else if (delay->remote_trap) {
+		delay->paused_until = 0;
+		lb_delay_end(qp, LB_RELEASE_POST);
+	}
+	delay->remote_trap = trap;
+	delay->remote_waiter.id = qp->ibqp.qp_num;
+	lb_trap_add(trap, &delay->remote_waiter, false);
+}
+
+/* Delay the request that has just been examined, with any that are delayed already. */
+void lb_delay_begin(struct lb_qp *qp, u64 serial)
 {
 	struct lb_strict *strict = qp->strict;
 	struct lb_delay *delay = &strict->delay;
@@ -55,40 +117,94 @@ void lb_delay_begin(struct lb_qp *qp)
 	delay->tick = 0;
 	delay->spent = 0;
 	delay->trapped = false;
+	delay->outlasts_poll = lb_record(qp, serial)->pace == LB_AFTER_POLL;
 	/* The kernel's users poll from their handlers, and get one short nap. */
 	delay->limit = qp->user ? lb_savings(strict->checker, delay->began) / 4 : 0;
-	if (qp->send_cq->trap) {
-		delay->waiter.id = qp->ibqp.qp_num;
-		lb_trap_add(qp->send_cq->trap, &delay->waiter);
-	}
+	lb_delay_listen(qp);
+}
+
+static void lb_delay_remember(struct lb_qp *qp, enum lb_release why)
+{
+	const struct lb_strict *strict = qp->strict;
+	const struct lb_wqe *wqe = lb_request(qp, strict->released);
+
+	lb_held_add(&strict->checker->held, &(struct lb_hold) {
+		.wr_id = wqe->label.wr_id,
+		.ns = ktime_get() - strict->delay.began,
+		.followers = strict->examined - strict->released - 1,
+		.length = wqe->length,
+		.qp_num = qp->ibqp.qp_num,
+		.opcode = wqe->opcode,
+		.release = why,
+	});
 }
 
 /* End the delay, and let the requests that have been examined run. */
-void lb_delay_end(struct lb_qp *qp)
+void lb_delay_end(struct lb_qp *qp, enum lb_release why)
 {
-	struct lb_delay *delay = &qp->strict->delay;
+	struct lb_strict *strict = qp->strict;
+	struct lb_delay *delay = &strict->delay;
 
-	qp->strict->released = qp->strict->examined;
+	/* A QP that has failed has flushed what was delayed. */
+	if (delay->began && strict->checker->nr_reports && lb_head(qp) <= strict->released)
+		lb_delay_remember(qp, why);
+	if (delay->began && delay->outlasts_poll && why == LB_RELEASE_POLL)
+		lb_delay_pause(qp);
+	if (BIT(why) & LB_URGENT_RELEASES) {
+		delay->hurried = strict->examined;
+		delay->paused_until = 0;
+	}
+	strict->released = strict->examined;
 	delay->began = 0;
 	put_pid(delay->poster);
 	delay->poster = NULL;
-	if (qp->send_cq->trap)
-		lb_trap_remove(qp->send_cq->trap, &delay->waiter);
+	lb_delay_listen(qp);
 }
 
 /* End a strict QP's delay early, and run its requests. */
-void lb_delay_cut_short(struct lb_qp *qp, enum lb_caller caller)
+void lb_delay_cut_short(struct lb_qp *qp, enum lb_release why)
 {
 	spin_lock_irq(&qp->sq.lock);
-	lb_delay_end(qp);
+	lb_delay_end(qp, why);
 	spin_unlock_irq(&qp->sq.lock);
-	lb_qp_run(qp, caller);
+	lb_qp_run(qp, why == LB_RELEASE_MODIFY ? LB_BY_VERB : LB_BY_POLL);
 }
 
 /* On an adapter, the delayed requests would most likely have run before a modify_qp(). */
 void lb_strict_modify(struct lb_qp *qp)
 {
-	lb_delay_cut_short(qp, LB_BY_VERB);
+	lb_delay_cut_short(qp, LB_RELEASE_MODIFY);
+}
+
+/* Give the program a moment to see things as they are, before the head of the queue goes on. */
+void lb_delay_pause(struct lb_qp *qp)
+{
+	struct lb_strict *strict = qp->strict;
+	ktime_t now = ktime_get();
+	s64 pause;
+
+	if (lb_head(qp) < strict->delay.hurried)
+		return;
+	pause = max_t(s64, lb_savings(strict->checker, now) / LB_PAUSE_SHARE, LB_SHORTEST_DELAY_NS);
+	lb_pay(strict->checker, now, pause);
+	strict->delay.paused_until = now + pause;
+	lb_delay_listen(qp);
+}
+
+/* If this returns true, the timer has been set. */
+bool lb_delay_is_paused(struct lb_qp *qp)
+{
+	struct lb_delay *delay = &qp->strict->delay;
+
+	if (!delay->paused_until)
+		return false;
+	if (ktime_get() < delay->paused_until) {
+		lb_qp_run_at(qp, delay->paused_until, 0);
+		return true;
+	}
+	delay->paused_until = 0;
+	lb_delay_listen(qp);
+	return false;
 }
 
 /* The calling thread is on its way back from a doorbell, and the naps count from here. */
@@ -148,15 +264,16 @@ bool lb_strict_delays(struct lb_qp *qp)
 		lb_qp_run_at(qp, delay->tick, 0);
 		return true;
 	}
-	if (!delay->tick || !lb_delay_count_nap(qp)) {
-		if (!delay->tick ||
-		    (delay->spent < delay->limit && now - delay->began < LB_LONGEST_DELAY_NS)) {
-			lb_delay_nap(qp, now);
-			return true;
-		}
-		atomic64_set(&strict->checker->paid_until,
-			     now - lb_savings(strict->checker, now) + 2 * delay->spent);
+	if (delay->tick && lb_delay_count_nap(qp)) {
+		lb_delay_end(qp, LB_RELEASE_SLEEP);
+		return false;
 	}
-	lb_delay_end(qp);
+	if (!delay->tick ||
+	    (delay->spent < delay->limit && now - delay->began < LB_LONGEST_DELAY_NS)) {
+		lb_delay_nap(qp, now);
+		return true;
+	}
+	lb_pay(strict->checker, now, delay->spent);
+	lb_delay_end(qp, LB_RELEASE_LIMIT);
 	return false;
 }

@@ -32,6 +32,7 @@ void lb_stale_forget(struct lb_mr *mr);
 
 int lb_strict_create_cq(struct lb_cq *cq, struct ib_udata *udata);
 void lb_strict_destroy_cq(struct lb_cq *cq);
+void lb_strict_arm(struct lb_cq *cq);
 void lb_trap_adopt(struct file *trap, struct vm_area_struct *vma, struct page *first);
 
 __cold __printf(3, 4)
@@ -58,6 +59,7 @@ static inline void lb_stale_forget(struct lb_mr *mr) {}
 
 static inline int lb_strict_create_cq(struct lb_cq *cq, struct ib_udata *udata) { return 0; }
 static inline void lb_strict_destroy_cq(struct lb_cq *cq) {}
+static inline void lb_strict_arm(struct lb_cq *cq) {}
 static inline void lb_trap_adopt(struct file *trap, struct vm_area_struct *vma, struct page *p) {}
 
 static inline __printf(3, 4)

@@ -161,6 +161,12 @@ static long lb_node_ioctl(struct file *file, unsigned int command, unsigned long
 		return report ? lb_node_device(report, (void __user *)arg) : -EINVAL;
 	case LB_IOCTL_NEXT_QP:
 		return lb_node_next_qp((void __user *)arg);
+	case LB_IOCTL_QP_CQS:
+		return lb_tell_cqs((void __user *)arg);
+	case LB_IOCTL_SEED:
+		return report ? lb_held_begin_run(report, (void __user *)arg) : -EINVAL;
+	case LB_IOCTL_HELD:
+		return report ? lb_held_tell(report, (void __user *)arg) : -EINVAL;
 	default:
 		return -ENOTTY;
 	}

@@ -4,6 +4,9 @@
  * packets, the driver would otherwise never notice that they differ.
  */
 
+#include <linux/file.h>
+
+#include "engine/retry.h"
 #include "engine/route.h"
 #include "engine/state.h"
 #include "engine/transfer.h"
@@ -16,43 +19,102 @@ static bool lb_needs_receive(const struct lb_qp *qp, const struct lb_wqe *wqe, u
 	return lb_op_takes_recv(wqe->op) && (!lb_qp_is_datagram(qp) || wqe->ud.qp_num == peer);
 }
 
-static bool lb_reaches(const struct lb_qp *qp, const struct lb_wqe *wqe, const struct lb_qp *peer)
+/* Whether @peer, which is locked, would grant the request's key, and has these @rights on it. */
+static bool lb_grants(struct lb_qp *qp, const struct lb_wqe *wqe, struct lb_qp *peer, u32 rights)
 {
-	if (!lb_qp_is_datagram(qp))
-		return !lb_route_check_connected(qp, peer);
-	return !lb_route_check_datagram(qp, &wqe->ud.av, peer) &&
-	       lb_qkey(qp, wqe) == peer->attr.qkey;
+	struct lb_access access = lb_remote_access(peer, qp, wqe);
+
+	access.quiet = true;
+	access.rights |= rights;
+	if (!lb_qp_permits(peer, wqe))
+		return false;
+	/* An XRC target has no PD to check against yet. */
+	if (lb_qp_is_target(peer) || !wqe->length)
+		return !rights;
+	return !lb_key_check(&access, wqe->remote.lkey, wqe->remote.addr, wqe->length);
 }
 
-/* Whether the request, run now, would be lost or fail for want of a receive. */
-bool lb_peer_lacks_receives(struct lb_qp *qp, u64 serial, int *budget)
+/* Whether the requests up to @serial need more receives than @peer, which is locked, has. */
+static bool lb_lacks_receives(struct lb_qp *qp, u64 serial, struct lb_qp *peer, int *budget)
 {
-	const struct lb_wqe *wqe = lb_request(qp, serial);
-	u32 number = lb_destination(qp, wqe), receives;
-	struct lb_qp *peer;
+	u32 receives = lb_rq_count(peer->rq) + peer->has_recv;
 	u64 other;
-
-	if (!lb_op_takes_recv(wqe->op) || (lb_qp_is_reliable(qp) && qp->attr.rnr_retry))
-		return false;
-	/* Each request names an SRQ of its own, so none is counted on. */
-	if (qp->ibqp.qp_type == IB_QPT_XRC_INI)
-		return true;
-	peer = lb_qp_get_peer(qp, number);
-	if (!peer)
-		return false;
-	spin_lock(&peer->lock);
-	/* The sender can observe a delay, so ignore the receives of a QP that it cannot reach. */
-	receives = lb_reaches(qp, wqe, peer) ? lb_rq_count(peer->rq) + peer->has_recv : U32_MAX;
-	spin_unlock(&peer->lock);
-	lb_qp_put(peer);
 
 	if (receives > serial - lb_head(qp))
 		return false;
 	*budget -= serial - lb_head(qp);
 	for (other = lb_head(qp); other <= serial; other++)
-		if (lb_needs_receive(qp, lb_request(qp, other), number) && !receives--)
+		if (lb_needs_receive(qp, lb_request(qp, other), peer->ibqp.qp_num) && !receives--)
 			return true;
 	return false;
+}
+
+/*
+ * The sender can observe a delay. So the answer must not depend on what the request's own
+ * result would not tell: the receives behind a wrong Q_Key, and a remote key on UC.
+ */
+static bool lb_is_unready(struct lb_qp *qp, u64 serial, struct lb_qp *peer, int *budget,
+			  struct file **trap)
+{
+	const struct lb_wqe *wqe = lb_request(qp, serial);
+	bool reliable = lb_qp_is_reliable(qp);
+
+	if (lb_qp_is_datagram(qp) ? lb_route_check_datagram(qp, &wqe->ud.av, peer) :
+				    lb_route_check_connected(qp, peer))
+		return true;
+	if (lb_qp_is_datagram(qp) && lb_qkey(qp, wqe) != peer->attr.qkey)
+		return false;
+	if (reliable && wqe->remote_rights && !lb_grants(qp, wqe, peer, 0))
+		return true;
+	if (!lb_op_takes_recv(wqe->op))
+		return false;
+	/* Each request names an SRQ of its own, so neither its receives nor its CQ are known. */
+	if (lb_qp_is_target(peer))
+		return true;
+	if ((!reliable || qp->attr.rnr_retry != LB_RNR_RETRY_ENDLESS) &&
+	    lb_lacks_receives(qp, serial, peer, budget))
+		return true;
+	if (qp->user && peer->recv_cq->trap)
+		*trap = get_file(peer->recv_cq->trap);
+	return false;
+}
+
+/*
+ * Whether the request, run now, might be lost or fail where a later one would not. If not,
+ * and it completes a receive in a CQ that has a trap, the caller gets a reference in *@trap.
+ */
+bool lb_peer_is_unready(struct lb_qp *qp, u64 serial, int *budget, struct file **trap)
+{
+	const struct lb_wqe *wqe = lb_request(qp, serial);
+	struct lb_qp *peer;
+	bool unready;
+
+	if (wqe->op->kind == LB_OP_LOCAL)
+		return false;
+	peer = lb_qp_get_peer(qp, lb_destination(qp, wqe));
+	if (!peer)
+		return true;
+	spin_lock(&peer->lock);
+	unready = lb_is_unready(qp, serial, peer, budget, trap);
+	spin_unlock(&peer->lock);
+	lb_qp_put(peer);
+	return unready;
+}
+
+/* Whether the WRITE would be accepted, by a region that has relaxed ordering. */
+bool lb_peer_is_relaxed(struct lb_qp *qp, const struct lb_wqe *wqe)
+{
+	struct lb_qp *peer = lb_qp_get_peer(qp, qp->attr.dest_qp_num);
+	bool relaxed;
+
+	if (!peer)
+		return false;
+	spin_lock(&peer->lock);
+	relaxed = !lb_route_check_connected(qp, peer) &&
+		  lb_grants(qp, wqe, peer, IB_ACCESS_RELAXED_ORDERING);
+	spin_unlock(&peer->lock);
+	lb_qp_put(peer);
+	return relaxed;
 }
 
 /* A waiting request is checked again at each retry, but reported only the first time. */
@@ -155,21 +217,6 @@ static struct lb_result lb_vet_reads(struct lb_qp *qp, u64 serial, struct lb_qp 
 	return lb_done();
 }
 
-/*
- * A real responder checks a READ's key before it accepts later requests, so a READ that
- * will be refused must not be overtaken. An XRC target has no PD to check against yet.
- */
-static bool lb_may_be_overtaken(struct lb_qp *qp, const struct lb_wqe *wqe, struct lb_qp *peer)
-{
-	struct lb_access access = lb_remote_access(peer, qp, wqe);
-
-	access.quiet = true;
-	if (!lb_qp_permits(peer, wqe))
-		return false;
-	return lb_qp_is_target(peer) || !wqe->length ||
-	       !lb_key_check(&access, wqe->remote.lkey, wqe->remote.addr, wqe->length);
-}
-
 static struct lb_result lb_vet_connection(struct lb_qp *qp, u64 serial, struct lb_qp *peer)
 {
 	const struct lb_wqe *wqe = lb_request(qp, serial);
@@ -179,7 +226,8 @@ static struct lb_result lb_vet_connection(struct lb_qp *qp, u64 serial, struct l
 		result = lb_vet_mtu(qp, wqe, peer);
 	if (lb_is_done(result))
 		result = lb_vet_reads(qp, serial, peer);
-	if (lb_record(qp, serial)->overtaker && !lb_may_be_overtaken(qp, wqe, peer))
+	/* A real responder checks a request's key before it accepts later ones. */
+	if (lb_record(qp, serial)->overtaker && !lb_grants(qp, wqe, peer, 0))
 		lb_record(qp, serial)->overtaker = 0;
 	return result;
 }

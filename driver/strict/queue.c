@@ -17,8 +17,11 @@ int lb_strict_create(struct lb_qp *qp, const struct ib_qp_cap *cap, struct ib_ud
 	if (!strict)
 		return -ENOMEM;
 	strict->checker = lb_checker_of(qp->ibqp.pd);
-	INIT_LIST_HEAD(&strict->delay.waiter.node);
+	strict->ordinal = atomic_inc_return(&strict->checker->nr_qps);
+	lb_delay_init(&strict->delay);
 	qp->strict = strict;
+	if (lb_relaxed_create(strict))
+		return -ENOMEM;
 
 	/* Add a spare slot, or the provider would refuse an overflow before we could report it. */
 	return udata ? lb_sq_ring_init(&qp->sq, &strict->shared, cap->max_send_wr + 1, udata) : 0;
@@ -27,6 +30,7 @@ int lb_strict_create(struct lb_qp *qp, const struct ib_qp_cap *cap, struct ib_ud
 void lb_strict_destroy(struct lb_qp *qp)
 {
 	lb_ring_destroy(&qp->strict->shared);
+	kfree(qp->strict->tail);
 	kvfree(qp->strict);
 }
 
@@ -59,7 +63,7 @@ void lb_strict_reset(struct lb_qp *qp)
 	strict->first_sum.offset = 0;
 	strict->second_sum.offset = 0;
 	strict->psn_sent = 0;
-	lb_delay_end(qp);
+	lb_delay_end(qp, LB_RELEASE_MODIFY);
 }
 
 /* A slot is free once its own completion, or a later one, has been polled. */
@@ -171,27 +175,34 @@ static void lb_examine(struct lb_qp *qp, struct lb_runner *runner)
 	struct lb_strict *strict = qp->strict;
 	u64 serial = strict->examined;
 	struct lb_record *record = lb_record(qp, serial);
-	bool sound;
+	struct file *trap = NULL;
+	bool sound, late;
 
-	if (!strict->first_sum.offset)
+	if (!strict->first_sum.offset) {
 		*record = (struct lb_record) {
 			.flaw = strict->shared.offered ? record->flaw :
 				lb_wqe_prepare(qp, lb_request(qp, serial), NULL),
 		};
+		record->pace = lb_choose_pace(qp, serial);
+	}
 	sound = lb_is_done(record->flaw) && READ_ONCE(qp->state) != IB_QPS_ERR;
 	if (sound && !strict->first_sum.offset)
 		lb_buffers_examine(qp, serial, &runner->budget);
+	record->summed &= record->pace != LB_AT_ONCE;
 	if (sound && !lb_buffers_sum(qp, serial, runner))
 		return;
 
+	/* Running late would give a late peer time, and hide its mistake. */
+	late = record->pace != LB_AT_ONCE && READ_ONCE(qp->state) == IB_QPS_RTS &&
+	       !(sound && lb_peer_is_unready(qp, serial, &runner->budget, &trap));
+	if (trap)
+		lb_delay_aim(qp, trap);
 	strict->first_sum.offset = 0;
 	strict->examined++;
-	/* Running late would give a late receiver time, and hide its mistake. */
-	if (READ_ONCE(qp->state) != IB_QPS_RTS ||
-	    (sound && lb_peer_lacks_receives(qp, serial, &runner->budget)))
-		lb_delay_end(qp);
+	if (late)
+		lb_delay_begin(qp, serial);
 	else
-		lb_delay_begin(qp);
+		lb_delay_end(qp, LB_RELEASE_POST);
 }
 
 /* Take in and examine what has been posted. Returns false if that takes the whole slice. */
@@ -206,7 +217,7 @@ bool lb_strict_admit(struct lb_qp *qp, struct lb_runner *runner)
 				break;
 			/* The ring can be full only if an overflow is suppressed. */
 			if (!lb_import(qp)) {
-				lb_delay_end(qp);
+				lb_delay_end(qp, LB_RELEASE_POST);
 				break;
 			}
 		}
@@ -240,9 +251,11 @@ static void lb_check_cq(struct lb_qp *qp, struct lb_cq *cq, const struct lb_labe
 /* The request at the head is about to complete. */
 void lb_strict_complete_send(struct lb_qp *qp, enum ib_wc_status status, enum lb_cause cause)
 {
-	const struct lb_wqe *wqe = qp->sq.wqe;
+	struct lb_wqe *wqe = qp->sq.wqe;
 	u64 serial = lb_head(qp);
 
+	if (serial < qp->strict->examined)
+		wqe->length += lb_record(qp, serial)->landed;
 	lb_buffers_end_watch(qp, serial);
 	qp->strict->second_sum.offset = 0;
 	if (qp->strict->announced)

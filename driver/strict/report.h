@@ -8,6 +8,7 @@
 #include <rdma/ib_verbs.h>
 #include <rdma/rdma_user_loopback.h>
 
+#include "strict/held.h"
 #include "strict/stack.h"
 
 /* Findings and errors each get this much room, so that errors cannot crowd findings out. */
@@ -35,6 +36,7 @@ struct lb_sentence {
  * @wait: for a new entry
  * @lock: guards the rest; no lock but @wait's is taken under it
  * @totals: as the ABI has them
+ * @run: the timing of the present run
  * @count: of @entries
  * @findings: how many of those are findings
  * @kinds: for each entry, the value by which a repeat from its process is recognised
@@ -53,6 +55,7 @@ struct lb_report {
 
 	spinlock_t lock;	/* see above */
 	struct lb_report_totals totals;
+	struct lb_run run;
 	u32 count;
 	u32 findings;
 	const void *kinds[2 * LB_REPORT_ROOM];

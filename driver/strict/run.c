@@ -14,7 +14,7 @@ struct lb_result lb_strict_flaw(const struct lb_qp *qp)
 	return lb_record(qp, lb_head(qp))->flaw;
 }
 
-/* Whether the request at the head has overtaken a READ, and needs only its completion. */
+/* Whether the request at the head has overtaken another, and needs only its completion. */
 bool lb_strict_has_run(const struct lb_qp *qp)
 {
 	return lb_record(qp, lb_head(qp))->ran;
@@ -61,6 +61,10 @@ struct lb_result lb_strict_choose(struct lb_qp *qp, struct lb_runner *runner, st
 
 	if (!lb_has_begun(progress)) {
 		progress->ahead = false;
+		if (lb_delay_is_paused(qp))
+			return lb_result(LB_DELAYED, IB_WC_SUCCESS, LB_CAUSE_NONE);
+		if (qp->strict->tail)
+			lb_relaxed_decide(qp, serial);
 		result = lb_peer_vet(qp, serial);
 		if (!lb_is_done(result)) {
 			if (lb_capture_is_on())
@@ -68,20 +72,29 @@ struct lb_result lb_strict_choose(struct lb_qp *qp, struct lb_runner *runner, st
 			return result;
 		}
 		qp->strict->running = lb_next_to_run(qp, serial, &runner->budget);
-		progress->ahead = qp->strict->running != serial;
+		progress->ahead = qp->strict->running != serial ||
+				  lb_record(qp, serial)->tail_first;
 	}
-	*wqe = lb_request(qp, qp->strict->running);
+	*wqe = progress->ahead && qp->strict->running == serial ? qp->strict->tail :
+	       lb_request(qp, qp->strict->running);
 	return lb_done();
 }
 
 /* If an overtaking request fails, the overtaking ends, and the request is retried in its turn. */
 void lb_strict_end_overtaking(struct lb_qp *qp, struct lb_result result)
 {
+	u64 head = lb_head(qp), running = qp->strict->running;
+
 	qp->sq.progress = (struct lb_progress) {};
-	if (lb_is_done(result))
-		lb_record(qp, qp->strict->running)->ran = true;
-	else
-		lb_record(qp, lb_head(qp))->overtaker = 0;
+	if (!lb_is_done(result)) {
+		lb_record(qp, head)->overtaker = 0;
+		lb_record(qp, head)->tail_first = false;
+		return;
+	}
+	if (running != head)
+		lb_record(qp, running)->ran = true;
+	if (lb_request(qp, head)->op->kind == LB_OP_WRITE)
+		lb_relaxed_note_lead(qp, head);
 }
 
 /* Whether a wait for a receive is to last no longer than on an adapter. */

@@ -6,6 +6,7 @@
 #include <net/netlink.h>
 #include <rdma/restrack.h>
 
+#include "engine/retry.h"
 #include "engine/route.h"
 #include "strict/status.h"
 #include "strict/strict.h"
@@ -49,12 +50,23 @@ static void lb_describe_peer(struct lb_qp *qp, struct lb_qp_status *status)
 	lb_qp_put(peer);
 }
 
+static bool lb_waits_for_ever(const struct lb_qp *qp)
+{
+	if (qp->sq.wait.outcome == LB_RNR_NAK)
+		return qp->attr.rnr_retry == LB_RNR_RETRY_ENDLESS;
+	if (qp->sq.wait.outcome == LB_SILENCE)
+		return lb_silence_limit_ns(qp) == KTIME_MAX;
+	return qp->sq.wait.cause == LB_CAUSE_READ_DEPTH;
+}
+
 static void lb_describe_wait(const struct lb_qp *qp, struct lb_qp_status *status)
 {
 	const struct lb_sq *sq = &qp->sq;
 
 	if (!sq->wqe || !sq->wait.cause)
 		return;
+	if (lb_waits_for_ever(qp))
+		status->flags |= LB_QP_WAITS_FOR_EVER;
 	status->wr_id = qp->user ? sq->wqe->label.wr_id : 0;
 	status->waited_ms = ktime_ms_delta(ktime_get(), sq->wait.since);
 	lb_set_word(status->opcode, lb_opcode_of(sq->wqe));
@@ -125,6 +137,49 @@ int lb_next_qp_status(u32 cursor, struct lb_qp_status *status)
 	} while (qp && !found);
 	status->cursor = id;
 	return found ? 0 : -ENOENT;
+}
+
+static void lb_describe_cq(struct lb_cq *cq, struct lb_cq_status *status)
+{
+	/* The core keeps this type to itself. Like every such object, it begins with that. */
+	const struct ib_uobject *object = (const void *)cq->ibcq.uobject;
+
+	status->user_handle = object ? object->user_handle : 0;
+	status->cq_num = cq->entry->id;
+	status->size = READ_ONCE(cq->ibcq.cqe);
+	spin_lock_irq(&cq->lock);
+	if (cq->armed)
+		status->flags = LB_CQ_IS_ARMED |
+				(cq->armed & IB_CQ_NEXT_COMP ? 0 : LB_CQ_ONLY_SOLICITED);
+	/* A process's CQ has a context only if it has a channel. */
+	if (object && cq->ibcq.cq_context)
+		status->events = cq->notified;
+	spin_unlock_irq(&cq->lock);
+}
+
+int lb_tell_cqs(struct lb_qp_cqs __user *user)
+{
+	bool admin = lb_is_admin(), found;
+	struct lb_qp_cqs cqs = {};
+	struct lb_qp *qp;
+
+	if (get_user(cqs.qp_num, &user->qp_num))
+		return -EFAULT;
+	lb_keep_cpu();
+	qp = lb_qp_get(cqs.qp_num);
+	found = qp && lb_may_see(qp, admin);
+	/* An XRC target only borrows the CQs of others. */
+	if (found && !lb_qp_is_target(qp)) {
+		lb_describe_cq(qp->send_cq, &cqs.send);
+		if (qp->ibqp.qp_type != IB_QPT_XRC_INI)
+			lb_describe_cq(qp->recv_cq, &cqs.recv);
+	}
+	if (qp)
+		lb_qp_put(qp);
+	lb_release_cpu();
+	if (!found)
+		return -ENOENT;
+	return copy_to_user(user, &cqs, sizeof(cqs)) ? -EFAULT : 0;
 }
 
 static bool lb_put_status(struct sk_buff *msg, const struct lb_qp_status *status)

@@ -6,5 +6,6 @@
 #include <rdma/rdma_user_loopback.h>
 
 int lb_next_qp_status(u32 cursor, struct lb_qp_status *status);
+int lb_tell_cqs(struct lb_qp_cqs __user *user);
 
 #endif /* LB_STRICT_STATUS_H */

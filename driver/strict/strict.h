@@ -27,19 +27,38 @@
 /* The cost to a slice's budget of comparing two SGEs. Copying one byte costs 1. */
 #define LB_COMPARISON_COST 16
 
+/* When a request is to run. */
+enum lb_pace {
+	LB_AT_ONCE,
+	LB_AT_POLL,
+	LB_AFTER_POLL,	/* so that the first poll finds nothing */
+};
+
+/* What a seed decides about each request. */
+enum lb_question {
+	LB_ASK_PACE,
+	LB_ASK_QP_FIRST,
+	LB_ASK_OVERTAKEN,
+	LB_ASK_TAIL_FIRST,
+};
+
 /**
  * struct lb_record - what is known of a request, besides its slot
  * @sum: the checksum of its source buffer, when it was examined
  * @cq_place: a lower bound on its completion's number in the CQ, or 0 if it has none
  * @watch: its turn at the checker's watch, or 0
- * @overtaker: for a READ, the last request that is to run before it, or 0
- * @overtaken_to: for a READ, the last later request that has run or been skipped
+ * @overtaker: the last request that is to run before it, or 0
+ * @overtaken_to: the last later request that has run or been skipped
  * @flaw: the result of lb_wqe_prepare()
  * @existed: a bit for each finding to report if one of its objects is destroyed
+ * @pace: an enum lb_pace
+ * @landed: the bytes at its end that have landed first, which its length now leaves out
  * @reads: how many READs and atomics are in flight, counting this request
  * @summed: @sum is still to be compared
  * @by_address: its SGEs have the process's own addresses, which compare across MRs
- * @ran: it has overtaken a READ, and only its completion is left
+ * @ran: it has overtaken another, and only its completion is left
+ * @ordered: it has been decided in which order its bytes land
+ * @tail_first: its last bytes are to land before the others, and have not yet
  */
 struct lb_record {
 	u64 sum;
@@ -49,10 +68,14 @@ struct lb_record {
 	u64 overtaken_to;
 	struct lb_result flaw;
 	u32 existed;
+	u8 pace;
+	u8 landed;
 	u8 reads;
 	bool summed;
 	bool by_address;
 	bool ran;
+	bool ordered;
+	bool tail_first;
 };
 
 /* A checksum in progress, which can take several slices. @state is unused while @offset is 0. */
@@ -63,7 +86,9 @@ struct lb_sum {
 
 /**
  * struct lb_delay - the delay of the requests that are not yet released
- * @waiter: waits for a poll of the send CQ
+ * @waiter: waits for a poll or an arming of the send CQ
+ * @remote_waiter: waits for an arming of the CQ in which they complete receives
+ * @remote_trap: that CQ's, held; or NULL
  * @poster: the thread that posted the first of them, or NULL
  * @began: when it did, or 0 while nothing is delayed
  * @tick: when the current nap ends
@@ -71,11 +96,16 @@ struct lb_sum {
  * @spent: the total length of the naps in which the poster could make a mistake
  * @limit: the delay ends when @spent reaches this
  * @runtime: the poster's CPU time when the nap began
+ * @paused_until: released requests do not begin before then, or 0
+ * @hurried: requests before this serial are not paused
  * @doorbells: how many are under way. Their threads cannot have made a mistake yet.
  * @trapped: the CQ's trap has been set for this delay
+ * @outlasts_poll: a poll is followed by a pause
  */
 struct lb_delay {
 	struct lb_trap_waiter waiter;
+	struct lb_trap_waiter remote_waiter;
+	struct file *remote_trap;
 	struct pid *poster;
 	ktime_t began;
 	ktime_t tick;
@@ -83,13 +113,18 @@ struct lb_delay {
 	s64 spent;
 	s64 limit;
 	u64 runtime;
+	ktime_t paused_until;
+	u64 hurried;
 	u32 doorbells;
 	bool trapped;
+	bool outlasts_poll;
 };
 
 /**
  * struct lb_strict - the strict part of a QP, under its sq.lock
  * @checker: its PD's
+ * @ordinal: its place among the checker's QPs, which unlike its number is the same in each run
+ * @tail: the end of the WRITE at the head as a request of its own, or NULL; see relaxed.c
  * @shared: the ring that a process posts to
  * @announced: requests in @shared that a doorbell has accepted
  * @examined: see above
@@ -112,6 +147,8 @@ struct lb_delay {
  */
 struct lb_strict {
 	struct lb_checker *checker;
+	u32 ordinal;
+	struct lb_wqe *tail;
 	struct lb_ring shared;
 	u32 announced;
 	u64 posted;
@@ -170,11 +207,24 @@ u32 lb_cq_backlog(struct lb_cq *cq);
 u64 lb_cq_polled(struct lb_cq *cq);
 void lb_cq_fail(struct lb_cq *cq);
 
+/* choice.c: what the seed decides */
+bool lb_choose(const struct lb_qp *qp, u64 serial, enum lb_question question);
+enum lb_pace lb_choose_pace(struct lb_qp *qp, u64 serial);
+
 /* delay.c: running requests as late as an adapter might */
-void lb_delay_begin(struct lb_qp *qp);
-void lb_delay_end(struct lb_qp *qp);
-void lb_delay_cut_short(struct lb_qp *qp, enum lb_caller caller);
+void lb_delay_init(struct lb_delay *delay);
+void lb_delay_aim(struct lb_qp *qp, struct file *trap);
+void lb_delay_begin(struct lb_qp *qp, u64 serial);
+void lb_delay_end(struct lb_qp *qp, enum lb_release why);
+void lb_delay_cut_short(struct lb_qp *qp, enum lb_release why);
 void lb_delay_rewind(struct lb_qp *qp);
+void lb_delay_pause(struct lb_qp *qp);
+bool lb_delay_is_paused(struct lb_qp *qp);
+
+/* relaxed.c: WRITEs that land out of order */
+int lb_relaxed_create(struct lb_strict *strict);
+void lb_relaxed_decide(struct lb_qp *qp, u64 serial);
+void lb_relaxed_note_lead(struct lb_qp *qp, u64 serial);
 
 /* buffers.c: what happens to a request's memory and objects meanwhile */
 void lb_buffers_examine(struct lb_qp *qp, u64 serial, int *budget);
@@ -186,7 +236,8 @@ bool lb_buffers_blame(struct lb_qp *qp, u64 serial, enum lb_cause cause);
 bool lb_buffers_blame_recv(struct lb_qp *qp, enum lb_cause cause);
 
 /* peer.c: what the two ends must agree on */
-bool lb_peer_lacks_receives(struct lb_qp *qp, u64 serial, int *budget);
+bool lb_peer_is_unready(struct lb_qp *qp, u64 serial, int *budget, struct file **trap);
+bool lb_peer_is_relaxed(struct lb_qp *qp, const struct lb_wqe *wqe);
 struct lb_result lb_peer_vet(struct lb_qp *qp, u64 serial);
 void lb_peer_count(struct lb_qp *qp, const struct lb_wqe *wqe);
 

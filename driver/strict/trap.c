@@ -19,13 +19,15 @@
 
 struct lb_trap {
 	struct inode *inode;
-	void (*wake)(u32 id);
-	spinlock_t lock;	/* guards @waiters; no lock is taken under it */
+	void (*wake)(u32 id, enum lb_release why);
+	spinlock_t lock;	/* guards the lists; no lock is taken under it */
 	struct list_head waiters;
+	struct list_head remote_waiters;
 };
 
-/* Wake the waiters whose requests @mm has posted, or all of them if @mm is NULL. */
-static void lb_trap_spring(struct lb_trap *trap, const struct mm_struct *mm)
+/* Wake those in @list whose requests @mm has posted, or all of them if @mm is NULL. */
+static void lb_trap_spring(struct lb_trap *trap, struct list_head *list, enum lb_release why,
+			   const struct mm_struct *mm)
 {
 	struct lb_trap_waiter *waiter;
 	LIST_HEAD(waiters);
@@ -33,17 +35,17 @@ static void lb_trap_spring(struct lb_trap *trap, const struct mm_struct *mm)
 
 	/* Waiters that arrive meanwhile are left for the next poll, so that this loop ends. */
 	spin_lock_irq(&trap->lock);
-	list_splice_init(&trap->waiters, &waiters);
+	list_splice_init(list, &waiters);
 	while (!list_empty(&waiters)) {
 		waiter = list_first_entry(&waiters, struct lb_trap_waiter, node);
 		if (mm && READ_ONCE(waiter->mm) != mm) {
-			list_move_tail(&waiter->node, &trap->waiters);
+			list_move_tail(&waiter->node, list);
 			continue;
 		}
 		list_del_init(&waiter->node);
 		id = waiter->id;
 		spin_unlock_irq(&trap->lock);
-		trap->wake(id);
+		trap->wake(id, why);
 		spin_lock_irq(&trap->lock);
 	}
 	spin_unlock_irq(&trap->lock);
@@ -52,9 +54,11 @@ static void lb_trap_spring(struct lb_trap *trap, const struct mm_struct *mm)
 /* The other pages are never unmapped, except by the process. */
 static vm_fault_t lb_trap_fault(struct vm_fault *vmf)
 {
+	struct lb_trap *trap = vmf->vma->vm_file->private_data;
+
 	if (vmf->pgoff)
 		return VM_FAULT_SIGBUS;
-	lb_trap_spring(vmf->vma->vm_file->private_data, NULL);
+	lb_trap_spring(trap, &trap->waiters, LB_RELEASE_POLL, NULL);
 	vmf->page = vmf->vma->vm_private_data;
 	get_page(vmf->page);
 	return 0;
@@ -71,7 +75,9 @@ static void lb_trap_open(struct vm_area_struct *vma)
  */
 static void lb_trap_close(struct vm_area_struct *vma)
 {
-	lb_trap_spring(vma->vm_file->private_data, vma->vm_mm);
+	struct lb_trap *trap = vma->vm_file->private_data;
+
+	lb_trap_spring(trap, &trap->waiters, LB_RELEASE_EXIT, vma->vm_mm);
 	put_page(vma->vm_private_data);
 }
 
@@ -95,8 +101,8 @@ static const struct file_operations lb_trap_fops = {
 	.release = lb_trap_release,
 };
 
-/* At a poll, @wake is called for each waiter. It may sleep, but not fault. */
-struct file *lb_trap_create(void (*wake)(u32 id))
+/* @wake is called for each waiter whose time has come. It may sleep, but not fault. */
+struct file *lb_trap_create(void (*wake)(u32 id, enum lb_release why))
 {
 	struct lb_trap *trap = kzalloc_obj(*trap, GFP_KERNEL_ACCOUNT);
 	struct inode *inode;
@@ -107,6 +113,7 @@ struct file *lb_trap_create(void (*wake)(u32 id))
 	trap->wake = wake;
 	spin_lock_init(&trap->lock);
 	INIT_LIST_HEAD(&trap->waiters);
+	INIT_LIST_HEAD(&trap->remote_waiters);
 
 	file = anon_inode_getfile("[" KBUILD_MODNAME "]", &lb_trap_fops, trap, O_RDWR);
 	if (IS_ERR(file)) {
@@ -134,13 +141,14 @@ void lb_trap_adopt(struct file *trap, struct vm_area_struct *vma, struct page *f
 }
 
 /* Interrupts are off, here and in lb_trap_remove(). */
-void lb_trap_add(struct file *file, struct lb_trap_waiter *waiter)
+void lb_trap_add(struct file *file, struct lb_trap_waiter *waiter, bool first)
 {
 	struct lb_trap *trap = file->private_data;
+	struct list_head *list = waiter->remote ? &trap->remote_waiters : &trap->waiters;
 
 	spin_lock(&trap->lock);
 	if (list_empty(&waiter->node))
-		list_add_tail(&waiter->node, &trap->waiters);
+		list_add(&waiter->node, first ? list : list->prev);
 	spin_unlock(&trap->lock);
 }
 
@@ -157,4 +165,12 @@ void lb_trap_remove(struct file *file, struct lb_trap_waiter *waiter)
 void lb_trap_set(struct file *trap)
 {
 	unmap_mapping_range(trap->f_mapping, 0, PAGE_SIZE, false);
+}
+
+void lb_trap_note_arming(struct file *file)
+{
+	struct lb_trap *trap = file->private_data;
+
+	lb_trap_spring(trap, &trap->waiters, LB_RELEASE_ARM, NULL);
+	lb_trap_spring(trap, &trap->remote_waiters, LB_RELEASE_ARM, NULL);
 }

@@ -45,12 +45,17 @@ static inline void lb_count(struct lb_device *dev, enum lb_counter counter)
 	this_cpu_inc(dev->counters->values[counter]);
 }
 
+static inline void lb_count_bytes(struct lb_device *dev, enum lb_counter requests, u32 bytes)
+{
+	this_cpu_add(dev->counters->values[requests + 1], bytes);
+}
+
 static inline void lb_count_request(struct lb_device *dev,
 				    enum lb_counter requests, u32 bytes)
 {
 	lb_count(dev, requests);
 	if (bytes)
-		this_cpu_add(dev->counters->values[requests + 1], bytes);
+		lb_count_bytes(dev, requests, bytes);
 }
 
 static inline void lb_count_traffic(struct lb_traffic __percpu *traffic, u32 bytes,

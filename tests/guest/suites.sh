@@ -12,7 +12,8 @@ declare -A PARTS_NEEDED=(
 	[device_settings]=fault [fault]=fault [fault_injection]=fault [innocent]='paging strict'
 	[mistake]=strict [paging]=paging [path]='fault strict' [podman]=strict [providers]=strict
 	[report]='fault strict' [segments]='fault strict' [split]='paging split' [stall]=paging
-	[stress]='fault paging xrc' [strict_stress]=strict [xrc]='strict xrc')
+	[stress]='fault paging xrc' [strict_stress]=strict [timing]=strict [check_runs]=strict
+	[xrc]='strict xrc')
 
 # can_run SUITE
 can_run()

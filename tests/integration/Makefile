@@ -16,6 +16,9 @@ $(OUTPUT)/%: %.c $(wildcard *.h)
 	$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $< $(LDLIBS)
 
 $(OUTPUT)/mpi_ranks: CC = mpicc
+ENDPOINTS := $(addprefix ../selftests/lib/,buffer.c child.c endpoint.c util.c work.c)
+$(OUTPUT)/mistimed: $(ENDPOINTS)
+$(OUTPUT)/mistimed: LDLIBS = $(ENDPOINTS) -pthread -libverbs
 $(OUTPUT)/fabric_rxm: LDLIBS = -lfabric
 $(OUTPUT)/await_listener: CFLAGS += -shared -fPIC
 

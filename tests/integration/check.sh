@@ -20,24 +20,12 @@
 . "$LIB/nvme.sh"
 # shellcheck source=tests/integration/lib/pair.sh
 . "$LIB/pair.sh"
+# shellcheck source=tests/integration/lib/tool.sh
+. "$LIB/tool.sh"
 
-readonly TOOL=rdma-loopback-sanitized
 readonly ADDRESS=127.0.0.1
 readonly AS_USER=(setpriv --reuid user1 --regid user1 --clear-groups)
 DEVICE=$(localhost_device)
-
-# ends STATUS COMMAND...: its output goes to $SCRATCH/output.
-ends() {
-	local status=0
-
-	"${@:2}" &>"$SCRATCH/output" || status=$?
-	cat "$SCRATCH/output"
-	expect_eq $status "$1"
-}
-
-said() {
-	expect_match "$(<"$SCRATCH/output")" "$1"
-}
 
 the_manuals_example() {
 	cd "$SCRATCH"

@@ -19,6 +19,7 @@
 #include "commands.h"
 #include "driver.h"
 #include "report.h"
+#include "runs.h"
 #include "signals.h"
 
 static struct words suppressed;
@@ -46,6 +47,10 @@ static void read_options(int argc, char **argv)
 			json_path = optarg;
 		else if (option == 'u')
 			allow_unchecked = true;
+		else if (option == 'R')
+			runs_set_count(optarg);
+		else if (option == 'S')
+			runs_set_seed(optarg);
 		else
 			words_add(&suppressed, "%s", optarg);
 	}
@@ -79,6 +84,8 @@ static int take_signal(int signals, pid_t command)
 	/* What the terminal sends, the command has had too. */
 	if (info.ssi_signo != SIGCHLD && info.ssi_code != SI_KERNEL)
 		kill(command, info.ssi_signo);
+	if (info.ssi_signo != SIGCHLD && info.ssi_signo != SIGUSR1 && info.ssi_signo != SIGUSR2)
+		runs_stop();
 
 	while ((pid = waitpid(-1, &status, WNOHANG)) > 0)
 		if (pid == command)
@@ -86,21 +93,32 @@ static int take_signal(int signals, pid_t command)
 	return -1;
 }
 
-static int supervise(int driver, char **command)
+static int supervise(int driver, int signals, pid_t pid)
 {
-	struct pollfd fds[] = { { .fd = driver, .events = POLLIN }, { .events = POLLIN } };
-	sigset_t original;
+	struct pollfd fds[] = { { driver, POLLIN, 0 }, { signals, POLLIN, 0 } };
 	int status = -1;
-	pid_t pid;
 
-	fds[1].fd = signals_open(&original);
-	pid = start(command, &original);
 	while (status < 0) {
 		if (poll(fds, 2, -1) < 0 && errno != EINTR)
 			err(EXIT_NO_CHECK, "poll");
 		report_follow(driver);
 		if (fds[1].revents)
 			status = take_signal(fds[1].fd, pid);
+	}
+	return status;
+}
+
+/* Returns the status of the last run, which is the first that fails. */
+static int repeat(int driver, char **command)
+{
+	sigset_t original;
+	int signals = signals_open(&original), status = 0;
+
+	while (runs_begin_next(driver)) {
+		status = supervise(driver, signals, start(command, &original));
+		report_follow(driver);
+		if (status || report_has_findings())
+			runs_explain(driver, report_has_findings());
 	}
 	return status;
 }
@@ -124,13 +142,15 @@ static int check_main(int argc, char **argv)
 			err(EXIT_NO_CHECK, "%s", json_path);
 	}
 
-	status = supervise(driver, argv + optind);
+	status = repeat(driver, argv + optind);
 	return report_finish(driver, json, status, allow_unchecked);
 }
 
 static const struct command_option options[] = {
 	{ 'j', "json", "FILE", "also write the report to FILE, as JSON", false },
 	{ 's', "suppress", "NAME,...", "switch these findings off", false },
+	{ 'R', "runs", "NUMBER", "run it so often, each time with another timing", false },
+	{ 'S', "seed", "NUMBER", "the first run's timing (0: late, 1: early)", false },
 	{ 'u', "allow-unchecked", NULL, "pass even if nothing, or not all, was checked", false },
 	{}
 };

@@ -8,10 +8,12 @@
 #include "driver.h"
 #include "nodes.h"
 #include "report.h"
+#include "runs.h"
 #include "stack.h"
 
 /* The entries that have been shown, each with its stack or a null. */
 static struct json_object *stacks;
+static bool has_findings;
 
 /* An @index of -1 reads on from the last such read. */
 static bool read_entry(int driver, off_t index, struct lb_report_entry *entry)
@@ -77,7 +79,13 @@ void report_follow(int driver)
 		json_object_array_add(stacks, stack_of_entry(driver, index));
 		show_entry(&entry, json_object_array_get_idx(stacks, index),
 			   node_of_entry(driver, index));
+		has_findings |= entry.flags & LB_ENTRY_IS_FINDING;
 	}
+}
+
+bool report_has_findings(void)
+{
+	return has_findings;
 }
 
 static struct json_object *entry_to_json(const struct lb_report_entry *entry,
@@ -147,6 +155,7 @@ int report_finish(int driver, int json, int command_status, bool allow_unchecked
 	json_number(report, "checked", totals.checked);
 	json_number(report, "unchecked", totals.unchecked);
 	json_number(report, "status", command_status);
+	runs_add_to_json(report);
 	if (json < 0)
 		json_object_put(report);
 	else if (json_write(json, report) || close(json))

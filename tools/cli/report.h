@@ -12,6 +12,8 @@
 
 /* Print the entries that are new. */
 void report_follow(int driver);
+/* Whether one of those so far fails the check. */
+bool report_has_findings(void);
 /* Print the counts, and write all to @json unless it is -1. Returns the check's status. */
 int report_finish(int driver, int json, int command_status, bool allow_unchecked);
 

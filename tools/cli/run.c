@@ -13,6 +13,7 @@
 #include "../guest/cluster.h"
 #include "commands.h"
 #include "run.h"
+#include "runs.h"
 
 #define MIN_MEMORY	(256ULL << 20)
 #define FAULT_SETTING	"[a-z_]{1,32}=[^,=]{1,64}"
@@ -21,6 +22,8 @@ static const struct command_option options[] = {
 	{ 'c', "check", NULL, "name the command's mistakes, as 'check' does", false },
 	{ 'j', "json", "FILE", "check, and also write the report to FILE", false },
 	{ 's', "suppress", "NAME,...", "check, but switch these findings off", false },
+	{ 'R', "runs", "NUMBER", "check so often, each time with another timing", false },
+	{ 'S', "seed", "NUMBER", "check, with this timing in the first run", false },
 	{ 'u', "allow-unchecked", NULL, "check, but pass even if nothing was checked", false },
 	{ 'a', "capture", "FILE", "write the traffic to FILE, for Wireshark", false },
 	{ 'n', "nodes", "NUMBER", "make so many nodes, and run on node0", false },
@@ -106,6 +109,16 @@ static void take_option(struct run *run, int option)
 		break;
 	case 'F':
 		add_forward(run, optarg);
+		break;
+	case 'R':
+		run->check = true;
+		runs_set_count(optarg);
+		words_add(&run->check_options, "--runs=%s", optarg);
+		break;
+	case 'S':
+		run->check = true;
+		runs_set_seed(optarg);
+		words_add(&run->check_options, "--seed=%s", optarg);
 		break;
 	case 'a':
 		run->capture = optarg;

@@ -13,6 +13,7 @@
 
 #include "../guest/words.h"
 #include "commands.h"
+#include "cqs.h"
 #include "driver.h"
 #include "machine.h"
 #include "visit.h"
@@ -20,6 +21,7 @@
 /* In the order of their numbers. */
 static struct lb_qp_status *qps;
 static size_t qp_count;
+static int driver;
 
 static int compare_number(const void *number, const void *qp)
 {
@@ -65,6 +67,7 @@ static void print_qp(const struct lb_qp_status *qp)
 	       qp->receives, qp->max_receives, qp->flags & LB_QP_HAS_SRQ ? "shared " : "");
 	printf("    to poll: %u in the send CQ, %u in the receive CQ\n", qp->send_cq_entries,
 	       qp->recv_cq_entries);
+	cqs_print(driver, qp);
 	if (!*qp->cause.text)
 		return;
 	printf("    waits:   %s", qp->opcode.text);
@@ -106,6 +109,7 @@ static struct json_object *qp_to_json(const struct lb_qp_status *qp)
 	json_number(object, "max_receives", qp->max_receives);
 	json_number(object, "send_cq_entries", qp->send_cq_entries);
 	json_number(object, "recv_cq_entries", qp->recv_cq_entries);
+	cqs_add_to_json(driver, qp, object);
 	if (qp->peer_qp_num) {
 		part = add_object(object, "peer");
 		json_number(part, "qp", qp->peer_qp_num);
@@ -128,9 +132,9 @@ static struct json_object *qp_to_json(const struct lb_qp_status *qp)
 
 static void read_qps(void)
 {
-	int driver = driver_open(EXIT_FAILURE);
 	struct lb_qp_status qp = {};
 
+	driver = driver_open(EXIT_FAILURE);
 	while (!ioctl(driver, LB_IOCTL_NEXT_QP, &qp)) {
 		/* QP1 is on every device, and never waits. */
 		if (qp.qp_num == 1)

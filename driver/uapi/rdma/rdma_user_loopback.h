@@ -54,10 +54,41 @@ struct lb_report_totals {
 	__aligned_u64 unchecked;	/* those by processes with other privileges */
 };
 
+/* Each other seed stands for a mix of early and late, and of orders. */
+enum {
+	LB_SEED_LATE,			/* each request is held for as long as it can be */
+	LB_SEED_EARLY,			/* none is held */
+};
+
+/* What has ended the holding of a request. */
+enum lb_release {
+	LB_RELEASE_POLL,		/* of its send CQ */
+	LB_RELEASE_ARM,			/* of a CQ that it completes in */
+	LB_RELEASE_SLEEP,		/* of its poster, with a CQ armed */
+	LB_RELEASE_LIMIT,		/* of time */
+	LB_RELEASE_POST,		/* of a request that was not to be held */
+	LB_RELEASE_MODIFY,		/* of its QP, as a destruction begins with one too */
+	LB_RELEASE_EXIT,		/* of its process */
+};
+
+struct lb_held_request {
+	__u32 index;			/* the caller's; 0 is the oldest */
+	__u32 release;
+	__aligned_u64 wr_id;
+	__aligned_u64 held_us;
+	__u32 followers;		/* later requests that were held with it */
+	__u32 length;
+	__u32 qp_num;
+	__s32 pid;
+	char comm[16];
+	struct lb_word opcode;
+};
+
 enum {
 	LB_QP_OF_KERNEL		= 1 << 0,	/* then there is no wr_id either */
 	LB_QP_HAS_SRQ		= 1 << 1,	/* the receives are the SRQ's */
 	LB_QP_IS_STRICT		= 1 << 2,
+	LB_QP_WAITS_FOR_EVER	= 1 << 3,	/* no timeout will fail the request that waits */
 };
 
 struct lb_qp_status {
@@ -83,6 +114,26 @@ struct lb_qp_status {
 	struct lb_word cause;
 };
 
+enum {
+	LB_CQ_IS_ARMED		= 1 << 0,
+	LB_CQ_ONLY_SOLICITED	= 1 << 1,
+};
+
+struct lb_cq_status {
+	__aligned_u64 user_handle;	/* its owner's name for it; 0 for the kernel */
+	__u32 cq_num;
+	__u32 flags;
+	__u32 size;			/* 0 if the QP has no such CQ */
+	__u32 events;			/* sent to its completion channel so far */
+};
+
+struct lb_qp_cqs {
+	__u32 qp_num;			/* the caller's */
+	__u32 reserved;
+	struct lb_cq_status send;
+	struct lb_cq_status recv;
+};
+
 /* Devices that the caller and its descendants open from now on are strict. */
 #define LB_IOCTL_CHECK		_IO(0x1b, 0xa0)
 /* Neither look for the finding of this name, nor fail a request for it. */
@@ -94,5 +145,11 @@ struct lb_qp_status {
 #define LB_IOCTL_ENTRY_STACK	_IOWR(0x1b, 0xa4, struct lb_entry_stack)
 /* The device that an entry came from first, or ENOENT. */
 #define LB_IOCTL_ENTRY_DEVICE	_IOWR(0x1b, 0xa5, struct lb_entry_device)
+/* Choose the timing for devices that are opened from now on, and forget the held requests. */
+#define LB_IOCTL_SEED		_IOW(0x1b, 0xc0, __u64)
+/* One of the last requests that were held in contexts that are closed now, or ENOENT. */
+#define LB_IOCTL_HELD		_IOWR(0x1b, 0xc1, struct lb_held_request)
+/* The CQs of a QP that the caller may see, or ENOENT. */
+#define LB_IOCTL_QP_CQS		_IOWR(0x1b, 0xc2, struct lb_qp_cqs)
 
 #endif /* RDMA_USER_LOOPBACK_H */

@@ -45,7 +45,7 @@ spawn_example() {
 generalise() {
 	sed -E 's/0x[0-9a-f]+/HEX/g
 		s/\b(qp=|cq=|(QP|lqpn|pdn|mrn|pid|message) )[0-9]+/\1N/g
-		s/for [0-9.]+ s:/for N s:/
+		s/for [0-9.]+ (m?s[:,])/for N \1/
 		s/[[:space:]]+/ /g; s/^ | $//g'
 }
 
