@@ -32,6 +32,8 @@ rdma_loopback-$(CONFIG_RDMA_LOOPBACK_CONFIGFS) += driver/configfs/device.o \
 rdma_loopback-$(CONFIG_RDMA_LOOPBACK_FAULT) += driver/fault/configfs.o \
 	driver/fault/crossing.o driver/fault/paths.o driver/fault/paths_folder.o \
 	driver/fault/request.o driver/fault/rules.o
+rdma_loopback-$(CONFIG_RDMA_LOOPBACK_PROFILE) += driver/profile/adapter.o \
+	driver/profile/moderation.o
 rdma_loopback-$(CONFIG_RDMA_LOOPBACK_SPLIT) += driver/split/split.o
 rdma_loopback-$(CONFIG_RDMA_LOOPBACK_CAPTURE) += driver/capture/packets.o \
 	driver/capture/trace.o

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 rdma_provider(loopback
+  ask.c
   batch.c
   cq.c
   device.c

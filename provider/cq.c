@@ -200,8 +200,7 @@ static int lb_destroy_cq(struct ibv_cq *ibv)
 	return 0;
 }
 
-static struct ibv_cq_ex *lb_create_cq_ex(struct ibv_context *context,
-					 struct ibv_cq_init_attr_ex *attr)
+static struct ibv_cq_ex *lb_make_cq(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr)
 {
 	uint32_t flags = attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_FLAGS ? attr->flags : 0;
 	struct lb_create_cq_cmd_resp resp = {};
@@ -233,12 +232,27 @@ static struct ibv_cq_ex *lb_create_cq_ex(struct ibv_context *context,
 	return &cq->verbs.cq_ex;
 }
 
+static struct ibv_cq_ex *lb_create_cq_ex(struct ibv_context *context,
+					 struct ibv_cq_init_attr_ex *attr)
+{
+	int err = lb_may(context, LB_ASK_CREATE_CQ_EX, attr->wc_flags);
+
+	return err ? lb_fail(NULL, err) : lb_make_cq(context, attr);
+}
+
 static struct ibv_cq *lb_create_cq(struct ibv_context *context, int cqe,
 				   struct ibv_comp_channel *channel, int vector)
 {
 	struct ibv_cq_init_attr_ex attr = { .cqe = cqe, .channel = channel, .comp_vector = vector };
 
-	return ibv_cq_ex_to_cq(lb_create_cq_ex(context, &attr));
+	return ibv_cq_ex_to_cq(lb_make_cq(context, &attr));
+}
+
+static int lb_modify_cq(struct ibv_cq *cq, struct ibv_modify_cq_attr *attr)
+{
+	struct ibv_modify_cq cmd = {};
+
+	return ibv_cmd_modify_cq(cq, attr, &cmd, sizeof(cmd));
 }
 
 /* The driver moves the entries to a new ring, and nobody may poll meanwhile. */
@@ -261,6 +275,7 @@ const struct verbs_context_ops lb_cq_ops = {
 	.create_cq = lb_create_cq,
 	.create_cq_ex = lb_create_cq_ex,
 	.destroy_cq = lb_destroy_cq,
+	.modify_cq = lb_modify_cq,
 	.poll_cq = lb_poll_cq,
 	.req_notify_cq = ibv_cmd_req_notify_cq,
 	.resize_cq = lb_resize_cq,

@@ -22,6 +22,7 @@ static int lb_query_device(struct ibv_context *context,
 			   const struct ibv_query_device_ex_input *input,
 			   struct ibv_device_attr_ex *attr, size_t size)
 {
+	uint64_t flags = to_lb_context(context)->flags;
 	struct ib_uverbs_ex_query_device_resp resp;
 	size_t resp_size = sizeof(resp);
 	int err;
@@ -32,11 +33,15 @@ static int lb_query_device(struct ibv_context *context,
 	snprintf(attr->orig_attr.fw_ver, sizeof(attr->orig_attr.fw_ver), "%u.%u.%u",
 		 (uint16_t)(resp.base.fw_ver >> 32), (uint16_t)(resp.base.fw_ver >> 16),
 		 (uint16_t)resp.base.fw_ver);
-	if (LB_HAS_ROOM(size, hca_core_clock)) {
+	if (LB_HAS_ROOM(size, cq_mod_caps) && flags & LB_CONTEXT_MODERATES) {
+		attr->cq_mod_caps.max_cq_count = LB_MAX_CQ_COUNT;
+		attr->cq_mod_caps.max_cq_period = LB_MAX_CQ_PERIOD_US;
+	}
+	if (LB_HAS_ROOM(size, hca_core_clock) && !(flags & LB_CONTEXT_LACKS_CLOCK)) {
 		attr->completion_timestamp_mask = UINT64_MAX;
 		attr->hca_core_clock = LB_CLOCK_KHZ;
 	}
-	if (!(to_lb_context(context)->flags & LB_CONTEXT_HAS_XRC))
+	if (!(flags & LB_CONTEXT_HAS_XRC))
 		return 0;
 
 	attr->orig_attr.device_cap_flags |= IBV_DEVICE_XRC;
@@ -59,6 +64,8 @@ static int lb_query_rt_values(struct ibv_context *context, struct ibv_values_ex 
 {
 	__u64 now;
 
+	if (to_lb_context(context)->flags & LB_CONTEXT_LACKS_CLOCK)
+		return EOPNOTSUPP;
 	if (!check_comp_mask(values->comp_mask, IBV_VALUES_MASK_RAW_CLOCK))
 		return EINVAL;
 	if (!values->comp_mask)

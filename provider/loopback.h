@@ -8,6 +8,7 @@
 #include <infiniband/driver.h>
 #include <kernel-abi/loopback-abi.h>
 
+#include "ask.h"
 #include "compat.h"
 #include "ring.h"
 
@@ -79,6 +80,14 @@ static inline void *lb_fail(void *object, int err)
 	free(object);
 	errno = err;
 	return NULL;
+}
+
+/* Return 0, unless the device stands for an adapter that would refuse the verb. */
+static inline int lb_may(struct ibv_context *context, uint32_t verb, uint64_t argument)
+{
+	if (!(to_lb_context(context)->flags & LB_CONTEXT_MUST_ASK))
+		return 0;
+	return lb_ask(context->cmd_fd, verb, argument, NULL);
 }
 
 /* The verbs that each file implements. */

@@ -217,6 +217,11 @@ add_parts()
 		paths of programs and of the kernel's users can be tested. Also let
 		root cut the path between two devices, or make it slow or lossy.
 	EOF
+	add_part profile 'Let a device behave as a certain adapter' <<-EOF
+		Programs pass on a generous device and fail on an adapter. Add the
+		settings that make a device refuse what a given adapter would, and CQ
+		moderation. The table of adapters stays in user space.
+	EOF
 	add_part capture 'Add tracepoints for packet captures' <<-EOF
 		There are no packets, but developers know how to read them. Describe
 		each request as the RoCE packets that an adapter would have sent.
@@ -349,7 +354,8 @@ export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_SYSTEM=/dev/null
 SCRATCH=$(mktemp -d)
 trap 'rm -rf "$SCRATCH"' EXIT
 TREE=$SCRATCH/linux STAGE=$SCRATCH/stage SERIES_COUNT=0
-ABSENT=$(echo RDMA_LOOPBACK_{KUNIT_TEST,SPLIT,XRC,PAGING,CONFIGFS,FAULT,CAPTURE,STRICT,RXE_ABI})
+ABSENT=$(echo RDMA_LOOPBACK_{KUNIT_TEST,SPLIT,XRC,PAGING,CONFIGFS,FAULT,PROFILE} \
+	RDMA_LOOPBACK_{CAPTURE,STRICT,RXE_ABI})
 
 mapfile -t changed < <(sed -n 's|^--- a/||p' patches/*.patch | sort -u)
 (cd "$KSRC" && borrow MAINTAINERS drivers/infiniband/{Kconfig,sw/Makefile} $DRIVER_IDS \

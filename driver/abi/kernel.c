@@ -13,10 +13,10 @@ static int lb_wr_convert_data(const struct lb_send_rules *rules, struct lb_wqe *
 	if (!(wqe->op->flags & (LB_OP_GATHERS | LB_OP_SCATTERS)))
 		return 0;
 
-	if ((u32)wr->num_sge > rules->max_sge)
+	if ((u32)wr->num_sge > lb_wqe_max_sge(rules, wqe))
 		return lb_refuse(rules->qp->device, -EINVAL,
 				 "a request has %d SGEs, and QP %u takes %u",
-				 wr->num_sge, rules->qp->qp_num, rules->max_sge);
+				 wr->num_sge, rules->qp->qp_num, lb_wqe_max_sge(rules, wqe));
 	if (!(wqe->flags & IB_SEND_INLINE)) {
 		wqe->num_sge = wr->num_sge;
 		memcpy(wqe->sge, wr->sg_list, wr->num_sge * sizeof(*wqe->sge));

@@ -15,7 +15,7 @@
 	LB_OP_READ, LB_OP_RC | LB_OP_SCATTERS | (more),			\
 	IB_ACCESS_REMOTE_READ, IB_WC_RDMA_READ, LB_READ_REQUESTS }
 #define ATOMIC(callers, wc_opcode) {					\
-	LB_OP_ATOMIC, LB_OP_RC | LB_OP_SCATTERS | (callers),		\
+	LB_OP_ATOMIC, LB_OP_RC | LB_OP_SCATTERS | LB_OP_IF_ATOMICS | (callers), \
 	IB_ACCESS_REMOTE_ATOMIC, wc_opcode, LB_ATOMIC_REQUESTS }
 #define LOCAL(callers, wc_opcode) {					\
 	LB_OP_LOCAL, CONNECTED | (callers), 0, wc_opcode, LB_OTHER_REQUESTS }
@@ -38,11 +38,11 @@ const struct lb_opcode lb_opcodes[LB_NR_OPCODES + 1] = {
 
 	/* The kernel has no work request structure for these two. */
 	[IB_WR_ATOMIC_WRITE] = {
-		LB_OP_ATOMIC, LB_OP_RC | LB_OP_USER, IB_ACCESS_REMOTE_WRITE,
+		LB_OP_ATOMIC, LB_OP_RC | LB_OP_USER | LB_OP_IF_FLUSH, IB_ACCESS_REMOTE_WRITE,
 		IB_WC_ATOMIC_WRITE, LB_ATOMIC_REQUESTS
 	},
 	[IB_WR_FLUSH] = {
-		LB_OP_FLUSH, LB_OP_RC | LB_OP_USER, 0,
+		LB_OP_FLUSH, LB_OP_RC | LB_OP_USER | LB_OP_IF_FLUSH, 0,
 		IB_WC_FLUSH, LB_OTHER_REQUESTS
 	},
 };

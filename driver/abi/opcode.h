@@ -30,6 +30,10 @@ enum lb_op_flags {
 	LB_OP_SCATTERS	= BIT(6),	/* writes to its SGEs */
 	LB_OP_IMM	= BIT(7),
 	LB_OP_INV	= BIT(8),	/* invalidates a key when done */
+
+	/* It is of a kind that a device may lack. */
+	LB_OP_IF_ATOMICS = BIT(9),
+	LB_OP_IF_FLUSH	= BIT(10),
 };
 
 struct lb_opcode {

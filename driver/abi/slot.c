@@ -24,10 +24,10 @@ enum lb_cause lb_wqe_take_any_data(const struct lb_send_rules *rules, struct lb_
 		wqe->length = count;
 		memcpy(wqe->sge, data, count);
 	} else {
-		if (count > rules->max_sge)
+		if (count > lb_wqe_max_sge(rules, wqe))
 			return lb_explain(rules->qp, LB_CAUSE_MALFORMED,
 					  "a request has %u SGEs, and the QP takes %u",
-					  count, rules->max_sge);
+					  count, lb_wqe_max_sge(rules, wqe));
 		wqe->num_sge = count;
 		memcpy(wqe->sge, data, count * sizeof(*wqe->sge));
 	}

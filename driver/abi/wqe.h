@@ -60,17 +60,23 @@ static inline size_t lb_recv_size(u32 num_sge)
  * @qp: the QP
  * @abi: of its owner
  * @op_flags: what an opcode must be valid for
+ * @op_mask: those, and the flags that it must not have
  * @forced_flags: what every request has, whether it asks or not
  * @max_sge: per request
+ * @max_read_sge: per READ
  * @max_inline: bytes per request
+ * @max_message: the same for any data, on a connected QP
  */
 struct lb_send_rules {
 	const struct ib_qp *qp;
 	enum lb_abi abi;
 	u32 op_flags;
+	u32 op_mask;
 	u32 forced_flags;
 	u32 max_sge;
+	u32 max_read_sge;
 	u32 max_inline;
+	u32 max_message;
 };
 
 /* What follows a request's header. Inline data takes the place of the SGEs. */
@@ -97,7 +103,12 @@ static inline void lb_wqe_start(const struct lb_send_rules *rules, struct lb_wqe
 static inline bool lb_wqe_is_allowed(const struct lb_send_rules *rules,
 				     const struct lb_wqe *wqe)
 {
-	return (wqe->op->flags & rules->op_flags) == rules->op_flags;
+	return (wqe->op->flags & rules->op_mask) == rules->op_flags;
+}
+
+static inline u32 lb_wqe_max_sge(const struct lb_send_rules *rules, const struct lb_wqe *wqe)
+{
+	return wqe->op->kind == LB_OP_READ ? rules->max_read_sge : rules->max_sge;
 }
 
 /* The sum that rxe's provider gives is wrong in some releases, and is not to be trusted. */

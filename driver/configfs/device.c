@@ -149,10 +149,77 @@ LB_DEVICE_SETTING(max_srq, limits[LB_LIMIT_SRQ], .max = LB_MAX_OBJECTS);
 LB_DEVICE_SETTING(max_mr, limits[LB_LIMIT_MR], .max = LB_MAX_MRS);
 LB_DEVICE_SETTING(max_mw, limits[LB_LIMIT_MW], .max = LB_MAX_OBJECTS);
 LB_DEVICE_SETTING(max_ah, limits[LB_LIMIT_AH], .max = LB_MAX_OBJECTS);
-LB_DEVICE_SETTING(max_inline_data, limits[LB_LIMIT_INLINE], .max = LB_MAX_INLINE);
+LB_DEVICE_SETTING(max_inline_data, limits[LB_LIMIT_INLINE], .max = LB_TOP_INLINE);
 LB_DEVICE_SETTING(max_sge, limits[LB_LIMIT_SGE], .min = 1, .max = LB_MAX_SGE);
-LB_DEVICE_SETTING(max_qp_wr, limits[LB_LIMIT_WR], .min = 1, .max = LB_MAX_WR);
-LB_DEVICE_SETTING(max_cqe, limits[LB_LIMIT_CQE], .min = 1, .max = LB_MAX_CQE);
+LB_DEVICE_SETTING(max_qp_wr, limits[LB_LIMIT_WR], .min = 1, .max = LB_TOP_WR);
+LB_DEVICE_SETTING(max_cqe, limits[LB_LIMIT_CQE], .min = 1, .max = LB_TOP_CQE);
+
+#ifdef CONFIG_RDMA_LOOPBACK_PROFILE
+static ssize_t lb_dev_profile_show(struct config_item *item, char *page)
+{
+	const char *profile = to_lb_device_item(item)->config.profile;
+	ssize_t len;
+
+	mutex_lock(&lb_device_items_mutex);
+	len = sysfs_emit(page, "%s\n", *profile ? profile : "none");
+	mutex_unlock(&lb_device_items_mutex);
+	return len;
+}
+
+static ssize_t lb_dev_profile_store(struct config_item *item, const char *page, size_t size)
+{
+	char name[LB_PROFILE_SIZE];
+	int err;
+
+	err = lb_setting_word(item, "profile", page, name, sizeof(name));
+	if (err)
+		return err;
+
+	mutex_lock(&lb_device_items_mutex);
+	strscpy(to_lb_device_item(item)->config.profile, strcasecmp(name, "none") ? name : "",
+		sizeof(name));
+	mutex_unlock(&lb_device_items_mutex);
+	return size;
+}
+
+static const char * const mtus[] = {
+	[IB_MTU_256] = "256",	[IB_MTU_512] = "512",	[IB_MTU_1024] = "1024",
+	[IB_MTU_2048] = "2048",	[IB_MTU_4096] = "4096",
+};
+
+static const struct lb_names mtu_names = { mtus, ARRAY_SIZE(mtus) };
+
+CONFIGFS_ATTR(lb_dev_, profile);
+LB_DEVICE_SETTING(max_sge_rd, limits[LB_LIMIT_READ_SGE], .max = LB_MAX_SGE);
+LB_DEVICE_SETTING(max_srq_sge, limits[LB_LIMIT_SRQ_SGE], .max = LB_MAX_SGE);
+LB_DEVICE_SETTING(max_srq_wr, limits[LB_LIMIT_SRQ_WR], .max = LB_TOP_WR);
+LB_DEVICE_SETTING(max_qp_rd_atom, limits[LB_LIMIT_READS_IN], .max = LB_TOP_RD_ATOMIC);
+LB_DEVICE_SETTING(max_qp_init_rd_atom, limits[LB_LIMIT_READS_OUT], .max = LB_TOP_RD_ATOMIC);
+LB_DEVICE_SETTING(max_msg_sz, limits[LB_LIMIT_MESSAGE], .min = SZ_4K, .max = LB_MAX_MESSAGE);
+LB_DEVICE_SETTING(max_mr_mib, limits[LB_LIMIT_MR_MIB], .min = 1, .max = INT_MAX);
+LB_DEVICE_SETTING(max_mcast_qp_attach, limits[LB_LIMIT_GROUP_QPS], .min = 1,
+		  .max = LB_MAX_GROUP_QPS);
+LB_DEVICE_SETTING(mtu, limits[LB_LIMIT_MTU], .names = &mtu_names);
+LB_DEVICE_SETTING(roce_lid, limits[LB_LIMIT_ROCE_LID], .max = U16_MAX);
+LB_DEVICE_SETTING(cq_ex_flags, limits[LB_LIMIT_CQ_FIELDS], .max = LB_ALL_CQ_FIELDS);
+LB_DEVICE_SETTING(sq_bytes, limits[LB_LIMIT_SQ_BYTES], .max = SZ_1G);
+LB_DEVICE_SETTING(sq_rc_header, limits[LB_LIMIT_RC_HEADER], .max = SZ_1K);
+LB_DEVICE_SETTING(sq_ud_header, limits[LB_LIMIT_UD_HEADER], .max = SZ_1K);
+LB_DEVICE_SETTING(uc, limits[LB_HAS_UC], .max = 1);
+LB_DEVICE_SETTING(xrc, limits[LB_HAS_XRC], .max = 1);
+LB_DEVICE_SETTING(atomics, limits[LB_HAS_ATOMICS], .max = 1);
+LB_DEVICE_SETTING(flush, limits[LB_HAS_FLUSH], .max = 1);
+LB_DEVICE_SETTING(srq, limits[LB_HAS_SRQ], .max = 1);
+LB_DEVICE_SETTING(srq_resize, limits[LB_HAS_SRQ_RESIZE], .max = 1);
+LB_DEVICE_SETTING(windows, limits[LB_HAS_WINDOWS], .max = 1);
+LB_DEVICE_SETTING(multicast, limits[LB_HAS_MULTICAST], .max = 1);
+LB_DEVICE_SETTING(paging, limits[LB_HAS_PAGING], .max = 1);
+LB_DEVICE_SETTING(rereg, limits[LB_HAS_REREG], .max = 1);
+LB_DEVICE_SETTING(empty_mr, limits[LB_HAS_EMPTY_MR], .max = 1);
+LB_DEVICE_SETTING(qp_ex, limits[LB_HAS_QP_EX], .max = 1);
+LB_DEVICE_SETTING(error_fields, limits[LB_HAS_ERROR_FIELDS], .max = 1);
+LB_DEVICE_SETTING(cq_moderation, limits[LB_HAS_MODERATION], .max = 1);
+#endif
 
 static struct configfs_attribute *lb_device_attrs[] = {
 	&lb_dev_attr_fabric,
@@ -175,6 +242,37 @@ static struct configfs_attribute *lb_device_attrs[] = {
 	&lb_dev_attr_max_sge,
 	&lb_dev_attr_max_qp_wr,
 	&lb_dev_attr_max_cqe,
+#ifdef CONFIG_RDMA_LOOPBACK_PROFILE
+	&lb_dev_attr_profile,
+	&lb_dev_attr_max_sge_rd,
+	&lb_dev_attr_max_srq_sge,
+	&lb_dev_attr_max_srq_wr,
+	&lb_dev_attr_max_qp_rd_atom,
+	&lb_dev_attr_max_qp_init_rd_atom,
+	&lb_dev_attr_max_msg_sz,
+	&lb_dev_attr_max_mr_mib,
+	&lb_dev_attr_max_mcast_qp_attach,
+	&lb_dev_attr_mtu,
+	&lb_dev_attr_roce_lid,
+	&lb_dev_attr_cq_ex_flags,
+	&lb_dev_attr_sq_bytes,
+	&lb_dev_attr_sq_rc_header,
+	&lb_dev_attr_sq_ud_header,
+	&lb_dev_attr_uc,
+	&lb_dev_attr_xrc,
+	&lb_dev_attr_atomics,
+	&lb_dev_attr_flush,
+	&lb_dev_attr_srq,
+	&lb_dev_attr_srq_resize,
+	&lb_dev_attr_windows,
+	&lb_dev_attr_multicast,
+	&lb_dev_attr_paging,
+	&lb_dev_attr_rereg,
+	&lb_dev_attr_empty_mr,
+	&lb_dev_attr_qp_ex,
+	&lb_dev_attr_error_fields,
+	&lb_dev_attr_cq_moderation,
+#endif
 	NULL
 };
 

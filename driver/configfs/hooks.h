@@ -8,6 +8,7 @@
 /* What devices/NAME says, or the defaults where there is no such folder. */
 struct lb_device_config {
 	u32 limits[LB_NR_LIMITS];
+	char profile[LB_PROFILE_SIZE];
 	u32 defer_us;
 	u32 fabric;	/* equal for equal names, and 0 for none */
 	u32 port_up;
@@ -19,7 +20,7 @@ static inline void lb_device_config_init(struct lb_device_config *config)
 {
 	/* 100 Gb/s is about what one CPU copies. */
 	*config = (struct lb_device_config) { .port_up = true, .speed = ilog2(IB_SPEED_EDR) };
-	memcpy(config->limits, lb_full_limits, sizeof(config->limits));
+	memcpy(config->limits, lb_usual_limits, sizeof(config->limits));
 }
 
 #ifdef CONFIG_RDMA_LOOPBACK_CONFIGFS

@@ -13,7 +13,7 @@
 
 #define LB_PORT 1
 
-/* The limits that configfs can lower. The first ones count objects. */
+/* The limits that configfs can change. The first ones count objects. */
 enum lb_limit {
 	LB_LIMIT_PD,
 	LB_LIMIT_CQ,
@@ -28,8 +28,40 @@ enum lb_limit {
 	LB_LIMIT_SGE,
 	LB_LIMIT_WR,
 	LB_LIMIT_CQE,
+	LB_LIMIT_READ_SGE,
+	LB_LIMIT_SRQ_SGE,
+	LB_LIMIT_SRQ_WR,
+	LB_LIMIT_READS_IN,
+	LB_LIMIT_READS_OUT,
+	LB_LIMIT_MESSAGE,
+	LB_LIMIT_MR_MIB,
+	LB_LIMIT_GROUP_QPS,
+	LB_LIMIT_MTU,		/* an enum ib_mtu */
+	LB_LIMIT_ROCE_LID,
+	LB_LIMIT_CQ_FIELDS,	/* the wc_flags of libibverbs' extended CQ */
+	LB_LIMIT_SQ_BYTES,	/* or 0; see lb_profile_size_qp() */
+	LB_LIMIT_RC_HEADER,
+	LB_LIMIT_UD_HEADER,
+
+	/* Each is 0 or 1. */
+	LB_HAS_UC,
+	LB_HAS_XRC,
+	LB_HAS_ATOMICS,
+	LB_HAS_FLUSH,
+	LB_HAS_SRQ,
+	LB_HAS_SRQ_RESIZE,
+	LB_HAS_WINDOWS,
+	LB_HAS_MULTICAST,
+	LB_HAS_PAGING,
+	LB_HAS_REREG,
+	LB_HAS_EMPTY_MR,
+	LB_HAS_QP_EX,
+	LB_HAS_MODERATION,
+	LB_HAS_ERROR_FIELDS,
 	LB_NR_LIMITS
 };
+
+#define LB_PROFILE_SIZE 32
 
 /* Gives a new device its type and its operations. */
 typedef void (*lb_setup_t)(struct ib_device *ibdev);
@@ -45,7 +77,6 @@ typedef void (*lb_setup_t)(struct ib_device *ibdev);
  * @fabric: stands for the name of its fabric, or is 0
  * @gsi: the number of its QP1 in lb_qps, or 0
  * @counters: what "rdma statistic" shows
- * @limits: fixed when the device is made
  * @defer_us: how long each batch of requests is delayed, or 0
  * @speed: what the port claims for each of its four lanes
  * @strict: contexts, and PDs of the kernel, that are made now are strict
@@ -55,6 +86,9 @@ typedef void (*lb_setup_t)(struct ib_device *ibdev);
  * @times_down: how often the port has gone down, up to 255
  * @on_loopback: whether @ndev is a namespace's loopback netdev
  * @gids: the size of its GID table
+ * @limits: fixed when the device is made
+ * @profile: the name of the adapter that those stand for, or empty
+ * @like: what ends the explanation of a limit: that name, or nothing
  * @used: user space's objects, counted against @limits
  * @mcast_groups: the number of multicast groups with members here
  * @qkey_violations: datagrams dropped for their Q_Key
@@ -80,7 +114,6 @@ struct lb_device {
 	u32 fabric;
 	u32 gsi;
 	struct lb_counters __percpu *counters;
-	u32 limits[LB_NR_LIMITS];
 	u32 defer_us;
 	enum ib_mtu mtu;
 	u16 speed;
@@ -90,6 +123,9 @@ struct lb_device {
 	u8 times_down;
 	bool on_loopback;
 	u16 gids;
+	u32 limits[LB_NR_LIMITS];
+	char profile[LB_PROFILE_SIZE];
+	char like[LB_PROFILE_SIZE + 16];
 
 	atomic_t used[LB_NR_QUOTAS] ____cacheline_aligned_in_smp;
 	unsigned int mcast_groups;

@@ -45,7 +45,8 @@ static bool lb_device_read_state(struct lb_device *dev)
 	WRITE_ONCE(dev->fabric, config.fabric);
 	WRITE_ONCE(dev->speed, BIT(config.speed));
 	WRITE_ONCE(dev->strict, config.strict);
-	WRITE_ONCE(dev->mtu, iboe_get_mtu(dev->ndev->mtu) ?: IB_MTU_256);
+	WRITE_ONCE(dev->mtu, clamp_t(u32, iboe_get_mtu(dev->ndev->mtu), IB_MTU_256,
+				     dev->limits[LB_LIMIT_MTU]));
 	return config.port_up && netif_running(dev->ndev) &&
 	       netif_carrier_ok(dev->ndev);
 }
@@ -228,7 +229,7 @@ static void lb_device_init(struct lb_device *dev, const char *name,
 	ib_set_device_ops(ibdev, &lifetime_ops);
 
 	lb_device_config_read(name, &dev->config_folder, &config);
-	memcpy(dev->limits, config.limits, sizeof(dev->limits));
+	lb_limits_init(dev, config.limits, config.profile);
 	dev->setup = setup;
 	dev->ndev = ndev;
 	dev->on_loopback = ndev->flags & IFF_LOOPBACK;

@@ -3,12 +3,16 @@
 #include "engine/complete.h"
 #include "engine/runner.h"
 #include "engine/state.h"
+#include "profile/hooks.h"
 
 static bool lb_complete(struct lb_qp *qp, struct lb_cq *cq, struct ib_wc *wc,
 			bool solicited)
 {
-	if (unlikely(wc->status && wc->vendor_err != LB_CAUSE_FLUSHED))
-		lb_count(qp->dev, LB_ERRORS);
+	if (unlikely(wc->status)) {
+		if (wc->vendor_err != LB_CAUSE_FLUSHED)
+			lb_count(qp->dev, LB_ERRORS);
+		lb_profile_spoil(qp->dev, wc);
+	}
 	wc->qp = &qp->ibqp;
 	wc->port_num = LB_PORT;
 	return lb_cq_push(cq, wc, solicited);

@@ -71,7 +71,7 @@ static struct lb_member *lb_member_find(struct lb_group *group, u32 qp_num)
 {
 	int i;
 
-	for (i = 0; group && i < LB_MAX_GROUP_QPS; i++)
+	for (i = 0; group && i < group->dev->limits[LB_LIMIT_GROUP_QPS]; i++)
 		if (group->members[i].qp_num == qp_num)
 			return &group->members[i];
 	return NULL;
@@ -82,6 +82,11 @@ int lb_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 	struct lb_device *dev = to_lb_device(ibqp->device);
 	struct lb_member *member;
 	struct lb_group *group;
+	int err;
+
+	err = lb_check_feature(ibqp->device, LB_HAS_MULTICAST);
+	if (err)
+		return err;
 
 	mutex_lock(&lb_groups_mutex);
 	group = lb_group_find(dev, gid) ?: lb_group_create(dev, gid);
@@ -95,8 +100,8 @@ int lb_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 
 	if (group && !member)
 		return lb_refuse(ibqp->device, -ENOMEM,
-				 "group %pI6c has %u QPs already", gid->raw,
-				 LB_MAX_GROUP_QPS);
+				 "group %pI6c has %u QPs already%s", gid->raw,
+				 dev->limits[LB_LIMIT_GROUP_QPS], dev->like);
 	return member ? 0 : -ENOMEM;
 }
 

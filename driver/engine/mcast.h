@@ -3,11 +3,8 @@
 #ifndef LB_ENGINE_MCAST_H
 #define LB_ENGINE_MCAST_H
 
+#include "device/limits.h"
 #include "engine/qp.h"
-
-/* Both are per device. */
-#define LB_MAX_GROUPS		256
-#define LB_MAX_GROUP_QPS	64
 
 /* One device's part of a group. Senders read it under RCU. */
 struct lb_group {

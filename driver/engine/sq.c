@@ -32,6 +32,7 @@ int lb_sq_init(struct lb_qp *qp, const struct ib_qp_init_attr *init, bool strict
 	       struct ib_udata *udata)
 {
 	struct lb_send_rules *rules = &qp->sq.rules;
+	const u32 *limits = qp->dev->limits;
 	struct lb_sq *sq = &qp->sq;
 
 	spin_lock_init(&sq->lock);
@@ -41,11 +42,15 @@ int lb_sq_init(struct lb_qp *qp, const struct ib_qp_init_attr *init, bool strict
 	rules->op_flags = (qp->user ? LB_OP_USER : LB_OP_KERNEL) |
 			  (lb_qp_is_datagram(qp) ? LB_OP_UD :
 			   lb_qp_is_reliable(qp) ? LB_OP_RC : LB_OP_UC);
+	rules->op_mask = rules->op_flags | (limits[LB_HAS_ATOMICS] ? 0 : LB_OP_IF_ATOMICS) |
+			 (limits[LB_HAS_FLUSH] ? 0 : LB_OP_IF_FLUSH);
+	rules->max_message = limits[LB_LIMIT_MESSAGE];
 
 	/* As much inline data as there is room for SGEs is free. */
 	rules->max_sge = max(init->cap.max_send_sge, 1U);
+	rules->max_read_sge = min(rules->max_sge, limits[LB_LIMIT_READ_SGE]);
 	rules->max_inline = init->cap.max_inline_data;
-	rules->max_inline = min_t(size_t, lb_wqe_room(rules), qp->dev->limits[LB_LIMIT_INLINE]);
+	rules->max_inline = min_t(size_t, lb_wqe_room(rules), limits[LB_LIMIT_INLINE]);
 
 	if (udata && !strict) {
 		sq->copy = kzalloc(lb_wqe_size(sq), GFP_KERNEL_ACCOUNT);
@@ -93,7 +98,7 @@ int lb_sq_post(struct lb_qp *qp, const struct ib_send_wr *wr)
 static enum lb_cause lb_wqe_measure(struct lb_qp *qp, struct lb_wqe *wqe)
 {
 	u64 length = wqe->length + lb_sge_total(wqe->sge, wqe->num_sge);
-	u32 max = LB_MAX_MESSAGE;
+	u32 max = qp->sq.rules.max_message;
 
 	if (unlikely(wqe->op->kind == LB_OP_ATOMIC)) {
 		if (wqe->op->flags & LB_OP_SCATTERS && length < sizeof(u64))
@@ -107,8 +112,8 @@ static enum lb_cause lb_wqe_measure(struct lb_qp *qp, struct lb_wqe *wqe)
 		max = ib_mtu_enum_to_int(READ_ONCE(qp->dev->mtu));
 	if (unlikely(length > max))
 		return lb_explain(&qp->ibqp, LB_CAUSE_TOO_LONG,
-				  "a message of %llu bytes is over the limit of %u",
-				  length, max);
+				  "a message of %llu bytes is over the limit of %u%s",
+				  length, max, qp->dev->like);
 
 	wqe->length = length;
 	if (wqe->op->kind != LB_OP_FLUSH)
@@ -123,9 +128,9 @@ struct lb_result lb_wqe_prepare(struct lb_qp *qp, struct lb_wqe *wqe, const void
 
 	if (unlikely(!lb_wqe_is_allowed(&qp->sq.rules, wqe))) {
 		cause = lb_explain(&qp->ibqp, LB_CAUSE_BAD_OPCODE,
-				   "opcode %u (%s) is not valid on this QP",
+				   "opcode %u (%s) is not valid on this QP%s",
 				   wqe->opcode,
-				   lb_name(&lb_opcode_names, wqe->opcode));
+				   lb_name(&lb_opcode_names, wqe->opcode), qp->dev->like);
 	} else if (slot) {
 		cause = lb_slot_read_rest(&qp->sq.rules, wqe, slot);
 	}

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include "profile/hooks.h"
 #include "queue/cq.h"
 #include "strict/hooks.h"
 #include "trace/trace.h"
@@ -27,7 +28,7 @@ void lb_cq_init(struct lb_cq *cq, u32 vector, work_func_t on_overrun)
  * called from an interrupt. The handler for a process only queues an event, and is called
  * directly.
  */
-static void lb_cq_notify(struct lb_cq *cq)
+void lb_cq_notify(struct lb_cq *cq)
 {
 	if (!cq->ibcq.comp_handler)
 		return;
@@ -68,6 +69,8 @@ bool lb_cq_push(struct lb_cq *cq, const struct ib_wc *wc, bool solicited)
 
 	notify = cq->armed & IB_CQ_NEXT_COMP ||
 		 (cq->armed && (solicited || wc->status != IB_WC_SUCCESS));
+	if (notify && lb_cq_is_moderated(cq) && lb_moderation_holds(cq))
+		notify = false;
 	if (notify) {
 		WRITE_ONCE(cq->armed, 0);
 		cq->notified++;
@@ -102,6 +105,7 @@ void lb_cq_forget(struct lb_cq *cq, const struct ib_qp *qp)
 	lb_ring_pop(ring, removed);
 	spin_unlock_irq(&cq->lock);
 
+	lb_moderation_flush(cq);
 	lb_interrupt_sync(&cq->interrupt);
 }
 

@@ -15,12 +15,13 @@
  * @stamped: each entry has its time
  * @exact: it reports exactly the size that was asked for, as some adapters do
  * @trap: tells of a strict process's polls, else NULL
- * @lock: guards @ring, @pushed, @notified, @armed and @overrun
+ * @lock: guards @ring, @pushed, @notified, @armed, @overrun and @moderation
  * @ring: in the provider's layout for a process, else of struct ib_wc
  * @pushed: how many entries it has ever had
  * @notified: how many of those have found it armed
  * @armed: IB_CQ_SOLICITED and IB_CQ_NEXT_COMP, as asked for
  * @overrun: an entry did not fit, and none is taken any more
+ * @moderation: holds events back, or is NULL
  * @interrupt: calls the kernel's handler
  * @overrun_work: reports an overrun, and fails the CQ's QPs
  * @overrun_reported: belongs to @overrun_work
@@ -44,6 +45,7 @@ struct lb_cq {
 	u32 notified;
 	u8 armed;
 	bool overrun;
+	struct lb_moderation *moderation;
 
 	struct lb_interrupt interrupt;
 	struct work_struct overrun_work;
@@ -59,9 +61,15 @@ static inline struct lb_cq *to_lb_cq(struct ib_cq *ibcq)
 	return container_of(ibcq, struct lb_cq, ibcq);
 }
 
+static inline bool lb_cq_is_moderated(const struct lb_cq *cq)
+{
+	return IS_ENABLED(CONFIG_RDMA_LOOPBACK_PROFILE) && unlikely(cq->moderation);
+}
+
 int lb_cq_ring_init(struct lb_ring *ring, u32 entries, struct ib_udata *udata);
 void lb_cq_init(struct lb_cq *cq, u32 vector, work_func_t on_overrun);
 
+void lb_cq_notify(struct lb_cq *cq);
 bool lb_cq_push(struct lb_cq *cq, const struct ib_wc *wc, bool solicited);
 void lb_cq_forget(struct lb_cq *cq, const struct ib_qp *qp);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Contexts, and the domains, which hold no more than a checker. */
 
+#include "profile/hooks.h"
 #include "strict/hooks.h"
 #include "verbs/verbs.h"
 
@@ -24,9 +25,9 @@ static int lb_greet_provider(struct lb_ucontext *context, struct ib_udata *udata
 				 cmd.version, cmd.reserved);
 
 	resp.version = min_t(u32, cmd.version, LB_ABI_VERSION);
-	if (lb_has_xrc(ibdev))
+	if (lb_has_xrc(ibdev) && to_lb_device(ibdev)->limits[LB_HAS_XRC])
 		resp.flags |= LB_CONTEXT_HAS_XRC;
-	resp.flags |= lb_checker_flags(context->checker);
+	resp.flags |= lb_checker_flags(context->checker) | lb_profile_flags(ibdev);
 	return lb_doorbell_open(context, &resp, udata);
 }
 

@@ -3,6 +3,7 @@
 
 #include "engine/state.h"
 #include "fault/hooks.h"
+#include "profile/hooks.h"
 #include "strict/hooks.h"
 #include "trace/counters.h"
 #include "verbs/verbs.h"
@@ -134,6 +135,7 @@ int lb_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 {
 	struct lb_cq *cq = to_lb_cq(ibcq);
 
+	lb_moderation_destroy(cq);
 	cancel_work_sync(&cq->overrun_work);
 	lb_table_remove(&lb_cqs, cq->entry);
 	lb_ring_destroy(&cq->ring);

@@ -4,16 +4,17 @@
 #include <linux/mm.h>
 #include <rdma/ib_mad.h>
 
-#include "engine/mcast.h"
 #include "paging/hooks.h"
+#include "profile/hooks.h"
 #include "verbs/verbs.h"
 
 /* No maker has this number. Some programs take 0 for a broken device. */
 #define LB_VENDOR_ID	0xffffff
 
-u64 lb_max_mr_size(void)
+u64 lb_max_mr_size(struct ib_device *ibdev)
 {
-	return (u64)totalram_pages() << PAGE_SHIFT;
+	return min((u64)totalram_pages() << PAGE_SHIFT,
+		   (u64)to_lb_device(ibdev)->limits[LB_LIMIT_MR_MIB] * SZ_1M);
 }
 
 /* Every process is told the same, so our provider adds what only it can do. */
@@ -53,27 +54,28 @@ int lb_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		.max_qp_wr = limits[LB_LIMIT_WR],
 		.max_send_sge = limits[LB_LIMIT_SGE],
 		.max_recv_sge = limits[LB_LIMIT_SGE],
-		.max_sge_rd = limits[LB_LIMIT_SGE],
-		.max_qp_rd_atom = LB_MAX_RD_ATOMIC,
-		.max_qp_init_rd_atom = LB_MAX_RD_ATOMIC,
-		.max_res_rd_atom = LB_MAX_RD_ATOMIC * limits[LB_LIMIT_QP],
+		.max_sge_rd = limits[LB_LIMIT_READ_SGE],
+		.max_qp_rd_atom = limits[LB_LIMIT_READS_IN],
+		.max_qp_init_rd_atom = limits[LB_LIMIT_READS_OUT],
+		.max_res_rd_atom = limits[LB_LIMIT_READS_IN] * limits[LB_LIMIT_QP],
 		.max_srq = limits[LB_LIMIT_SRQ],
-		.max_srq_wr = limits[LB_LIMIT_WR],
-		.max_srq_sge = limits[LB_LIMIT_SGE],
+		.max_srq_wr = limits[LB_LIMIT_SRQ_WR],
+		.max_srq_sge = limits[LB_LIMIT_SRQ_SGE],
 
 		.max_mr = limits[LB_LIMIT_MR],
 		.max_mw = limits[LB_LIMIT_MW],
-		.max_mr_size = lb_max_mr_size(),
+		.max_mr_size = lb_max_mr_size(ibdev),
 		.page_size_cap = GENMASK_ULL(31, ilog2(SZ_4K)),
 		.max_fast_reg_page_list_len = LB_MAX_FAST_REG_PAGES,
 
 		.max_mcast_grp = LB_MAX_GROUPS,
-		.max_mcast_qp_attach = LB_MAX_GROUP_QPS,
-		.max_total_mcast_qp_attach = LB_MAX_GROUPS * LB_MAX_GROUP_QPS,
+		.max_mcast_qp_attach = limits[LB_LIMIT_GROUP_QPS],
+		.max_total_mcast_qp_attach = LB_MAX_GROUPS * limits[LB_LIMIT_GROUP_QPS],
 		.max_pkeys = 1,
 	};
 	lb_paging_advertise(attr);
-	return 0;
+	lb_profile_advertise(ibdev, attr);
+	return lb_profile_answer(ibdev, udata);
 }
 
 int lb_modify_device(struct ib_device *ibdev, int mask,
@@ -96,7 +98,8 @@ int lb_query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr)
 				   IB_PORT_PHYS_STATE_DISABLED,
 		.max_mtu = IB_MTU_4096,
 		.active_mtu = READ_ONCE(dev->mtu),
-		.max_msg_sz = LB_MAX_MESSAGE,
+		.max_msg_sz = dev->limits[LB_LIMIT_MESSAGE],
+		.lid = dev->limits[LB_LIMIT_ROCE_LID],
 		.port_cap_flags = IB_PORT_CM_SUP,
 		.gid_tbl_len = to_lb_device(ibdev)->gids,
 		.ip_gids = true,

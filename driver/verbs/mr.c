@@ -110,21 +110,40 @@ static void lb_mr_grant(struct lb_mr *mr, u64 iova, u64 length, int access)
 	mr->key.valid = true;
 }
 
+static int lb_mr_check_range(struct lb_device *dev, u64 start, u64 length, u64 iova,
+			     bool on_demand)
+{
+	u64 max = lb_max_mr_size(&dev->ibdev);
+
+	if (start + length < start || iova + length < iova)
+		return lb_refuse(&dev->ibdev, -EINVAL, "an MR of %llu bytes at %#llx wraps",
+				 length, iova);
+	if (on_demand)
+		return lb_check_feature(&dev->ibdev, LB_HAS_PAGING);
+	if (length > max)
+		return lb_refuse(&dev->ibdev, -EINVAL,
+				 "an MR of %llu bytes is too large: the device's limit is %llu%s",
+				 length, max, dev->like);
+	/* Adapters leave this to ib_umem, for which a part of a page is a page. */
+	if (!length && PAGE_ALIGNED(start) && !dev->limits[LB_HAS_EMPTY_MR])
+		return lb_refuse(&dev->ibdev, -EINVAL, "an MR must have at least one page%s",
+				 dev->like);
+	return 0;
+}
+
 /* The implicit region, of a whole address space, is an on-demand one like any other. */
 static struct lb_mr *lb_user_mr_create(struct ib_pd *pd, u64 start, u64 length, u64 iova,
 				       int access, const struct lb_mr *old)
 {
 	bool on_demand = access & IB_ACCESS_ON_DEMAND;
 	struct lb_mr *mr;
-	int err = 0;
+	int err;
 
 	if (access & IB_ZERO_BASED)
 		iova = 0;
-	if ((length > lb_max_mr_size() && !on_demand) || start + length < start ||
-	    iova + length < iova)
-		return lb_refuse(pd->device, ERR_PTR(-EINVAL),
-				 "an MR of %llu bytes at %#llx is too large, or wraps",
-				 length, iova);
+	err = lb_mr_check_range(to_lb_device(pd->device), start, length, iova, on_demand);
+	if (err)
+		return ERR_PTR(err);
 
 	mr = lb_mr_create(pd, LB_KEY_USER, old);
 	if (IS_ERR(mr))
@@ -214,7 +233,7 @@ struct ib_mr *lb_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 len
 		length = old->key.length;
 	}
 
-	err = lb_mr_condemn(old);
+	err = lb_check_feature(ibmr->device, LB_HAS_REREG) ?: lb_mr_condemn(old);
 	if (err)
 		return ERR_PTR(err);
 	mr = lb_user_mr_create(pd, start, length, iova, access, old);

@@ -9,7 +9,8 @@ int lb_alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata)
 	struct lb_mw *mw = container_of(ibmw, struct lb_mw, ibmw);
 	int err;
 
-	err = lb_quota_take(ibmw->device, LB_LIMIT_MW, true);
+	err = lb_check_feature(ibmw->device, LB_HAS_WINDOWS) ?:
+	      lb_quota_take(ibmw->device, LB_LIMIT_MW, true);
 	if (err)
 		return err;
 

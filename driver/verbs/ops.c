@@ -6,6 +6,7 @@
 #include "device/gids.h"
 #include "engine/mcast.h"
 #include "paging/hooks.h"
+#include "profile/hooks.h"
 #include "strict/hooks.h"
 #include "verbs/verbs.h"
 #include "xrc/hooks.h"
@@ -96,6 +97,7 @@ void lb_verbs_setup(struct ib_device *ibdev)
 				  BIT_ULL(IB_USER_VERBS_CMD_REQ_NOTIFY_CQ);
 	ib_set_device_ops(ibdev, &lb_verbs_ops);
 	lb_paging_setup(ibdev);
+	lb_profile_setup(ibdev);
 	lb_strict_setup(ibdev);
 	lb_xrc_setup(ibdev);
 	lb_sysfs_setup(ibdev);

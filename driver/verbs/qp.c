@@ -9,6 +9,7 @@
 #include "engine/sq.h"
 #include "engine/state.h"
 #include "fault/hooks.h"
+#include "profile/hooks.h"
 #include "strict/hooks.h"
 #include "verbs/verbs.h"
 
@@ -35,7 +36,8 @@ static bool lb_qp_type_is_known(const struct ib_qp *ibqp, struct ib_udata *udata
 	}
 }
 
-static int lb_qp_check_init(const struct ib_qp *ibqp, const struct ib_qp_init_attr *init,
+/* This may grant more inline data than was asked for. */
+static int lb_qp_check_init(const struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 			    struct ib_udata *udata)
 {
 	const struct ib_qp_cap *cap = &init->cap;
@@ -46,6 +48,11 @@ static int lb_qp_check_init(const struct ib_qp *ibqp, const struct ib_qp_init_at
 	if (!lb_qp_type_is_known(ibqp, udata))
 		return lb_refuse(ibdev, -EOPNOTSUPP, "QP type %d is not supported",
 				 init->qp_type);
+	if (init->qp_type == IB_QPT_UC || xrc) {
+		err = lb_check_feature(ibdev, xrc ? LB_HAS_XRC : LB_HAS_UC);
+		if (err)
+			return err;
+	}
 	if (init->create_flags)
 		return lb_refuse(ibdev, -EOPNOTSUPP, "QP flags %#x are not supported",
 				 init->create_flags);
@@ -62,7 +69,8 @@ static int lb_qp_check_init(const struct ib_qp *ibqp, const struct ib_qp_init_at
 	err = lb_check_limit(ibdev, "max_send_wr", cap->max_send_wr, LB_LIMIT_WR) ?:
 	      lb_check_limit(ibdev, "max_send_sge", cap->max_send_sge, LB_LIMIT_SGE) ?:
 	      lb_check_limit(ibdev, "max_inline_data", cap->max_inline_data,
-			     LB_LIMIT_INLINE);
+			     LB_LIMIT_INLINE) ?:
+	      lb_profile_size_qp(ibdev, init, udata);
 	if (err || init->srq || xrc)
 		return err;
 	return lb_check_limit(ibdev, "max_recv_wr", cap->max_recv_wr, LB_LIMIT_WR) ?:

@@ -12,6 +12,7 @@
 #define LB_MAX_TIMER_CODE	31
 #define LB_MAX_RETRIES		7
 #define LB_MAX_QP_NUM		0xffffff
+#define LB_READ_DEPTHS		(IB_QP_MAX_QP_RD_ATOMIC | IB_QP_MAX_DEST_RD_ATOMIC)
 
 /* By their bits in the mask, as libibverbs calls them after IBV_QP_. */
 static const char * const lb_attr_words[] = {
@@ -24,6 +25,7 @@ static const char * const lb_attr_words[] = {
 static int lb_check_values(struct lb_qp *qp, const struct ib_qp_attr *attr,
 			   int mask)
 {
+	const u32 *limits = qp->dev->limits;
 	const struct {
 		int bit;
 		u32 value, min, max;
@@ -36,8 +38,9 @@ static int lb_check_values(struct lb_qp *qp, const struct ib_qp_attr *attr,
 		{ IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer, 0, LB_MAX_TIMER_CODE },
 		{ IB_QP_RETRY_CNT, attr->retry_cnt, 0, LB_MAX_RETRIES },
 		{ IB_QP_RNR_RETRY, attr->rnr_retry, 0, LB_MAX_RETRIES },
-		{ IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic, 0, LB_MAX_RD_ATOMIC },
-		{ IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic, 0, LB_MAX_RD_ATOMIC },
+		{ IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic, 0, limits[LB_LIMIT_READS_OUT] },
+		{ IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic, 0,
+		  limits[LB_LIMIT_READS_IN] },
 		{ IB_QP_DEST_QPN, attr->dest_qp_num, 0, LB_MAX_QP_NUM },
 		/* There is no other path to migrate to. */
 		{ IB_QP_PATH_MIG_STATE, attr->path_mig_state, IB_MIG_MIGRATED, IB_MIG_MIGRATED },
@@ -53,11 +56,12 @@ static int lb_check_values(struct lb_qp *qp, const struct ib_qp_attr *attr,
 		if (mask & ranges[i].bit && (ranges[i].value < ranges[i].min ||
 					     ranges[i].value > ranges[i].max))
 			return lb_refuse(qp->ibqp.device, -EINVAL,
-					 "QP %u: IBV_QP_%s is %u, and must be from %u to %u",
+					 "QP %u: IBV_QP_%s is %u, and must be from %u to %u%s",
 					 qp->ibqp.qp_num,
 					 lb_attr_words[__ffs(ranges[i].bit)],
 					 ranges[i].value, ranges[i].min,
-					 ranges[i].max);
+					 ranges[i].max,
+					 ranges[i].bit & LB_READ_DEPTHS ? qp->dev->like : "");
 	return 0;
 }
 

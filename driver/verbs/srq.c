@@ -22,7 +22,7 @@ static int lb_srq_check_size(struct ib_device *ibdev, u32 max_wr)
 {
 	if (!max_wr)
 		return lb_refuse(ibdev, -EINVAL, "max_wr is 0");
-	return lb_check_limit(ibdev, "max_wr", max_wr, LB_LIMIT_WR);
+	return lb_check_limit(ibdev, "max_wr", max_wr, LB_LIMIT_SRQ_WR);
 }
 
 /* The rules have srq_limit ignored here: only modify_srq() arms an SRQ. */
@@ -39,8 +39,9 @@ int lb_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 		return lb_refuse(ibdev, -EOPNOTSUPP, "SRQ type %d is not supported",
 				 init->srq_type);
 
-	err = lb_srq_check_size(ibdev, attr->max_wr) ?:
-	      lb_check_limit(ibdev, "max_sge", attr->max_sge, LB_LIMIT_SGE) ?:
+	err = lb_check_feature(ibdev, LB_HAS_SRQ) ?:
+	      lb_srq_check_size(ibdev, attr->max_wr) ?:
+	      lb_check_limit(ibdev, "max_sge", attr->max_sge, LB_LIMIT_SRQ_SGE) ?:
 	      lb_quota_take(ibdev, LB_LIMIT_SRQ, udata);
 	if (err)
 		return err;
@@ -77,6 +78,9 @@ static int lb_srq_resize(struct lb_srq *srq, u32 max_wr, struct ib_udata *udata)
 	struct lb_ring other;
 	int err;
 
+	if (!to_lb_device(ibdev)->limits[LB_HAS_SRQ_RESIZE])
+		return lb_refuse(ibdev, -EINVAL, "the device cannot resize an SRQ%s",
+				 to_lb_device(ibdev)->like);
 	/* lb_ring_replace() needs the producer to pause, as the provider does. */
 	if (!udata)
 		return -EOPNOTSUPP;

@@ -2,6 +2,7 @@
 /* What tools expect to read in an adapter's folder in sysfs. */
 
 #include <linux/cpumask.h>
+#include <linux/nsproxy.h>
 #include <linux/numa.h>
 #include <rdma/ib_sysfs.h>
 
@@ -38,10 +39,35 @@ static ssize_t provider_abi_show(struct device *dev, struct device_attribute *at
 }
 static DEVICE_ATTR_RO(provider_abi);
 
+/* The netdev's name means nothing in another namespace, so there this is empty. */
+static ssize_t parent_show(struct device *device, struct device_attribute *attr, char *buf)
+{
+	struct net_device *ndev;
+	ssize_t len = 0;
+
+	rcu_read_lock();
+	ndev = READ_ONCE(rdma_device_to_drv_device(device, struct lb_device, ibdev)->ndev);
+	if (ndev && net_eq(dev_net(ndev), current->nsproxy->net_ns))
+		len = sysfs_emit(buf, "%s\n", ndev->name);
+	rcu_read_unlock();
+	return len;
+}
+static DEVICE_ATTR_RO(parent);
+
+static ssize_t profile_show(struct device *device, struct device_attribute *attr, char *buf)
+{
+	const char *profile = rdma_device_to_drv_device(device, struct lb_device, ibdev)->profile;
+
+	return sysfs_emit(buf, "%s\n", *profile ? profile : "none");
+}
+static DEVICE_ATTR_RO(profile);
+
 static struct attribute *lb_identity_attrs[] = {
 	&dev_attr_board_id.attr,
 	&dev_attr_hca_type.attr,
 	&dev_attr_hw_rev.attr,
+	&dev_attr_parent.attr,
+	&dev_attr_profile.attr,
 	&dev_attr_provider_abi.attr,
 	NULL
 };

@@ -23,7 +23,7 @@ static inline bool lb_has_xrc(const struct ib_device *ibdev)
 void lb_verbs_setup(struct ib_device *ibdev);
 
 /* device.c */
-u64 lb_max_mr_size(void);
+u64 lb_max_mr_size(struct ib_device *ibdev);
 int lb_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		    struct ib_udata *udata);
 int lb_modify_device(struct ib_device *ibdev, int mask,

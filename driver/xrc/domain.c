@@ -16,7 +16,8 @@ struct lb_xrcd {
 /* The verbs give XRC domains no limit of their own, so each counts as a PD. */
 int lb_alloc_xrcd(struct ib_xrcd *xrcd, struct ib_udata *udata)
 {
-	return lb_quota_take(xrcd->device, LB_LIMIT_PD, true);
+	return lb_check_feature(xrcd->device, LB_HAS_XRC) ?:
+	       lb_quota_take(xrcd->device, LB_LIMIT_PD, true);
 }
 
 int lb_dealloc_xrcd(struct ib_xrcd *xrcd, struct ib_udata *udata)

@@ -209,12 +209,13 @@ static int lb_cm_init_qp(struct lb_qp *qp, int access)
 int lb_end_connect_qp(struct lb_end *end, const struct lb_end *peer, u32 ird,
 		      u32 ord)
 {
+	const u32 *limits = end->qp->dev->limits;
 	struct ib_qp_attr attr = {
 		.qp_state = IB_QPS_RTR,
 		.dest_qp_num = peer->qp->ibqp.qp_num,
 		.path_mtu = IB_MTU_4096,
-		.max_dest_rd_atomic = min_t(u32, ird, LB_MAX_RD_ATOMIC),
-		.max_rd_atomic = min_t(u32, ord, LB_MAX_RD_ATOMIC),
+		.max_dest_rd_atomic = min(ird, limits[LB_LIMIT_READS_IN]),
+		.max_rd_atomic = min(ord, limits[LB_LIMIT_READS_OUT]),
 		.timeout = 14,
 		.retry_cnt = 7,
 		.rnr_retry = 7,

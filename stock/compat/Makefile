@@ -6,12 +6,12 @@
 CONFIG_RDMA_LOOPBACK := m
 
 # PARTS takes the place of Kconfig. It names the optional parts to build, or is "none".
-lb-all-parts := capture configfs fault paging split strict xrc
+lb-all-parts := capture configfs fault paging profile split strict xrc
 lb-parts := $(filter-out none,$(or $(strip $(PARTS)),$(lb-all-parts)))
 ifneq ($(filter-out $(lb-all-parts),$(lb-parts)),)
 $(error PARTS must be "none", or any of: $(lb-all-parts))
 endif
-lb-parts += $(if $(filter fault,$(lb-parts)),configfs)
+lb-parts += $(if $(filter fault profile,$(lb-parts)),configfs)
 
 # Without a driver ID of its own, it always serves rxe's provider.
 lb-symbols := $(addprefix CONFIG_RDMA_LOOPBACK_,RXE_ABI $(shell echo $(lb-parts) | tr a-z A-Z))

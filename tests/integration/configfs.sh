@@ -30,10 +30,10 @@ max_srq 16384 0 16384
 max_mr 131072 0 131072
 max_mw 16384 0 16384
 max_ah 16384 0 16384
-max_inline_data 512 0 512
+max_inline_data 512 0 1024
 max_sge 32 1 32
-max_qp_wr 32767 1 32767
-max_cqe 524287 1 524287'
+max_qp_wr 32767 1 32768
+max_cqe 524287 1 4194303'
 
 # inside FOLDER COMMAND...: in a new folder, which concerns no real device.
 inside() {

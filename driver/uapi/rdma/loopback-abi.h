@@ -27,6 +27,36 @@ enum {
 	LB_CONTEXT_IS_STRICT	= 1 << 1,
 	/* A checker would show the call stack of a post. */
 	LB_CONTEXT_WANTS_STACKS	= 1 << 2,
+	/* The device stands for an adapter that lacks some verbs: see struct lb_ask_cmd. */
+	LB_CONTEXT_MUST_ASK	= 1 << 8,
+	LB_CONTEXT_LACKS_CLOCK	= 1 << 9,
+	LB_CONTEXT_MODERATES	= 1 << 10,
+};
+
+/* The limits of CQ moderation. */
+#define LB_MAX_CQ_COUNT		65535
+#define LB_MAX_CQ_PERIOD_US	4095
+
+enum {
+	LB_ASK_FLAGS,
+	LB_ASK_CREATE_CQ_EX,	/* argument: wc_flags */
+	LB_ASK_CREATE_QP_EX,
+};
+
+/*
+ * The driver's part of IB_USER_VERBS_EX_CMD_QUERY_DEVICE. Of some verbs, the core passes on
+ * too little for the driver to refuse them. So user space asks first, and the query fails
+ * as the verb should. That also works in a context of rxe's provider.
+ */
+struct lb_ask_cmd {
+	__u32 verb;
+	__u32 reserved;
+	__aligned_u64 argument;
+};
+
+/* To LB_ASK_FLAGS: those of LB_CONTEXT_MUST_ASK, _LACKS_CLOCK and _MODERATES that apply. */
+struct lb_ask_resp {
+	__aligned_u64 flags;
 };
 
 struct lb_alloc_context_resp {
