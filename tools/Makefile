@@ -15,9 +15,10 @@ MAN := $(DESTDIR)$(PREFIX)/share/man/man1
 COMPLETION := $(DESTDIR)$(PREFIX)/share/bash-completion/completions/rdma-loopback
 BUNDLE := $(DESTDIR)$(PREFIX)/lib/rdma-loopback/bundle
 SHARED := $(wildcard $(addprefix guest/,channel.[ch] cluster.[ch] tunnel.[ch] words.[ch]))
-CLI := $(wildcard cli/*.[ch] ../driver/uapi/rdma/*.h) $(SHARED) ../dkms.conf
+CLI := $(wildcard cli/*.[ch] ../driver/uapi/rdma/*.h) $(SHARED) guest/settings.c guest/settings.h \
+       ../dkms.conf
 # These use libibverbs.
-ON_VERBS := cli/examine.c cli/localhost.c
+ON_VERBS := cli/examine.c cli/localhost.c cli/measure.c
 STATIC := $(addprefix $(OUTPUT)/static/,rdma-loopback init enter)
 EXAMINE := $(OUTPUT)/static/examine
 

@@ -9,10 +9,14 @@ _rdma_loopback()
 	local choices=()
 
 	if ((COMP_CWORD == 1)); then
-		choices=(attach capture check doctor exec net run status --help --version)
+		choices=(add attach capture check doctor exec net probe profiles run status --help
+			--version)
 	elif [[ $2 == -* ]]; then
 		mapfile -t choices < <("$1" help "${COMP_WORDS[1]}" 2>/dev/null |
 			sed -nE 's/^  (-.,|   ) (--[a-z-]+).*/\2/p')
+	elif [[ $3 == --like || ${COMP_WORDS[1]} == profiles ]]; then
+		read -ra choices < <("$1" profiles 2>/dev/null)
+		compopt -o default 2>/dev/null
 	elif [[ $3 == net ]]; then
 		choices=(crash cut delay heal loss)
 	elif [[ $3 == exec || ${COMP_WORDS[1]} == net ]]; then

@@ -11,6 +11,7 @@ declare -A PARTS_NEEDED=(
 	[capture]=capture [check]=strict [configfs]='fault strict' [debugging]='capture strict'
 	[device_settings]=fault [fault]=fault [fault_injection]=fault [innocent]='paging strict'
 	[mistake]=strict [paging]=paging [path]='fault strict' [podman]=strict [providers]=strict
+	[profiles]='paging profile xrc'
 	[report]='fault strict' [segments]='fault strict' [split]='paging split' [stall]=paging
 	[stress]='fault paging xrc' [strict_stress]=strict [timing]=strict [check_runs]=strict
 	[xrc]='strict xrc')

@@ -359,6 +359,11 @@ checks_and_captures() {
 	LC_ALL=C grep -qaP '\x00\x00\x02node1\x00' traffic.pcapng
 }
 
+like_an_adapter() {
+	exits 0 rdma-loopback run --like bnxt --nodes 2 --each -- sh -c 'ibv_devinfo -v | grep max_sge:'
+	expect_eq "$(sort out | xargs)" "$(echo node{0,0,1,1}': max_sge: 6')"
+}
+
 wrong_rule() {
 	exits 2 rdma-loopback run --fault nth=1,probability=200 -- touch ran
 	grep "probability cannot be '200'" err
@@ -371,5 +376,6 @@ run_case "net cuts, delays, loses and crashes" in_scratch net
 run_case "exec and status from the host" in_scratch visits
 run_case "--forward" in_scratch forwards
 run_case "--check, --capture and --fault with --each" in_scratch checks_and_captures
+run_case "--like" in_scratch like_an_adapter
 run_case "a wrong --fault" in_scratch wrong_rule
 finish

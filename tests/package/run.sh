@@ -263,18 +263,30 @@ bad_input() {
 	refuses 2 'at most 64 ports' --forward={1..65} -- true
 	refuses 2 'needs settings such as' --fault ../../x=1 -- true
 	refuses 2 'needs settings such as' --fault nth=1, -- true
+	refuses 2 'none of the profiles' --like mlx5 -- true
+	refuses 2 'no name for a device' --name a/b -- true
+	refuses 2 'cannot go with --nodes' --name mlx5_0 --nodes 2 -- true
 	refuses 2 'needs a file' --capture - -- true
 	refuses 125 'missing/file: No such' --json missing/file -- true
 	(ulimit -n 700 && refuses 125 'ulimit -Hn' -- true)
 	refuses 125 'no bundle in missing' --bundle missing -- true
 	echo '2 x86_64' >format
 	refuses 125 "too old for this tool: build a new one with 'make bundle'" --bundle . -- true
-	echo '4 x86_64' >format
+	echo '5 x86_64' >format
 	refuses 125 'newer than this tool' --bundle . -- true
-	echo '3 aarch64' >format
+	echo '4 aarch64' >format
 	refuses 125 'is for aarch64' --bundle . -- true
 	exits 125 env PATH=/usr/local/bin rdma-loopback run --bundle $BUNDLE -- true
 	grep 'install QEMU' err
+}
+
+like_an_adapter() {
+	cc -o echo_test "$GIVEN/examples/echo_test.c" -libverbs -lrdmacm
+	guest 1 'expect_eq "$(ls /sys/class/infiniband)" mlx5_0
+		prints "through mlx5_0" ./echo_test
+		/dev/rdma-loopback/bundle/rdma-loopback probe --like bnxt' --like e810 --name mlx5_0
+	grep -E '^max_inline_data +101 +96$' out
+	grep -F 'mlx5_0: refused: max_inline_data is 4096' err | grep -F '(profile e810)'
 }
 
 # options_in_manual COMMAND: those that the manual page describes for it.
@@ -288,7 +300,7 @@ help_and_version() {
 
 	expect_match "$(rdma-loopback --version)" '^rdma-loopback [0-9]+\.[0-9]+$'
 	grep -Fx "## $(rdma-loopback --version | cut -d ' ' -f 2)" "$GIVEN/CHANGELOG.md"
-	for command in attach capture check doctor exec net run status; do
+	for command in add attach capture check doctor exec net probe profiles run status; do
 		prints "^  $command " rdma-loopback --help
 		exits 0 rdma-loopback $command --help
 		grep "^Usage: rdma-loopback $command" out
@@ -312,6 +324,7 @@ run_case "--json and --suppress" in_scratch check_takes_its_options
 run_case "--capture" in_scratch captures
 run_case "the bundle's tool has doctor and capture" in_scratch bundle_has_the_tools
 run_case "--root mounts NFS, and loads each module" in_scratch root_mounts_nfs
+run_case "--like and --name" in_scratch like_an_adapter
 run_case "eight at once" in_scratch eight_at_once
 run_case "no such command" in_scratch no_such_command
 run_case "the guest dies" in_scratch guest_dies

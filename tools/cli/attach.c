@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* rdma-loopback attach: gives a network namespace devices on its lo and its interfaces. */
-#include <ctype.h>
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -10,7 +9,6 @@
 #include <net/if_arp.h>
 #include <netpacket/packet.h>
 #include <sched.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,24 +17,11 @@
 #include <unistd.h>
 
 #include "commands.h"
+#include "iproute.h"
 #include "localhost.h"
 
 /* A container can make any number of interfaces, and each device takes memory of the host's. */
 #define MAX_INTERFACES 16
-
-/* iproute2 speaks netlink for us, and gives its own reasons. */
-#define run(...) run_words((char *[]){ __VA_ARGS__, NULL })
-
-static bool run_words(char **words)
-{
-	int status;
-	pid_t pid;
-
-	errno = posix_spawnp(&pid, words[0], NULL, NULL, words, environ);
-	if (errno)
-		err(EXIT_FAILURE, "cannot run %s, of the package iproute2", words[0]);
-	return waitpid(pid, &status, 0) == pid && !status;
-}
 
 static int open_namespace(const char *target)
 {
@@ -115,16 +100,6 @@ static bool is_ethernet(const struct ifaddrs *entry)
 	       entry->ifa_flags & IFF_UP;
 }
 
-/* The container chooses the name, which goes into root's command line and terminal. */
-static bool is_plain(const char *name)
-{
-	if (!isalnum((unsigned char)*name))
-		return false;
-	while (isalnum((unsigned char)*name) || (*name && strchr("_.-", *name)))
-		name++;
-	return !*name;
-}
-
 static bool serve_interface(char *netdev, char name[NAME_SIZE])
 {
 	size_t length;
@@ -135,7 +110,7 @@ static bool serve_interface(char *netdev, char name[NAME_SIZE])
 	length = strlen(name);
 	snprintf(name + length, NAME_SIZE - length, "_%s", netdev);
 	/* If this fails because another was quicker, all is well. */
-	return run("rdma", "link", "add", name, "type", "loopback", "netdev", netdev) ||
+	return iproute("rdma", "link", "add", name, "type", "loopback", "netdev", netdev) ||
 	       find_device(netdev, name);
 }
 
@@ -156,7 +131,8 @@ static bool serve_interfaces(char first[NAME_SIZE])
 			warnx("only the first %d interfaces get a device", MAX_INTERFACES);
 			break;
 		}
-		if (!is_plain(entry->ifa_name)) {
+		/* The container chooses it, and it goes into root's command line and terminal. */
+		if (!name_is_plain(entry->ifa_name)) {
 			warnx("interface %u gets no device, as its name has odd characters",
 			      if_nametoindex(entry->ifa_name));
 		} else if (serve_interface(entry->ifa_name, name)) {
@@ -179,13 +155,13 @@ static bool serve_localhost(char *type, char device[NAME_SIZE])
 	char name[NAME_SIZE];
 	bool added = false;
 
-	if (!netns_lo_is_up() && !run("ip", "link", "set", "lo", "up"))
+	if (!netns_lo_is_up() && !iproute("ip", "link", "set", "lo", "up"))
 		return false;
 	netns_device_name(name);
 	inside = localhost_try();
 	if (!inside.works) {
 		/* If this fails because another was quicker, all is well. */
-		added = run("rdma", "link", "add", name, "type", type, "netdev", "lo");
+		added = iproute("rdma", "link", "add", name, "type", type, "netdev", "lo");
 		inside = localhost_try();
 	}
 	if (inside.works) {
@@ -195,7 +171,7 @@ static bool serve_localhost(char *type, char device[NAME_SIZE])
 
 	warnx("rdma_cm does not work on that namespace's 127.0.0.1 (%s)", inside.failure);
 	if (added)
-		run("rdma", "link", "del", name);
+		iproute("rdma", "link", "del", name);
 	return false;
 }
 

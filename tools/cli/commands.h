@@ -27,6 +27,7 @@ struct command {
 };
 
 extern const struct command attach_command, capture_command, check_command, doctor_command;
+extern const struct command add_command, probe_command, profiles_command;
 extern const struct command exec_command, net_command, run_command, status_command;
 
 /* As getopt(), but it exits after --help or a wrong option. */

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <ctype.h>
 #include <err.h>
 #include <limits.h>
 #include <net/if.h>
@@ -30,6 +31,15 @@ const char *first_line(const char *path_format, ...)
 		fclose(file);
 	line[strcspn(line, "\n")] = '\0';
 	return line;
+}
+
+bool name_is_plain(const char *name)
+{
+	if (!isalnum((unsigned char)*name))
+		return false;
+	while (isalnum((unsigned char)*name) || (*name && strchr("_.-", *name)))
+		name++;
+	return !*name;
 }
 
 bool module_is_loaded(void)

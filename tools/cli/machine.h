@@ -10,6 +10,9 @@
 /* The file's first line, or "" if there is none. The next call overwrites it. */
 const char *first_line(const char *path_format, ...);
 
+/* It is safe in a path, on a command line and on a terminal. */
+bool name_is_plain(const char *name);
+
 bool module_is_loaded(void);
 bool device_is_ours(const char *name);
 

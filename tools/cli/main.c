@@ -9,7 +9,7 @@
 
 static const struct command * const commands[] = {
 	&run_command, &exec_command, &net_command, &check_command, &status_command,
-	&capture_command, &doctor_command,
+	&capture_command, &doctor_command, &profiles_command, &probe_command, &add_command,
 /* It is for a host that has the module, and needs that host's librdmacm. */
 #ifndef IN_BUNDLE
 	&attach_command,

@@ -12,6 +12,7 @@
 
 #include "../guest/cluster.h"
 #include "commands.h"
+#include "profile.h"
 #include "run.h"
 #include "runs.h"
 
@@ -26,6 +27,8 @@ static const struct command_option options[] = {
 	{ 'S', "seed", "NUMBER", "check, with this timing in the first run", false },
 	{ 'u', "allow-unchecked", NULL, "check, but pass even if nothing was checked", false },
 	{ 'a', "capture", "FILE", "write the traffic to FILE, for Wireshark", false },
+	{ 'L', "like", "PROFILE|FILE", "behave as that adapter: see 'profiles'", false },
+	{ 'D', "name", "NAME", "call the device so, and not lo", false },
 	{ 'n', "nodes", "NUMBER", "make so many nodes, and run on node0", false },
 	{ 'E', "each", NULL, "run on every node, and label the output", false },
 	{ 'F', "forward", "PORT", "let the guest reach this TCP port of 127.0.0.1", false },
@@ -99,16 +102,33 @@ static void add_fault(struct run *run, const char *rule)
 	words_add(&run->faults, "%s", rule);
 }
 
+static void take_profile(struct run *run, const char *like)
+{
+	struct profile profile;
+
+	if (run->device_settings.count)
+		errx(EXIT_USAGE, "--like can be given only once");
+	profile_load(&profile, like);
+	profile_fit(&profile);
+	profile_settings(&profile, &run->device_settings);
+}
+
 static void take_option(struct run *run, int option)
 {
 	struct guest *guest = &run->guest;
 
 	switch (option) {
+	case 'D':
+		run->device_name = device_name_from(optarg);
+		break;
 	case 'E':
 		run->each = true;
 		break;
 	case 'F':
 		add_forward(run, optarg);
+		break;
+	case 'L':
+		take_profile(run, optarg);
 		break;
 	case 'R':
 		run->check = true;
@@ -207,6 +227,9 @@ static int run_main(int argc, char **argv)
 		errx(EXIT_USAGE, "--capture needs a file, as standard output is the command's");
 	if (run.each && !run.surroundings.nodes)
 		errx(EXIT_USAGE, "--each needs --nodes");
+	if (run.device_name && run.surroundings.nodes)
+		errx(EXIT_USAGE,
+		     "--name cannot go with --nodes, as the kernel allows no two devices of one name: a node's device has the node's");
 	run.command = argv + optind;
 	return run_in_guest(&run);
 }

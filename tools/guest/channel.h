@@ -19,7 +19,7 @@
 #include <stdnoreturn.h>
 #include <linux/types.h>
 
-#define BUNDLE_FORMAT	3
+#define BUNDLE_FORMAT	4
 /* Ours are in /dev, which is the guest's own even when all other files are the host's. */
 #define OUR_FOLDER	"/dev/rdma-loopback"
 #define BUNDLE		OUR_FOLDER "/bundle"
@@ -69,6 +69,10 @@ enum message_type {
 	MSG_TUNNEL_DATA,	/* one chunk, which the next waits for; an empty one is the last */
 	MSG_TUNNEL_TAKEN,
 	MSG_TUNNEL_REFUSED,	/* the chunk had no reader */
+
+	/* From the host, before MSG_START. */
+	MSG_DEVICE_SETTING,	/* FILE=VALUE, for every RDMA device */
+	MSG_DEVICE_NAME,	/* in place of "lo" */
 };
 
 /* These follow the command's three. */

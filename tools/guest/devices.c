@@ -11,6 +11,19 @@
 #include "netlink.h"
 #include "settings.h"
 
+static struct words settings;
+static char own_name[DEVICE_NAME_SIZE];
+
+void devices_add_setting(const char *setting)
+{
+	words_add(&settings, "%s", setting);
+}
+
+void devices_set_name(const char *name)
+{
+	snprintf(own_name, sizeof(own_name), "%s", name);
+}
+
 static void begin(struct request *request, int command)
 {
 	request_begin(request, RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command), 0, NULL, 0);
@@ -25,14 +38,35 @@ static void submit(struct request *request, const char *purpose)
 	close(socket);
 }
 
+static void write_settings(const char *folder)
+{
+	const char *refused = settings_write_all(folder, &settings);
+
+	if (refused)
+		err(EXIT_FAILURE, "the guest's driver does not take the setting %s", refused);
+}
+
 /* UCX would send half of a large message to 127.0.0.1, if both of a node's were as fast. */
 static void configure(int node)
 {
 	char folder[2 * DEVICE_NAME_SIZE];
 
+	snprintf(folder, sizeof(folder), "devices/" NODE_DEVICE, node);
+	write_settings(folder);
 	snprintf(folder, sizeof(folder), "devices/" NODE_LO_DEVICE, node);
+	write_settings(folder);
 	if (!setting_write(folder, "speed", "10"))
 		err(EXIT_FAILURE, "cannot set the speed in %s", folder);
+}
+
+/* The driver has made it, as the guest's only device. */
+static void delete_lo(void)
+{
+	struct request request;
+
+	begin(&request, RDMA_NLDEV_CMD_DELLINK);
+	request_add_u32(&request, RDMA_NLDEV_ATTR_DEV_INDEX, 0);
+	submit(&request, "delete the RDMA device lo");
 }
 
 void devices_prepare(int nodes)
@@ -44,10 +78,8 @@ void devices_prepare(int nodes)
 	request_add(&request, RDMA_NLDEV_SYS_ATTR_NETNS_MODE, &(__u8){ 0 }, sizeof(__u8));
 	submit(&request, "make the RDMA devices exclusive");
 
-	/* The driver has made it, as the guest's only device. It would be node0's first. */
-	begin(&request, RDMA_NLDEV_CMD_DELLINK);
-	request_add_u32(&request, RDMA_NLDEV_ATTR_DEV_INDEX, 0);
-	submit(&request, "delete the RDMA device lo");
+	/* It would be node0's first. */
+	delete_lo();
 
 	/* Now, because each setting makes the driver look at all devices that exist. */
 	for (int node = 0; node < nodes; node++)
@@ -62,7 +94,21 @@ static void add_device(const char *name, const char *netdev)
 	request_add_text(&request, RDMA_NLDEV_ATTR_DEV_NAME, name);
 	request_add_text(&request, RDMA_NLDEV_ATTR_LINK_TYPE, "loopback");
 	request_add_text(&request, RDMA_NLDEV_ATTR_NDEV_NAME, netdev);
-	submit(&request, "add a node's RDMA device");
+	submit(&request, "add an RDMA device");
+}
+
+/* A device reads its limits when it is made. */
+void devices_remake_lo(void)
+{
+	const char *name = *own_name ? own_name : "lo";
+	char folder[2 * DEVICE_NAME_SIZE];
+
+	if (!settings.count && !*own_name)
+		return;
+	snprintf(folder, sizeof(folder), "devices/%s", name);
+	write_settings(folder);
+	delete_lo();
+	add_device(name, "lo");
 }
 
 void device_name(int node, char name[DEVICE_NAME_SIZE])

@@ -1,9 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The nodes' RDMA devices. A failure ends the guest. */
+/* The guest's RDMA devices. A failure ends the guest. */
 #ifndef GUEST_DEVICES_H
 #define GUEST_DEVICES_H
 
 #define DEVICE_NAME_SIZE 64
+
+/* As in MSG_DEVICE_SETTING and MSG_DEVICE_NAME. */
+void devices_add_setting(const char *setting);
+void devices_set_name(const char *name);
+/* In a guest without nodes: gives those to its device. */
+void devices_remake_lo(void);
 
 /* While the initial network namespace is the only one. */
 void devices_prepare(int nodes);

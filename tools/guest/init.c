@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "command.h"
+#include "devices.h"
 #include "faults.h"
 #include "forward.h"
 #include "machine.h"
@@ -57,6 +58,12 @@ static void take_setting(const struct message *message)
 	case MSG_RULE:
 		faults_add(message->data);
 		break;
+	case MSG_DEVICE_SETTING:
+		devices_add_setting(message->data);
+		break;
+	case MSG_DEVICE_NAME:
+		devices_set_name(message->data);
+		break;
 	}
 }
 
@@ -83,6 +90,7 @@ static void prepare_machine(void)
 		nodes_start(job, forward_listen);
 		net_start(job->nodes);
 	} else {
+		devices_remake_lo();
 		forward_listen();
 	}
 	tunnels_start(open_port(TUNNEL_PORT), TUNNEL_GUEST, visit_start);

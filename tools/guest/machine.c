@@ -17,16 +17,7 @@
 
 #include "channel.h"
 #include "machine.h"
-
-bool try_write_file(const char *path, const char *text)
-{
-	int fd = open(path, O_WRONLY | O_CLOEXEC);
-	bool written = fd >= 0 && write(fd, text, strlen(text)) >= 0;
-
-	if (fd >= 0)
-		close(fd);
-	return written;
-}
+#include "settings.h"
 
 void write_file(const char *path, const char *text)
 {

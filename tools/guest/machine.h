@@ -6,8 +6,6 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* This one returns false instead, with errno set. */
-bool try_write_file(const char *path, const char *text);
 void write_file(const char *path, const char *text);
 /* It says nothing if it fails, as the use of the folder then does. */
 void make_folders(const char *path);

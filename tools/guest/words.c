@@ -27,6 +27,14 @@ void words_add_all(struct words *words, char * const *texts)
 		words_add(words, "%s", *texts);
 }
 
+void words_free(struct words *words)
+{
+	while (words->count)
+		free(words->items[--words->count]);
+	free(words->items);
+	words->items = NULL;
+}
+
 char *words_join(const struct words *words, char separator)
 {
 	char *text;

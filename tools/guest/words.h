@@ -15,6 +15,7 @@ struct words {
 void words_add(struct words *words, const char *format, ...);
 /* @texts ends with NULL, or is NULL. */
 void words_add_all(struct words *words, char * const *texts);
+void words_free(struct words *words);
 /* Returns a text to be freed. */
 char *words_join(const struct words *words, char separator);
 

@@ -1,0 +1,13 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# Devices that are like an adapter.  Needs config.sh.
+
+# profile_link DEVICE IPV4 PROFILE|FILE: as dummy_link, until the scope ends.
+profile_link() {
+	dummy_netdev "$1" "$2"
+	defer unconfigure "devices/$1"
+	defer remove_link "$1"
+	rdma-loopback add "$1" --netdev "$1" --like "$3"
+	wait_for has_gid "$1" "$2"
+}
