@@ -45,9 +45,10 @@ rdma_loopback-$(CONFIG_RDMA_LOOPBACK_STRICT) += driver/strict/buffers.o \
 	driver/strict/checker.o driver/strict/cq.o driver/strict/delay.o \
 	driver/strict/doorbell.o driver/strict/finding.o driver/strict/node.o \
 	driver/strict/peer.o driver/strict/queue.o driver/strict/report.o driver/strict/run.o \
-	driver/strict/stack.o driver/strict/stale.o driver/strict/status.o driver/strict/tell.o \
+	driver/strict/stale.o driver/strict/status.o driver/strict/tell.o \
 	driver/strict/choice.o driver/strict/held.o driver/strict/relaxed.o \
-	driver/strict/trap.o driver/paging/notifier.o
+	driver/strict/letters.o driver/strict/observer.o driver/strict/trap.o \
+	driver/paging/notifier.o
 ifdef CONFIG_X86
 rdma_loopback-$(CONFIG_RDMA_LOOPBACK_STRICT) += driver/strict/watch.o
 endif

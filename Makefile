@@ -54,7 +54,7 @@ clean:
 	$(RM) -r build tools/static Module.symvers modules.order
 	find . -name .git -prune -o -type f \( -name '*.o' -o -name '*.ko' -o -name '*.mod' \
 		-o -name '*.mod.c' -o -name '.*.cmd' -o -name '.*.d' \) -exec $(RM) {} +
-	$(RM) tools/rdma-9p-relay tools/rdma-loopback tools/*-sanitized
+	$(RM) tools/rdma-9p-relay tools/rdma-loopback tools/*-sanitized tools/*.so
 
 help:
 	@printf '%s\n' \

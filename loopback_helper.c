@@ -119,8 +119,11 @@ int __init lb_helper_init(void)
 	lb_table_init(&lb_cqs, 1, INT_MAX);
 	/* On XRC, the number of an SRQ has 24 bits. */
 	lb_table_init(&lb_srqs, 1, U32_MAX >> 8);
-	/* A key has 24 bits of index. 0 is never valid; 1 is the DMA key's. */
-	lb_table_init(&lb_keys, 2, U32_MAX >> 8);
+	/*
+	 * A key has 24 bits of index. 0 is never valid; 1 is the DMA key's. The top bit is left
+	 * clear, so that an observer can mark a key.
+	 */
+	lb_table_init(&lb_keys, 2, S32_MAX >> 8);
 	/* To rxe's provider, AH number 0 means a kernel that has no numbers. */
 	lb_table_init(&lb_ahs, 1, INT_MAX);
 

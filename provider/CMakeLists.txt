@@ -10,5 +10,4 @@ rdma_provider(loopback
   receive.c
   ring.c
   send.c
-  stack.c
 )

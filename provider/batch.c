@@ -91,7 +91,6 @@ static inline struct lb_send_slot *lb_begin(struct ibv_qp_ex *ibv, uint32_t opco
 		/* In this interface, the call that sets the data decides whether it is inline. */
 		.flags = ibv->wr_flags & ~IBV_SEND_INLINE,
 		.imm_data = imm_data,
-		.stack = lb_stack_number(qp),
 		.remote_addr = remote_addr,
 		.rkey = rkey,
 	};

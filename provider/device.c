@@ -80,7 +80,6 @@ static void lb_free_context(struct ibv_context *ibv)
 {
 	struct lb_context *context = to_lb_context(ibv);
 
-	lb_stacks_free(context);
 	close(context->doorbell);
 	verbs_uninit_context(&context->verbs);
 	free(context);
@@ -114,7 +113,6 @@ static struct verbs_context *lb_alloc_context(struct ibv_device *device, int cmd
 
 	context->doorbell = resp.doorbell_fd;
 	context->flags = resp.flags;
-	pthread_mutex_init(&context->stacks_mutex, NULL);
 	verbs_set_ops(&context->verbs, &lb_device_ops);
 	verbs_set_ops(&context->verbs, &lb_cq_ops);
 	verbs_set_ops(&context->verbs, &lb_domain_ops);

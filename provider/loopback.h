@@ -16,8 +16,6 @@ struct lb_context {
 	struct verbs_context verbs;
 	int doorbell;
 	uint64_t flags;			/* LB_CONTEXT_* */
-	void *stacks;			/* a tree of the stacks sent to the driver */
-	pthread_mutex_t stacks_mutex;
 };
 
 struct lb_td {
@@ -105,15 +103,5 @@ void lb_cq_forget(struct ibv_cq *cq, uint32_t qp_num);
 /* batch.c */
 int lb_batch_check_ops(enum ibv_qp_type type, uint64_t ops);
 void lb_batch_offer(struct lb_qp *qp);
-
-/* stack.c */
-uint32_t lb_stack_find(struct lb_qp *qp);
-void lb_stacks_free(struct lb_context *context);
-
-/* Return the number of the caller's call stack, or 0 unless a check wants stacks. */
-static inline uint32_t lb_stack_number(struct lb_qp *qp)
-{
-	return qp->context->flags & LB_CONTEXT_WANTS_STACKS ? lb_stack_find(qp) : 0;
-}
 
 #endif

@@ -20,8 +20,7 @@ static struct lb_srq *to_lb_srq(struct ibv_srq *srq)
 	return container_of(srq, struct lb_srq, verbs.srq);
 }
 
-static int lb_put_receive(struct lb_rq *rq, uint32_t index, const struct ibv_recv_wr *wr,
-			  uint32_t stack)
+static int lb_put_receive(struct lb_rq *rq, uint32_t index, const struct ibv_recv_wr *wr)
 {
 	struct lb_recv_slot *slot = lb_ring_claim(&rq->ring, index);
 
@@ -31,14 +30,13 @@ static int lb_put_receive(struct lb_rq *rq, uint32_t index, const struct ibv_rec
 		return EINVAL;
 	slot->wr_id = wr->wr_id;
 	slot->num_sge = wr->num_sge;
-	slot->stack = stack;
 	for (int i = 0; i < wr->num_sge; i++)
 		memcpy(slot->sge + i, wr->sg_list + i, sizeof(*slot->sge));
 	return 0;
 }
 
 static int lb_post_receives(struct ibv_context *context, struct lb_rq *rq, struct ibv_recv_wr *wr,
-			    struct ibv_recv_wr **bad_wr, uint32_t stack)
+			    struct ibv_recv_wr **bad_wr)
 {
 	uint32_t index, wanted;
 	int err = 0;
@@ -46,7 +44,7 @@ static int lb_post_receives(struct ibv_context *context, struct lb_rq *rq, struc
 	lb_ring_lock(&rq->ring);
 	index = lb_ring_producer(&rq->ring);
 	for (; wr; wr = wr->next, index++) {
-		err = lb_put_receive(rq, index, wr, stack);
+		err = lb_put_receive(rq, index, wr);
 		if (err) {
 			*bad_wr = wr;
 			break;
@@ -71,13 +69,13 @@ static int lb_post_recv(struct ibv_qp *ibv, struct ibv_recv_wr *wr, struct ibv_r
 		*bad_wr = wr;
 		return EINVAL;
 	}
-	return lb_post_receives(ibv->context, &qp->rq, wr, bad_wr, lb_stack_number(qp));
+	return lb_post_receives(ibv->context, &qp->rq, wr, bad_wr);
 }
 
 static int lb_post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr,
 			    struct ibv_recv_wr **bad_wr)
 {
-	return lb_post_receives(srq->context, &to_lb_srq(srq)->rq, wr, bad_wr, 0);
+	return lb_post_receives(srq->context, &to_lb_srq(srq)->rq, wr, bad_wr);
 }
 
 static int lb_destroy_srq(struct ibv_srq *ibv)

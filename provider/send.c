@@ -61,7 +61,7 @@ static int lb_put_request(const struct lb_qp *qp, struct lb_send_slot *slot,
 static int lb_post_send(struct ibv_qp *ibv, struct ibv_send_wr *list, struct ibv_send_wr **bad_wr)
 {
 	struct lb_qp *qp = to_lb_qp(ibv);
-	uint32_t stack = lb_stack_number(qp), first, count = 0;
+	uint32_t first, count = 0;
 	struct ibv_send_wr *wr;
 	int err = 0, refused;
 
@@ -78,7 +78,6 @@ static int lb_post_send(struct ibv_qp *ibv, struct ibv_send_wr *list, struct ibv
 		err = slot ? lb_put_request(qp, slot, wr) : ENOMEM;
 		if (err)
 			break;
-		slot->stack = stack;
 	}
 	refused = lb_ring_sends(qp, first + count, LB_DOORBELL_SEND);
 

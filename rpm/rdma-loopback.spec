@@ -97,7 +97,7 @@ make -C tools clean
 
 %install
 %make_install -C tools PREFIX=%{_prefix}
-%{__strip} %{buildroot}%{_bindir}/*
+%{__strip} %{buildroot}%{_bindir}/* %{buildroot}%{bundle_parent}/*.so
 mkdir -p %{buildroot}%{dkms_tree}
 bash -c '. scripts/sources.sh && dkms_sources' | xargs cp --parents -t %{buildroot}%{dkms_tree}
 
@@ -117,6 +117,8 @@ dkms install %{dkms_name}/%{version} ||
 %license COPYING
 %doc CHANGELOG.md
 %{_bindir}/rdma-loopback
+%dir %{bundle_parent}
+%attr(755,-,-) %{bundle_parent}/librdma-loopback.so
 %{_mandir}/man1/rdma-loopback.1*
 %dir %{_datadir}/bash-completion
 %dir %{_datadir}/bash-completion/completions
@@ -131,7 +133,7 @@ dkms install %{dkms_name}/%{version} ||
 
 %if %{with bundle}
 %files bundle
-%{bundle_parent}
+%{bundle_parent}/bundle
 %endif
 
 %changelog

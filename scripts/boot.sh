@@ -12,7 +12,7 @@ trap 'rm -r "$FILES"' EXIT
 
 mkdir "$FILES/modules"
 install "$PROGRAMS/init" "$FILES"
-install "$PROGRAMS/rdma-loopback" "$OUTPUT"
+install "$PROGRAMS"/{rdma-loopback,librdma-loopback.so} "$OUTPUT"
 install -D -t "$OUTPUT/bin" "$PROGRAMS"/{enter,examine}
 while read -r file parameters; do
 	name=$(basename "$file" .xz)

@@ -169,7 +169,7 @@ add_strict_layers()
 
 	install -m 644 "driver/uapi/rdma/$STRICT_ABI" "$TREE/include/uapi/rdma"
 	write_maintainers
-	add_code 'Add the reports of strict mode' strict/{finding,report,stack} <<-EOF
+	add_code 'Add the reports of strict mode' strict/{finding,report,letters,observer} <<-EOF
 		A program can pass on a forgiving device and fail on an adapter. Strict
 		mode finds such mistakes. Start with the report that takes the findings.
 	EOF

@@ -15,8 +15,13 @@ MAN := $(DESTDIR)$(PREFIX)/share/man/man1
 COMPLETION := $(DESTDIR)$(PREFIX)/share/bash-completion/completions/rdma-loopback
 BUNDLE := $(DESTDIR)$(PREFIX)/lib/rdma-loopback/bundle
 SHARED := $(wildcard $(addprefix guest/,channel.[ch] cluster.[ch] tunnel.[ch] words.[ch]))
-CLI := $(wildcard cli/*.[ch] ../driver/uapi/rdma/*.h) $(SHARED) guest/settings.c guest/settings.h \
+ABI := $(wildcard ../driver/uapi/rdma/*.h)
+FINDINGS := preload/finding.h preload/finding.c preload/verdict.c
+CLI := $(wildcard cli/*.[ch]) $(ABI) $(SHARED) $(FINDINGS) guest/settings.c guest/settings.h \
        ../dkms.conf
+LIBRARY := librdma-loopback.so
+SANITIZED_LIBRARY := $(OUTPUT)/librdma-loopback-sanitized.so
+LIBRARIES := $(OUTPUT)/$(LIBRARY) $(OUTPUT)/static/$(LIBRARY) $(SANITIZED_LIBRARY)
 # These use libibverbs.
 ON_VERBS := cli/examine.c cli/localhost.c cli/measure.c
 STATIC := $(addprefix $(OUTPUT)/static/,rdma-loopback init enter)
@@ -27,10 +32,26 @@ libraries = $(shell $(PKG_CONFIG) --cflags --libs $(1) json-c libtracefs libtrac
 		    sed 's/-I/-isystem /g')
 override CPPFLAGS += -DVERSION='$(shell sed -n 's/^PACKAGE_VERSION=//p' ../dkms.conf)'
 
-all: $(PROGRAMS)
+all: $(PROGRAMS) $(OUTPUT)/$(LIBRARY)
+
+# Every program of a guest loads this, with whichever C library it has. Linking with none
+# leaves its symbols without versions. An empty stand-in names the libdl that glibc had
+# before 2.34. preload/symbols.c says what is wrapped, and why.
+BACKTRACE = $(filter /%,$(shell $(CC) -print-file-name=libbacktrace.a))
+$(LIBRARIES): $(wildcard preload/*.[ch]) preload/exports.map $(ABI)
+	mkdir -p $(@D)
+	$(CC) -shared -nostdlib -Wl,-soname,libdl.so.2 -o $@.dl -x c /dev/null
+	$(CC) $(CPPFLAGS) $(CFLAGS) $(LIBRARY_FLAGS) $(if $(BACKTRACE),-DHAVE_BACKTRACE) \
+		-Wno-unused-parameter -U_FORTIFY_SOURCE -Wp,-U_FORTIFY_SOURCE \
+		-fno-lto -fPIC -fvisibility=hidden -ftls-model=initial-exec \
+		$(LDFLAGS) -shared -nostdlib -o $@ $(filter %.c,$^) $(BACKTRACE) -lgcc \
+		-Wl,--no-as-needed,$@.dl,-z,undefs,--exclude-libs=ALL \
+		-Wl,--version-script=preload/exports.map,--wrap=dl_iterate_phdr,--wrap=fstat,--wrap=lstat
+	$(RM) $@.dl
+$(OUTPUT)/static/$(LIBRARY): LIBRARY_FLAGS := -s
 
 # For the bundle, which must run on any distribution.
-static: $(STATIC) $(EXAMINE)
+static: $(STATIC) $(EXAMINE) $(OUTPUT)/static/$(LIBRARY)
 $(OUTPUT)/static/init: $(wildcard guest/*.[ch])
 $(OUTPUT)/static/enter: bundled/enter.c $(filter-out guest/tunnel.%,$(SHARED))
 $(OUTPUT)/static/rdma-loopback: bundled/call_examine.c $(filter-out $(ON_VERBS) cli/attach.c,$(CLI))
@@ -44,7 +65,9 @@ $(EXAMINE): bundled/examine.c $(ON_VERBS) cli/machine.c $(wildcard cli/*.h)
 	$(CC) $(CPPFLAGS) $(CFLAGS) -s -o $@ $(filter %.c,$^) $(LDLIBS)
 
 # For the tests.
-sanitized: $(SANITIZED)
+sanitized: $(SANITIZED) $(SANITIZED_LIBRARY)
+# It can bring no sanitizer's library into other people's programs.
+$(SANITIZED_LIBRARY): LIBRARY_FLAGS := -fsanitize=undefined -fsanitize-undefined-trap-on-error
 $(SANITIZED): override CFLAGS += -fsanitize=address,undefined -fno-sanitize-recover=all
 
 $(OUTPUT)/rdma-9p-relay $(OUTPUT)/rdma-9p-relay-sanitized: $(wildcard relay/*.[ch])
@@ -53,8 +76,9 @@ $(OUTPUT)/rdma-loopback $(OUTPUT)/rdma-loopback-sanitized: override LDLIBS += $(
 $(PROGRAMS) $(SANITIZED):
 	$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^) $(LDLIBS)
 
-install: $(PROGRAMS)
+install: all
 	install -D -m 755 -t "$(BIN)" $(PROGRAMS)
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/lib/rdma-loopback" $(OUTPUT)/$(LIBRARY)
 	install -D -m 644 -t "$(MAN)" $(addsuffix .1,$(NAMES))
 	install -D -m 644 rdma-loopback.bash "$(COMPLETION)"
 ifneq ($(wildcard ../build/bundle/format),)
@@ -69,6 +93,6 @@ uninstall:
 	$(RM) $(foreach name,$(NAMES),"$(BIN)/$(name)" "$(MAN)/$(name).1") "$(COMPLETION)"
 
 clean:
-	$(RM) $(PROGRAMS) $(SANITIZED) $(STATIC) $(EXAMINE)
+	$(RM) $(PROGRAMS) $(SANITIZED) $(STATIC) $(EXAMINE) $(LIBRARIES)
 
 .PHONY: all sanitized static install uninstall clean

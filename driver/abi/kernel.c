@@ -90,7 +90,7 @@ void lb_kernel_read_recv(struct lb_recv *recv, const struct ib_recv_wr *wr)
 	recv->label.wr_id = wr->wr_id;
 	recv->length = lb_sge_total(wr->sg_list, wr->num_sge);
 	recv->num_sge = wr->num_sge;
-	recv->label.stack = 0;
+	recv->label.place = 0;
 	recv->malformed = false;
 	memcpy(recv->sge, wr->sg_list, wr->num_sge * sizeof(*wr->sg_list));
 }

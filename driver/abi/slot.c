@@ -128,6 +128,6 @@ enum lb_cause lb_own_read_rest(const struct lb_send_rules *rules, struct lb_wqe 
 void lb_own_read_recv(struct lb_recv *recv, const struct lb_recv_slot *slot, u32 max_sge)
 {
 	recv->label.wr_id = READ_ONCE(slot->wr_id);
-	recv->label.stack = READ_ONCE(slot->stack);
+	recv->label.place = 0;
 	lb_recv_take_sges(recv, slot->sge, READ_ONCE(slot->num_sge), max_sge);
 }

@@ -58,7 +58,6 @@ static inline void lb_slot_read_header(const struct lb_send_rules *rules, struct
 		return lb_rxe_read_header(rules, wqe, slot);
 	lb_wqe_start(rules, wqe, READ_ONCE(own->wr_id), READ_ONCE(own->opcode),
 		     READ_ONCE(own->flags));
-	wqe->label.stack = READ_ONCE(own->stack);
 }
 
 /* What follows the header of a request whose opcode is allowed. */

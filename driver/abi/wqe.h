@@ -90,7 +90,7 @@ static inline void lb_wqe_start(const struct lb_send_rules *rules, struct lb_wqe
 				u64 wr_id, u32 opcode, u32 flags)
 {
 	wqe->label.wr_id = wr_id;
-	wqe->label.stack = 0;
+	wqe->label.place = 0;
 	wqe->opcode = opcode;
 	wqe->op = lb_opcode(opcode);
 	wqe->flags = flags | rules->forced_flags;

@@ -185,7 +185,7 @@ static __always_inline enum lb_cause __lb_key_get(const struct lb_access *access
 	}
 	*found = key;
 	if (lb_key_is_followed(key) && !access->quiet)
-		lb_stale_check(key, access->qp->qp_num, NULL, addr, length);
+		lb_stale_access(key, access, addr, length);
 	return LB_CAUSE_NONE;
 }
 

@@ -34,7 +34,7 @@ void lb_rxe_read_recv(struct lb_recv *recv, const void *slot, u32 max_sge)
 	const struct rxe_recv_wqe *from = slot;
 
 	recv->label.wr_id = READ_ONCE(from->wr_id);
-	recv->label.stack = 0;
+	recv->label.place = 0;
 	lb_recv_take_sges(recv, from->dma.sge, READ_ONCE(from->dma.num_sge), max_sge);
 }
 

@@ -289,12 +289,13 @@ void lb_buffers_end_watch(struct lb_qp *qp, u64 serial)
 {
 	const struct lb_wqe *wqe = lb_request(qp, serial);
 	struct lb_record *record = lb_record(qp, serial);
+	unsigned long ip;
 
-	if (record->watch && lb_watch_end(&qp->strict->checker->watch, record->watch) &&
-	    READ_ONCE(qp->state) == IB_QPS_RTS)
+	ip = record->watch ? lb_watch_end(&qp->strict->checker->watch, record->watch) : 0;
+	if (ip && READ_ONCE(qp->state) == IB_QPS_RTS)
 		lb_find_in(qp, wqe, LB_RESULT_USED_EARLY,
-			   "the buffer of the %s request (%u bytes at %#llx) was read or written before the request completed",
-			   lb_opcode_of(wqe), wqe->length, wqe->sge->addr);
+			   "the buffer of the %s request (%u bytes at %#llx) was read or written before the request completed, by the code at %#lx",
+			   lb_opcode_of(wqe), wqe->length, wqe->sge->addr, ip);
 	record->watch = 0;
 }
 

@@ -21,7 +21,10 @@ static void lb_checker_enlist(struct lb_checker *checker, struct lb_report **rep
 {
 	unsigned int i;
 
+	checker->observer = lb_observer_adopt();
 	for (i = 0; i < count; i++) {
+		if (!checker->observer)
+			lb_report_note_unobserved(reports[i]);
 		checker->reports[i] = reports[i];
 		checker->pids[i] = pid_nr_ns(task_tgid(current), ns_of_pid(reports[i]->owner));
 		/* The nearest check that has chosen one decides. */
@@ -35,17 +38,11 @@ static void lb_checker_enlist(struct lb_checker *checker, struct lb_report **rep
 	spin_unlock(&lb_checkers_lock);
 }
 
-static void lb_reports_put(struct lb_report **reports, unsigned int count)
-{
-	while (count--)
-		lb_report_put(reports[count]);
-}
-
 /* For the calling process, or for the kernel. Returns NULL if it is not to be strict. */
 struct lb_checker *lb_checker_create(struct ib_device *ibdev, bool user)
 {
 	struct lb_report *reports[LB_MAX_NESTED];
-	unsigned int count = user ? lb_reports_join(reports) : 0;
+	unsigned int count = user ? lb_reports_join(reports, true) : 0;
 	struct lb_checker *checker;
 
 	if (!count && !READ_ONCE(to_lb_device(ibdev)->strict))
@@ -61,7 +58,6 @@ struct lb_checker *lb_checker_create(struct ib_device *ibdev, bool user)
 		checker->pid = task_tgid_nr(current);
 		get_task_comm(checker->comm, current->group_leader);
 	}
-	xa_init_flags(&checker->stacks, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 	spin_lock_init(&checker->held.lock);
 	lb_watch_init(&checker->watch);
 	INIT_LIST_HEAD(&checker->suspects);
@@ -78,7 +74,7 @@ void lb_checker_destroy(struct lb_checker *checker)
 		return;
 	lb_held_hand_over(checker);
 	lb_watch_destroy(&checker->watch);
-	lb_stacks_destroy(&checker->stacks);
+	lb_observer_put(checker->observer);
 	if (checker->nr_reports) {
 		spin_lock(&lb_checkers_lock);
 		hash_del_rcu(&checker->node);
@@ -92,9 +88,7 @@ void lb_checker_destroy(struct lb_checker *checker)
 /* The flags that our provider gets for a context. @checker may be NULL. */
 u32 lb_checker_flags(const struct lb_checker *checker)
 {
-	if (!checker)
-		return 0;
-	return LB_CONTEXT_IS_STRICT | (checker->nr_reports ? LB_CONTEXT_WANTS_STACKS : 0);
+	return checker ? LB_CONTEXT_IS_STRICT : 0;
 }
 
 /* Whether anyone wants @finding to be looked for. @checker may be NULL. */

@@ -5,6 +5,7 @@
 
 #include "device/context.h"
 #include "strict/finding.h"
+#include "strict/observer.h"
 #include "strict/report.h"
 #include "strict/watch.h"
 #include "trace/explain.h"
@@ -26,7 +27,7 @@
  * @seed: of its choices of timing
  * @nr_qps: how many it has ever had
  * @held: the requests that were delayed last
- * @stacks: the call stacks of its posts, by number
+ * @observer: the process's, or NULL
  * @deregistered: the keys of the regions that it deregistered last
  * @nr_deregistered: how many it has deregistered in all
  * @watch: on the buffer of a READ
@@ -49,7 +50,7 @@ struct lb_checker {
 	u64 seed;
 	atomic_t nr_qps;
 	struct lb_held held;
-	struct xarray stacks;
+	struct lb_observer *observer;
 	u32 deregistered[64];
 	atomic_t nr_deregistered;
 	struct lb_watch watch;

@@ -40,9 +40,3 @@ int lb_strict_ring(struct lb_qp *qp, bool partly)
 	lb_qp_feed_peer(qp);
 	return refused;
 }
-
-/* Returns the number by which later posts can name the call stack @text, or an error. */
-int lb_strict_add_stack(struct lb_qp *qp, const char *text)
-{
-	return lb_stack_add(&qp->strict->checker->stacks, text);
-}

@@ -5,6 +5,7 @@
 
 #include "trace/cause.h"
 
+struct lb_access;
 struct lb_checker;
 struct lb_cq;
 struct lb_key;
@@ -69,8 +70,8 @@ static inline __printf(1, 2) void lb_tell_refusal(const char *fmt, ...) {}
 #endif
 
 /* Only for a key of which lb_key_is_followed() is true */
-void lb_stale_check(const struct lb_key *key, u32 qp_num, const struct lb_label *post,
-		    u64 addr, u64 length);
+void lb_stale_access(const struct lb_key *key, const struct lb_access *access, u64 addr,
+		     u64 length);
 
 /* Only for a QP whose PD has a checker. From then on, lb_qp_is_strict() guards the rest. */
 int lb_strict_create(struct lb_qp *qp, const struct ib_qp_cap *cap, struct ib_udata *udata);
@@ -80,7 +81,6 @@ void lb_strict_destroy(struct lb_qp *qp);
 
 /* Posting */
 struct lb_ring *lb_strict_user_ring(struct lb_qp *qp);
-int lb_strict_add_stack(struct lb_qp *qp, const char *text);
 int lb_strict_ring(struct lb_qp *qp, bool partly);
 bool lb_strict_overflows(struct lb_qp *qp, const struct ib_send_wr *wr);
 

@@ -9,10 +9,10 @@
 #include <linux/module.h>
 #include <linux/nospec.h>
 #include <linux/poll.h>
-#include <rdma/loopback-abi.h>
 
 #include "strict/finding.h"
 #include "strict/hooks.h"
+#include "strict/observer.h"
 #include "strict/report.h"
 #include "strict/status.h"
 
@@ -57,12 +57,16 @@ static ssize_t lb_node_read(struct file *file, char __user *to, size_t size, lof
 static __poll_t lb_node_poll(struct file *file, poll_table *table)
 {
 	struct lb_report *report = lb_report_in(file);
+	__poll_t events = 0;
 
 	if (!report)
 		return EPOLLERR;
 	poll_wait(file, &report->wait, table);
-	return READ_ONCE(report->count) * sizeof(*report->entries) > READ_ONCE(file->f_pos) ?
-	       EPOLLIN | EPOLLRDNORM : 0;
+	if (READ_ONCE(report->count) * sizeof(*report->entries) > READ_ONCE(file->f_pos))
+		events |= EPOLLIN | EPOLLRDNORM;
+	if (READ_ONCE(report->nr_letters))
+		events |= EPOLLPRI;
+	return events;
 }
 
 static int lb_node_check(struct file *file)
@@ -100,21 +104,6 @@ static int lb_node_totals(struct lb_report *report, void __user *to)
 	totals = report->totals;
 	spin_unlock_irq(&report->lock);
 	return copy_to_user(to, &totals, sizeof(totals)) ? -EFAULT : 0;
-}
-
-static int lb_node_stack(struct lb_report *report, struct lb_entry_stack __user *user)
-{
-	const char *text;
-	u32 index;
-
-	BUILD_BUG_ON(sizeof(user->text) < sizeof_field(struct lb_call_stack, text));
-
-	if (get_user(index, &user->index))
-		return -EFAULT;
-	text = lb_report_stack(report, index);
-	if (!text)
-		return -ENOENT;
-	return copy_to_user(user->text, text, strlen(text) + 1) ? -EFAULT : 0;
 }
 
 static int lb_node_device(struct lb_report *report, struct lb_entry_device __user *user)
@@ -155,8 +144,10 @@ static long lb_node_ioctl(struct file *file, unsigned int command, unsigned long
 		return report ? lb_node_suppress(report, (void __user *)arg) : -EINVAL;
 	case LB_IOCTL_TOTALS:
 		return report ? lb_node_totals(report, (void __user *)arg) : -EINVAL;
-	case LB_IOCTL_ENTRY_STACK:
-		return report ? lb_node_stack(report, (void __user *)arg) : -EINVAL;
+	case LB_IOCTL_OBSERVE:
+		return lb_observer_open();
+	case LB_IOCTL_NEXT_MESSAGE:
+		return report ? lb_report_receive(report, (void __user *)arg) : -EINVAL;
 	case LB_IOCTL_ENTRY_DEVICE:
 		return report ? lb_node_device(report, (void __user *)arg) : -EINVAL;
 	case LB_IOCTL_NEXT_QP:

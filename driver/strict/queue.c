@@ -57,6 +57,7 @@ void lb_strict_reset(struct lb_qp *qp)
 	if (strict->shared.offered)
 		lb_sq_discard(&qp->sq, &strict->shared);
 	strict->announced = 0;
+	strict->first = strict->posted;
 	strict->examined = strict->posted;
 	strict->freed = strict->posted;
 	strict->searched = strict->posted;
@@ -185,6 +186,7 @@ static void lb_examine(struct lb_qp *qp, struct lb_runner *runner)
 		};
 		record->pace = lb_choose_pace(qp, serial);
 	}
+	lb_request(qp, serial)->label.place = serial - strict->first + 1;
 	sound = lb_is_done(record->flaw) && READ_ONCE(qp->state) != IB_QPS_ERR;
 	if (sound && !strict->first_sum.offset)
 		lb_buffers_examine(qp, serial, &runner->budget);

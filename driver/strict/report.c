@@ -28,6 +28,7 @@ struct lb_report *lb_report_open(void)
 	kref_init(&report->users);
 	init_waitqueue_head(&report->wait);
 	spin_lock_init(&report->lock);
+	INIT_LIST_HEAD(&report->letters);
 	report->owner = get_pid(task_tgid(current));
 	report->cred = get_current_cred();
 
@@ -43,16 +44,14 @@ void lb_report_close(struct lb_report *report)
 {
 	xa_erase(&lb_reports, (unsigned long)report->owner);
 	WRITE_ONCE(report->suppressed, ULONG_MAX);
+	lb_report_refuse_letters(report);
 	lb_report_put(report);
 }
 
 static void lb_report_free(struct kref *users)
 {
 	struct lb_report *report = container_of(users, struct lb_report, users);
-	u32 i;
 
-	for (i = 0; i < report->count; i++)
-		lb_stack_put(report->stacks[i]);
 	put_pid(report->owner);
 	put_cred(report->cred);
 	kvfree_rcu(report, rcu);
@@ -61,6 +60,12 @@ static void lb_report_free(struct kref *users)
 void lb_report_put(struct lb_report *report)
 {
 	kref_put(&report->users, lb_report_free);
+}
+
+void lb_reports_put(struct lb_report **reports, unsigned int count)
+{
+	while (count--)
+		lb_report_put(reports[count]);
 }
 
 struct lb_inspection {
@@ -102,7 +107,7 @@ static void lb_report_count(struct lb_report *report, bool checked)
 }
 
 /* Get the reports of the calling process and its ancestors, nearest first. */
-static unsigned int lb_reports_of_ancestors(struct lb_report **reports)
+static unsigned int lb_reports_of_ancestors(struct lb_report **reports, bool opening)
 {
 	struct lb_report *report;
 	struct task_struct *task;
@@ -111,29 +116,32 @@ static unsigned int lb_reports_of_ancestors(struct lb_report **reports)
 	rcu_read_lock();
 	for (task = current; task->pid; task = rcu_dereference(task->real_parent)) {
 		report = xa_load(&lb_reports, (unsigned long)task_tgid(task));
-		if (report && count == LB_MAX_NESTED)
-			lb_report_count(report, false);
-		else if (report && kref_get_unless_zero(&report->users))
+		if (!report)
+			continue;
+		if (count < LB_MAX_NESTED && kref_get_unless_zero(&report->users))
 			reports[count++] = report;
+		else if (opening)
+			lb_report_count(report, false);
 	}
 	rcu_read_unlock();
 	return count;
 }
 
 /*
- * The calling process is opening a device. Get the reports that cover it, up to
- * LB_MAX_NESTED, and return their number. An outer check gets the findings of an inner one
- * too.
+ * Get the reports that cover the calling process, up to LB_MAX_NESTED, and return their
+ * number. An outer check gets the findings of an inner one too. If the process is @opening
+ * a device, that is counted.
  */
-unsigned int lb_reports_join(struct lb_report **reports)
+unsigned int lb_reports_join(struct lb_report **reports, bool opening)
 {
-	unsigned int found = xa_empty(&lb_reports) ? 0 : lb_reports_of_ancestors(reports);
+	unsigned int found = xa_empty(&lb_reports) ? 0 : lb_reports_of_ancestors(reports, opening);
 	unsigned int i, count = 0;
 
 	for (i = 0; i < found; i++) {
 		bool covered = lb_report_covers_current(reports[i]);
 
-		lb_report_count(reports[i], covered);
+		if (opening)
+			lb_report_count(reports[i], covered);
 		if (covered)
 			reports[count++] = reports[i];
 		else
@@ -183,16 +191,4 @@ bool lb_report_read(struct lb_report *report, u64 index, struct lb_report_entry 
 		*entry = report->entries[array_index_nospec(index, ARRAY_SIZE(report->entries))];
 	spin_unlock_irq(&report->lock);
 	return exists;
-}
-
-/* The call stack of an entry's post, or NULL. It lasts as long as the report. */
-const char *lb_report_stack(struct lb_report *report, u32 index)
-{
-	struct lb_stack *stack = NULL;
-
-	spin_lock_irq(&report->lock);
-	if (index < report->count)
-		stack = report->stacks[array_index_nospec(index, ARRAY_SIZE(report->stacks))];
-	spin_unlock_irq(&report->lock);
-	return stack ? stack->text : NULL;
 }

@@ -9,10 +9,10 @@
 #include <rdma/rdma_user_loopback.h>
 
 #include "strict/held.h"
-#include "strict/stack.h"
 
 /* Findings and errors each get this much room, so that errors cannot crowd findings out. */
 #define LB_REPORT_ROOM		256
+#define LB_REPORT_LETTERS	32
 #define LB_REPORT_SENTENCES	64
 #define LB_SENTENCE_SIZE	128
 
@@ -33,7 +33,7 @@ struct lb_sentence {
  * @owner: that process
  * @cred: its credentials
  * @suppressed: a bit for each finding that is not looked for
- * @wait: for a new entry
+ * @wait: for a new entry, and for a change of @letters
  * @lock: guards the rest; no lock but @wait's is taken under it
  * @totals: as the ABI has them
  * @run: the timing of the present run
@@ -41,7 +41,9 @@ struct lb_sentence {
  * @findings: how many of those are findings
  * @kinds: for each entry, the value by which a repeat from its process is recognised
  * @entries: in the order in which they first occurred
- * @stacks: for each entry, the call stack of its post, or NULL
+ * @letters: the messages that the owner has yet to take
+ * @nr_letters: their number
+ * @closed: the owner will take no more
  * @devices: for each entry, the name of its device
  * @sentences: by QP number
  */
@@ -60,19 +62,27 @@ struct lb_report {
 	u32 findings;
 	const void *kinds[2 * LB_REPORT_ROOM];
 	struct lb_report_entry entries[2 * LB_REPORT_ROOM];
-	struct lb_stack *stacks[2 * LB_REPORT_ROOM];
+	struct list_head letters;
+	u32 nr_letters;
+	bool closed;
 	char devices[2 * LB_REPORT_ROOM][IB_DEVICE_NAME_MAX];
 	struct lb_sentence sentences[LB_REPORT_SENTENCES];
 };
 
 struct lb_report *lb_report_open(void);
 void lb_report_close(struct lb_report *report);
-unsigned int lb_reports_join(struct lb_report **reports);
+unsigned int lb_reports_join(struct lb_report **reports, bool opening);
+void lb_reports_put(struct lb_report **reports, unsigned int count);
 void lb_report_put(struct lb_report *report);
 
 struct lb_report_entry *lb_report_begin(struct lb_report *report, const void *kind,
 					pid_t pid, bool finding);
 bool lb_report_read(struct lb_report *report, u64 index, struct lb_report_entry *entry);
-const char *lb_report_stack(struct lb_report *report, u32 index);
+
+/* letters.c */
+int lb_report_send(struct lb_report *report, const void __user *from, u32 size);
+void lb_report_note_unobserved(struct lb_report *report);
+int lb_report_receive(struct lb_report *report, struct lb_message __user *to);
+void lb_report_refuse_letters(struct lb_report *report);
 
 #endif /* LB_STRICT_REPORT_H */

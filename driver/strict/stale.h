@@ -7,5 +7,7 @@
 #include "strict/checker.h"
 
 void lb_stale_settle(struct lb_checker *checker);
+void lb_stale_check(const struct lb_key *key, u32 qp_num, const struct lb_label *post,
+		    u64 addr, u64 length);
 
 #endif /* LB_STRICT_STALE_H */

@@ -132,6 +132,7 @@ struct lb_delay {
  * @freed: see above
  * @searched: no request from @freed to here has a completion
  * @posted: see above
+ * @first: the first request since the QP was reset
  * @running: the request to which sq.progress belongs, once one has begun
  * @delay: delays the requests from @released on
  * @first_sum: the checksum in progress of the request at @examined
@@ -156,6 +157,7 @@ struct lb_strict {
 	u64 released;
 	u64 freed;
 	u64 searched;
+	u64 first;
 	u64 running;
 	struct lb_delay delay;
 	struct lb_sum first_sum;

@@ -58,26 +58,48 @@ static void lb_word_entry(const struct lb_report *report, struct lb_report_entry
 	}
 }
 
-static void lb_fill_entry(struct lb_checker *checker, struct lb_report *report,
-			  struct lb_report_entry *entry, const struct lb_news *news)
+static bool lb_is_observed(const struct lb_checker *checker, const struct lb_news *news)
+{
+	return checker->observer && (news->finding || news->post);
+}
+
+static void lb_fill_entry(struct lb_checker *checker, struct lb_report_entry *entry,
+			  const struct lb_news *news)
 {
 	strscpy(entry->comm, checker->comm, sizeof(entry->comm));
 	strscpy(entry->name.text, news->name, sizeof(entry->name.text));
-	strscpy(report->devices[entry - report->entries], checker->ibdev->name, IB_DEVICE_NAME_MAX);
 	entry->qp_num = news->qp_num;
 	entry->vendor_err = news->cause;
-	lb_word_entry(report, entry, news);
+	if (lb_is_observed(checker, news))
+		entry->flags |= LB_ENTRY_IS_OBSERVED;
 	if (!news->post)
 		return;
 	entry->wr_id = news->post->wr_id;
 	entry->flags |= LB_ENTRY_HAS_WR_ID;
-	report->stacks[entry - report->entries] = lb_stack_get(&checker->stacks, news->post->stack);
 }
 
-/* Give @news to each of the checker's reports that wants it. */
+/* An error's text can quote another process of the check, and so is left out. */
+static noinline_for_stack void lb_tell_observer(struct lb_checker *checker,
+						const struct lb_news *news)
+{
+	struct lb_observation observation = {
+		.entry = { .count = 1, .pid = checker->pids[0] },
+		.place = news->post ? news->post->place : 0,
+	};
+
+	lb_fill_entry(checker, &observation.entry, news);
+	if (news->finding) {
+		observation.entry.flags |= LB_ENTRY_IS_FINDING;
+		lb_word_entry(checker->reports[0], &observation.entry, news);
+	}
+	lb_observer_tell(checker->observer, &observation);
+}
+
+/* Give @news to each of the checker's reports that wants it, and to its observer. */
 static void lb_spread(struct lb_checker *checker, const struct lb_news *news)
 {
 	struct lb_report_entry *entry;
+	bool is_first = false;
 	unsigned long flags;
 	unsigned int i;
 
@@ -88,10 +110,17 @@ static void lb_spread(struct lb_checker *checker, const struct lb_news *news)
 			continue;
 		spin_lock_irqsave(&report->lock, flags);
 		entry = lb_report_begin(report, news->kind, checker->pids[i], news->finding);
-		if (entry)
-			lb_fill_entry(checker, report, entry, news);
+		if (entry) {
+			lb_fill_entry(checker, entry, news);
+			lb_word_entry(report, entry, news);
+			strscpy(report->devices[entry - report->entries], checker->ibdev->name,
+				IB_DEVICE_NAME_MAX);
+			is_first = true;
+		}
 		spin_unlock_irqrestore(&report->lock, flags);
 	}
+	if (lb_is_observed(checker, news) && (news->finding || is_first))
+		lb_tell_observer(checker, news);
 }
 
 static __printf(3, 4) void lb_tell(struct lb_checker *checker, struct lb_news *news,

@@ -46,7 +46,7 @@ static void lb_end_hit(struct perf_event *point, struct perf_sample_data *data,
 	if (lb_is_near(ip, end->guard_ip))
 		return;
 	if (end->suspect_ip && !lb_is_near(ip, end->suspect_ip))
-		WRITE_ONCE(end->touched, true);
+		WRITE_ONCE(end->touched_ip, end->touched_ip ?: end->suspect_ip);
 	WRITE_ONCE(end->suspect_ip, ip);
 }
 
@@ -108,9 +108,9 @@ static void lb_points_set(struct lb_watch *watch, u64 addr, u32 length)
 		lb_end_set(watch, LB_BACK, addr + length, length);
 }
 
-static bool lb_end_is_touched(const struct lb_edge *end)
+static unsigned long lb_end_toucher(const struct lb_edge *end)
 {
-	return READ_ONCE(end->touched) || READ_ONCE(end->suspect_ip);
+	return READ_ONCE(end->touched_ip) ?: READ_ONCE(end->suspect_ip);
 }
 
 static void lb_points_remove(struct lb_watch *watch)
@@ -173,15 +173,16 @@ void lb_watch_start(struct lb_watch *watch, u64 turn, u64 addr, u32 length)
 	mutex_unlock(&watch->mutex);
 }
 
-/* Returns whether the buffer has been touched. */
-bool lb_watch_end(struct lb_watch *watch, u64 turn)
+/* Returns the address just past an instruction that has touched the buffer, or 0. */
+unsigned long lb_watch_end(struct lb_watch *watch, u64 turn)
 {
-	/* Pairs with lb_watch_start(). */
-	bool touched = smp_load_acquire(&watch->set_for) == turn &&
-		       (lb_end_is_touched(&watch->ends[LB_FRONT]) ||
-			lb_end_is_touched(&watch->ends[LB_BACK]));
+	unsigned long ip = 0;
 
+	/* Pairs with lb_watch_start(). */
+	if (smp_load_acquire(&watch->set_for) == turn)
+		ip = lb_end_toucher(&watch->ends[LB_FRONT]) ?:
+		     lb_end_toucher(&watch->ends[LB_BACK]);
 	atomic64_inc_return(&watch->turn);
 	queue_work(system_long_wq, &watch->work);
-	return touched;
+	return ip;
 }

@@ -15,14 +15,14 @@ enum { LB_FRONT, LB_BACK, LB_NR_ENDS };
  * @guard: the watchpoint on the byte outside that word
  * @guard_ip: the instruction pointer at the last hit on a guard, or 0
  * @suspect_ip: the same for the last hit on @word, while it may still be excused
- * @touched: an earlier hit on @word was not excused
+ * @touched_ip: the same for an earlier hit on @word that was not excused
  */
 struct lb_edge {
 	struct perf_event *word;
 	struct perf_event *guard;
 	unsigned long guard_ip;
 	unsigned long suspect_ip;
-	bool touched;
+	unsigned long touched_ip;
 };
 
 /**
@@ -49,13 +49,13 @@ void lb_watch_init(struct lb_watch *watch);
 void lb_watch_destroy(struct lb_watch *watch);
 u64 lb_watch_claim(struct lb_watch *watch);
 void lb_watch_start(struct lb_watch *watch, u64 turn, u64 addr, u32 length);
-bool lb_watch_end(struct lb_watch *watch, u64 turn);
+unsigned long lb_watch_end(struct lb_watch *watch, u64 turn);
 #else
 static inline void lb_watch_init(struct lb_watch *watch) {}
 static inline void lb_watch_destroy(struct lb_watch *watch) {}
 static inline u64 lb_watch_claim(struct lb_watch *watch) { return 0; }
 static inline void lb_watch_start(struct lb_watch *watch, u64 turn, u64 addr, u32 length) {}
-static inline bool lb_watch_end(struct lb_watch *watch, u64 turn) { return false; }
+static inline unsigned long lb_watch_end(struct lb_watch *watch, u64 turn) { return 0; }
 #endif
 
 #endif /* LB_STRICT_WATCH_H */

@@ -59,7 +59,7 @@ enum lb_cause {
 /* Which post something is said of. */
 struct lb_label {
 	u64 wr_id;
-	u32 stack;	/* its number among its checker's, or 0 */
+	u32 place;	/* among a strict QP's sends since its reset, from 1; or 0 */
 };
 
 #endif /* LB_TRACE_CAUSE_H */

@@ -90,29 +90,6 @@ static int lb_ring_srq(const struct file *file, u32 srq_num)
 	return srq ? 0 : -EIO;
 }
 
-/* A fault in the text must not hold the QP, so that is read first. */
-static int lb_add_stack(const struct file *file, const struct lb_call_stack __user *from)
-{
-	struct lb_qp *qp;
-	int number = -EIO;
-	u32 qp_num;
-	char *text;
-
-	if (get_user(qp_num, &from->qp_num))
-		return -EFAULT;
-	text = strndup_user(from->text, sizeof(from->text));
-	if (IS_ERR(text))
-		return PTR_ERR(text);
-
-	qp = lb_get_own_qp(file, qp_num);
-	if (qp) {
-		number = lb_qp_is_strict(qp) ? lb_strict_add_stack(qp, text) : -EINVAL;
-		lb_qp_put(qp);
-	}
-	kfree(text);
-	return number;
-}
-
 static noinline long lb_doorbell_other(struct file *file, unsigned int command, unsigned long arg)
 {
 	struct lb_qp *qp;
@@ -130,8 +107,6 @@ static noinline long lb_doorbell_other(struct file *file, unsigned int command, 
 		return lb_ring_srq(file, arg);
 	case LB_DOORBELL_READ_CLOCK:
 		return put_user(lb_completion_clock(), (u64 __user *)arg);
-	case LB_DOORBELL_ADD_STACK:
-		return lb_add_stack(file, (void __user *)arg);
 	default:
 		return -ENOTTY;
 	}

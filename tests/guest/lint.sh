@@ -23,9 +23,10 @@ checkpatch()
 
 lint_c()
 {
-	checkout_files -name '*.[ch]' ! -name '*.mod.c' ! -path './provider/*' | checkpatch --file
+	checkout_files -name '*.[ch]' ! -name '*.mod.c' ! -path './provider/*' \
+		! -path './tools/preload/*' | checkpatch --file
 	# libibverbs and the C library choose a provider's types and the sign of its errors.
-	sources provider/*.[ch] |
+	sources {provider,tools/preload}/*.[ch] |
 		checkpatch --file --ignore CAMELCASE,PREFER_KERNEL_TYPES,USE_NEGATIVE_ERRNO
 }
 

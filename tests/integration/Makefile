@@ -10,15 +10,23 @@ LDLIBS += -lrdmacm -libverbs
 
 PROGRAMS := $(patsubst %.c,$(OUTPUT)/%,$(wildcard *.c))
 
+SANITIZED := $(OUTPUT)/misused-address $(OUTPUT)/misused-thread
+PROGRAMS += $(SANITIZED)
+BUILD = $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $< $(LDLIBS)
+
 all: $(PROGRAMS)
 
 $(OUTPUT)/%: %.c $(wildcard *.h)
-	$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $< $(LDLIBS)
+	$(BUILD)
+
+$(SANITIZED): $(OUTPUT)/misused-%: misused.c
+	$(BUILD) -fsanitize=$*
 
 $(OUTPUT)/mpi_ranks: CC = mpicc
 ENDPOINTS := $(addprefix ../selftests/lib/,buffer.c child.c endpoint.c util.c work.c)
-$(OUTPUT)/mistimed: $(ENDPOINTS)
-$(OUTPUT)/mistimed: LDLIBS = $(ENDPOINTS) -pthread -libverbs
+$(OUTPUT)/misused $(SANITIZED): override CFLAGS += -O0
+$(OUTPUT)/mistimed $(OUTPUT)/misused $(SANITIZED): $(ENDPOINTS)
+$(OUTPUT)/mistimed $(OUTPUT)/misused $(SANITIZED): LDLIBS = $(ENDPOINTS) -pthread -libverbs
 $(OUTPUT)/fabric_rxm: LDLIBS = -lfabric
 $(OUTPUT)/await_listener: CFLAGS += -shared -fPIC
 

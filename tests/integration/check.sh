@@ -89,11 +89,13 @@ suppression() {
 	said "no finding is named 'buffer'"
 }
 
-# Each name in the driver is in both, and is one that can be suppressed.
+# Each name in the driver or the library is in both, and is one that can be suppressed.
 every_finding_is_listed() {
 	local name names
 
 	names=$(sed -nE 's/^\t\t"([a-z-]+)",$/\1/p' "$MANUAL/../driver/strict/finding.c")
+	names+=" $(sed -nE 's/^\t\t"([a-z-]+)", LEVEL.*/\1/p' "$MANUAL/../tools/preload/finding.c")"
+	expect_match "$names" arm-race
 	expect_match "$names" psn-mismatch
 	for name in $names; do
 		grep -qF "\`\`$name\`\`" "$MANUAL/checking.rst"

@@ -108,26 +108,6 @@ perftest_on_xrc() {
 	counted lo "$2" 100 mirrored tcp_listening 18515 127.0.0.1 "$1" -d lo -c XRC -n 100 -F
 }
 
-finding_shows_its_post() {
-	local line output
-
-	line=$(grep -n -m 1 ibv_post_send tests/integration/reuse_buffer.c | cut -d : -f 1)
-	output=$(refute $TOOL check --json "$SCRATCH/json" reuse_buffer 2>&1)
-	echo "$output"
-	expect_match "$output" "buffer-changed:.* at [^ ]*/reuse_buffer.c:$line"
-	expect_match "$(jq -r '.findings[0].stack[]' "$SCRATCH/json")" "/reuse_buffer.c:$line"
-
-	strip -o "$SCRATCH/bare" "$(command -v reuse_buffer)"
-	expect_error "$SCRATCH/bare\+0x[0-9a-f]+" $TOOL check "$SCRATCH/bare"
-
-	# Root does not parse a file that a user could have crafted.
-	chmod 755 "$SCRATCH"
-	install -o user1 "$(command -v reuse_buffer)" "$SCRATCH/theirs"
-	# shellcheck disable=SC2016 # for the mock
-	install -D /dev/stdin "$SCRATCH/bin/addr2line" <<<$'#!/bin/sh\necho "as $(id -un)"'
-	PATH=$SCRATCH/bin:$PATH expect_error "posted by: as user1" $TOOL check "$SCRATCH/theirs"
-}
-
 # The harness ends each test with _exit(), so leaks are not looked for.
 under_the_sanitizers() {
 	RDMAV_DRIVERS+=-sanitized ASAN_OPTIONS=detect_leaks=0 \
@@ -157,7 +137,6 @@ run_case "a capture of XRC" xrc_is_captured
 run_case "ib_send_bw -c XRC" perftest_on_xrc ib_send_bw recv_requests
 run_case "ib_write_lat -c XRC" perftest_on_xrc ib_write_lat write_requests
 run_case "ib_read_bw -c XRC" perftest_on_xrc ib_read_bw read_requests
-run_case "a finding shows the line of its post" finding_shows_its_post
 for suite in provider extended rereg xrc; do
 	run_case "$suite under ASan and UBSan" under_the_sanitizers $suite
 done

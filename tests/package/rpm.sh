@@ -78,6 +78,7 @@ lint() {
 tool_files() {
 	diff <(files rdma-loopback) - <<-EOF
 		-rwxr-xr-x /usr/bin/rdma-loopback
+		-rwxr-xr-x /usr/lib/rdma-loopback/librdma-loopback.so
 		-rw-r--r-- /usr/share/bash-completion/completions/rdma-loopback
 		-rw-r--r-- /usr/share/doc/rdma-loopback-$VERSION/CHANGELOG.md
 		-rw-r--r-- /usr/share/licenses/rdma-loopback-$VERSION/COPYING

@@ -2,7 +2,6 @@
 /* What our provider does and rxe's does not, but for XRC, dma-buf and re-registration. */
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <sys/ioctl.h>
@@ -339,7 +338,6 @@ TEST(version_is_the_newest_that_both_know)
 
 TEST_F(own, strict_queue_takes_what_fits_and_names_the_rest)
 {
-	struct lb_entry_stack stack = {};
 	struct ibv_send_wr *bad;
 	struct request req[6];
 	struct endpoint a, b;
@@ -357,8 +355,6 @@ TEST_F(own, strict_queue_takes_what_fits_and_names_the_rest)
 	ASSERT_EQ(&req[4].wr, bad);
 	ASSERT_TRUE(found(report, "send-queue-overflow", "*has 5 requests outstanding*"));
 	ASSERT_EQ(4U, last_entry.wr_id);
-	ASSERT_EQ(0, ioctl(report, LB_IOCTL_ENTRY_STACK, &stack));
-	ASSERT_EQ(0, fnmatch("/*/provider_test+0x*", strtok(stack.text, "\n"), 0));
 
 	for (int i = 0; i < 4; i++)
 		ASSERT_TRUE(send_ok(&a, i));

@@ -16,26 +16,73 @@
 #include <unistd.h>
 
 #include "../guest/words.h"
+#include "collect.h"
 #include "commands.h"
 #include "driver.h"
+#include "preload.h"
 #include "report.h"
 #include "runs.h"
 #include "signals.h"
 
-static struct words suppressed;
+#define NAME_SEPARATORS ", \t\n"
+
+static struct words suppressed, failing;
 static const char *json_path;
 static bool allow_unchecked;
 
-static void suppress(int driver, char *names)
+static struct lb_word word_from(const char *name)
 {
-	for (char *name = strtok(names, ", \t\n"); name; name = strtok(NULL, ", \t\n")) {
-		struct lb_word word = {};
+	struct lb_word word = {};
 
-		for (size_t i = 0; name[i] && i < sizeof(word.text) - 1; i++)
-			word.text[i] = name[i] == '_' ? '-' : tolower((unsigned char)name[i]);
-		if (ioctl(driver, LB_IOCTL_SUPPRESS, &word))
+	for (size_t i = 0; name[i] && i < sizeof(word.text) - 1; i++)
+		word.text[i] = name[i] == '_' ? '-' : tolower((unsigned char)name[i]);
+	return word;
+}
+
+static void suppress(int driver, char *names, struct words *rules)
+{
+	for (char *name = strtok(names, NAME_SEPARATORS); name;
+	     name = strtok(NULL, NAME_SEPARATORS)) {
+		struct lb_word word = word_from(name);
+
+		if (ioctl(driver, LB_IOCTL_SUPPRESS, &word) && !kind_named(word.text))
 			errx(EXIT_USAGE, "no finding is named '%s': see man rdma-loopback", name);
+		words_add(rules, "%s", word.text);
 	}
+}
+
+static void fail_on(char *names)
+{
+	for (char *name = strtok(names, NAME_SEPARATORS); name;
+	     name = strtok(NULL, NAME_SEPARATORS)) {
+		const struct kind_of_finding *kind = kind_named(word_from(name).text);
+
+		if (!kind || kind->level != LEVEL_NOTE)
+			errx(EXIT_USAGE, "no note is named '%s': see man rdma-loopback", name);
+		words_add(&failing, "%s", kind->name);
+	}
+}
+
+static void set_rules(const char *variable, const struct words *rules)
+{
+	char *lines = words_join(rules, '\n');
+
+	setenv(variable, lines, true);
+	free(lines);
+}
+
+/* The library and this tool both read the rules from the environment. */
+static void prepare_library(int driver)
+{
+	const char *library = preload_find();
+	static struct words rules;
+
+	for (size_t i = 0; i < suppressed.count; i++)
+		suppress(driver, suppressed.items[i], &rules);
+	set_rules(SUPPRESS_VARIABLE, &rules);
+	set_rules(FAIL_VARIABLE, &failing);
+	if (library)
+		preload_set(library);
 }
 
 static void read_options(int argc, char **argv)
@@ -45,6 +92,8 @@ static void read_options(int argc, char **argv)
 	while ((option = next_option(&check_command, argc, argv)) != -1) {
 		if (option == 'j')
 			json_path = optarg;
+		else if (option == 'f')
+			fail_on(optarg);
 		else if (option == 'u')
 			allow_unchecked = true;
 		else if (option == 'R')
@@ -95,13 +144,12 @@ static int take_signal(int signals, pid_t command)
 
 static int supervise(int driver, int signals, pid_t pid)
 {
-	struct pollfd fds[] = { { driver, POLLIN, 0 }, { signals, POLLIN, 0 } };
+	struct pollfd fds[] = { { driver, COLLECT_EVENTS, 0 }, { signals, POLLIN, 0 } };
 	int status = -1;
 
 	while (status < 0) {
-		if (poll(fds, 2, -1) < 0 && errno != EINTR)
+		if (poll(fds, 2, collect_news(driver)) < 0 && errno != EINTR)
 			err(EXIT_NO_CHECK, "poll");
-		report_follow(driver);
 		if (fds[1].revents)
 			status = take_signal(fds[1].fd, pid);
 	}
@@ -116,7 +164,7 @@ static int repeat(int driver, char **command)
 
 	while (runs_begin_next(driver)) {
 		status = supervise(driver, signals, start(command, &original));
-		report_follow(driver);
+		collect_rest(driver);
 		if (status || report_has_findings())
 			runs_explain(driver, report_has_findings());
 	}
@@ -134,8 +182,7 @@ static int check_main(int argc, char **argv)
 	/* The driver goes by ancestry, so a daemon must stay our descendant. */
 	if (prctl(PR_SET_CHILD_SUBREAPER, 1) || ioctl(driver, LB_IOCTL_CHECK))
 		err(EXIT_NO_CHECK, "cannot begin the check");
-	for (size_t i = 0; i < suppressed.count; i++)
-		suppress(driver, suppressed.items[i]);
+	prepare_library(driver);
 	if (json_path) {
 		json = open(json_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
 		if (json < 0)
@@ -151,6 +198,7 @@ static const struct command_option options[] = {
 	{ 's', "suppress", "NAME,...", "switch these findings off", false },
 	{ 'R', "runs", "NUMBER", "run it so often, each time with another timing", false },
 	{ 'S', "seed", "NUMBER", "the first run's timing (0: late, 1: early)", false },
+	{ 'f', "fail-on", "NAME,...", "make findings of these notes, such as leak", false },
 	{ 'u', "allow-unchecked", NULL, "pass even if nothing, or not all, was checked", false },
 	{}
 };

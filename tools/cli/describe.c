@@ -12,6 +12,7 @@
 #include "../guest/cluster.h"
 #include "../guest/words.h"
 #include "describe.h"
+#include "preload.h"
 
 void send_text(int channel, enum message_type type, __u32 value, const char *text)
 {
@@ -98,6 +99,7 @@ void describe_job(int channel, struct job *job, char * const *command, const cha
 		send_identity(channel, job);
 	if (surroundings->nodes)
 		announce_nodes(surroundings->nodes);
+	preload_set(BUNDLE "/" LIBRARY_STEM ".so");
 	job->nodes = surroundings->nodes;
 	job->umask = umask(0);
 	describe_limits(job, surroundings->memlock);

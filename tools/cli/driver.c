@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <ctype.h>
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -28,14 +27,6 @@ int driver_open(int status)
 		errx(status, "the rdma_loopback that is loaded is older than this tool: reload it");
 	errx(status, "%s is missing: start the container with -v /dev/infiniband:/dev/infiniband",
 	     NODE);
-}
-
-char *printable(char *text)
-{
-	for (char *next = text; *next; next++)
-		if (!isprint((unsigned char)*next))
-			*next = '?';
-	return text;
 }
 
 void json_text(struct json_object *object, const char *key, const char *text)

@@ -10,9 +10,6 @@
 /* Returns the open file, or exits with @status and says what to do. */
 int driver_open(int status);
 
-/* A process names itself, so its name can hold anything. This leaves plain ASCII. */
-char *printable(char *text);
-
 void json_text(struct json_object *object, const char *key, const char *text);
 void json_number(struct json_object *object, const char *key, __u64 number);
 /* As text, because many readers of JSON lose the low bits of so large a number. */

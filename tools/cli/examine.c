@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <ctype.h>
 #include <errno.h>
 #include <execinfo.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,6 +16,7 @@
 #include <unistd.h>
 #include <infiniband/verbs.h>
 
+#include "../guest/channel.h"
 #include "examine.h"
 #include "localhost.h"
 
@@ -128,24 +131,65 @@ static bool check_nodes(const glob_t *nodes)
 	return node_opens("rdma_cm") && report(OK, "nodes", "this user can open " NODES "*");
 }
 
+/* The path of the library that has @function, or nothing. It lasts until the next call. */
+static const char *library_of(void *function)
+{
+	char **where = backtrace_symbols(&function, 1);
+	static char path[PATH_MAX];
+
+	*path = 0;
+	if (where) {
+		(*where)[strcspn(*where, "(")] = 0;
+		snprintf(path, sizeof(path), "%s", *where);
+	}
+	free(where);
+	return path;
+}
+
+/* The release of rdma-core is in the file's name, as in libibverbs.so.1.14.56.1. Else 0. */
+static int rdma_core_release(void)
+{
+	char path[PATH_MAX], *number = NULL;
+	int release = 0;
+
+	if (realpath(library_of(ibv_get_device_name), path))
+		number = strstr(path, ".so.1.");
+	number = number ? strchr(number + strlen(".so.1."), '.') : NULL;
+	while (number && isdigit(*++number) && release < 1000)
+		release = 10 * release + *number - '0';
+	return release;
+}
+
+static void report_rxes_faults(void)
+{
+	int release = rdma_core_release();
+
+	if (release > 63 || strstr(library_of(ibv_open_device), LIBRARY_STEM))
+		return;
+	report(LIMITED, "rdma-core", "rxe's provider %s ibv_wr_set_inline_data_list()'s data%s" FIX
+	       "install our provider, or use rdma-loopback run or check, which mend it",
+	       release ? "loses" : "may lose",
+	       release > 54 ? "" : ", and gives phantom completions after ibv_next_poll()");
+}
+
 /* Says which file has @device's verbs. */
 static bool report_provider(struct ibv_device *device)
 {
 	struct ibv_context *context = ibv_open_device(device);
-	char **where;
-	void *verb;
+	const char *library;
 
 	if (!context)
 		return report(FAILED, "provider", "%s cannot be opened: %m" FIX
 			      "see that the rdma cgroup's rdma.max has room", device->name);
-	verb = context->ops.post_send;
-	where = backtrace_symbols(&verb, 1);
-	if (where && strstr(*where, "/libloopback-"))
-		report(OK, "provider", "libibverbs drives the devices by our own provider, %.*s",
-		       (int)strcspn(*where, "("), *where);
-	else
+	/* A check's library leaves this one to the provider. */
+	library = library_of(verbs_get_ctx(context)->query_device_ex);
+	if (strstr(library, "/libloopback-")) {
+		report(OK, "provider", "libibverbs drives the devices by our own provider, %s",
+		       library);
+	} else {
 		report(OK, "provider", "libibverbs drives the devices by rxe's provider");
-	free(where);
+		report_rxes_faults();
+	}
 	ibv_close_device(context);
 	return true;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Shows what the driver has told a check. */
+/* Ends a check's report. */
 #ifndef CLI_REPORT_H
 #define CLI_REPORT_H
 
@@ -7,12 +7,8 @@
 
 /* The status of a check that could not be made, as env(1) and timeout(1) have it. */
 #define EXIT_NO_CHECK 125
-/* ThreadSanitizer's, which few programs use for anything else. */
-#define EXIT_FINDINGS 66
 
-/* Print the entries that are new. */
-void report_follow(int driver);
-/* Whether one of those so far fails the check. */
+/* Whether one of the findings so far fails the check. */
 bool report_has_findings(void);
 /* Print the counts, and write all to @json unless it is -1. Returns the check's status. */
 int report_finish(int driver, int json, int command_status, bool allow_unchecked);

@@ -25,6 +25,7 @@ static const struct command_option options[] = {
 	{ 's', "suppress", "NAME,...", "check, but switch these findings off", false },
 	{ 'R', "runs", "NUMBER", "check so often, each time with another timing", false },
 	{ 'S', "seed", "NUMBER", "check, with this timing in the first run", false },
+	{ 'N', "fail-on", "NAME,...", "check, and make findings of these notes", false },
 	{ 'u', "allow-unchecked", NULL, "check, but pass even if nothing was checked", false },
 	{ 'a', "capture", "FILE", "write the traffic to FILE, for Wireshark", false },
 	{ 'L', "like", "PROFILE|FILE", "behave as that adapter: see 'profiles'", false },
@@ -139,6 +140,10 @@ static void take_option(struct run *run, int option)
 		run->check = true;
 		runs_set_seed(optarg);
 		words_add(&run->check_options, "--seed=%s", optarg);
+		break;
+	case 'N':
+		run->check = true;
+		words_add(&run->check_options, "--fail-on=%s", optarg);
 		break;
 	case 'a':
 		run->capture = optarg;

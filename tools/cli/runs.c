@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <sys/ioctl.h>
 
+#include "../preload/finding.h"
 #include "commands.h"
 #include "driver.h"
 #include "report.h"

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "../guest/words.h"
+#include "../preload/finding.h"
 #include "commands.h"
 #include "cqs.h"
 #include "driver.h"

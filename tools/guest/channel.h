@@ -24,6 +24,8 @@
 #define OUR_FOLDER	"/dev/rdma-loopback"
 #define BUNDLE		OUR_FOLDER "/bundle"
 #define BUNDLE_TOOL	BUNDLE "/rdma-loopback"
+/* What the commands of a guest or a check preload. A bundle has it beside its tool. */
+#define LIBRARY_STEM	"librdma-loopback"
 #define JSON_FIFO	OUR_FOLDER "/json"
 #define CAPTURE_FIFO	OUR_FOLDER "/capture"
 #define JOB_PORT	1

@@ -25,8 +25,6 @@ struct lb_alloc_context_cmd {
 enum {
 	LB_CONTEXT_HAS_XRC	= 1 << 0,
 	LB_CONTEXT_IS_STRICT	= 1 << 1,
-	/* A checker would show the call stack of a post. */
-	LB_CONTEXT_WANTS_STACKS	= 1 << 2,
 	/* The device stands for an adapter that lacks some verbs: see struct lb_ask_cmd. */
 	LB_CONTEXT_MUST_ASK	= 1 << 8,
 	LB_CONTEXT_LACKS_CLOCK	= 1 << 9,
@@ -125,7 +123,7 @@ struct lb_send_slot {
 		__u32 invalidate_rkey;
 		__u32 new_rkey;		/* of a window */
 	};
-	__u32 stack;			/* from LB_DOORBELL_ADD_STACK, or 0 */
+	__u32 reserved0;
 	__u32 srq_num;			/* on XRC */
 	__aligned_u64 remote_addr;	/* or where a window starts */
 	__u32 rkey;			/* or the window's present key */
@@ -157,7 +155,7 @@ struct lb_send_slot {
 struct lb_recv_slot {
 	__aligned_u64 wr_id;
 	__u32 num_sge;
-	__u32 stack;
+	__u32 reserved;
 	struct ib_uverbs_sge sge[];
 };
 
@@ -166,13 +164,6 @@ struct lb_completion_slot {
 	struct ib_uverbs_wc wc;
 	__aligned_u64 clock_ns;
 	__aligned_u64 wall_ns;
-};
-
-/* A line "FILE+0xADDRESS" for each frame, with the address that FILE was linked for. */
-struct lb_call_stack {
-	__u32 qp_num;			/* any of the context's */
-	__u32 reserved;
-	char text[2040];		/* ends with a zero */
 };
 
 /*
@@ -190,7 +181,5 @@ struct lb_call_stack {
 #define LB_DOORBELL_SRQ		_IO(0x1b, 0xb3)
 /* The clock of completions, in nanoseconds. */
 #define LB_DOORBELL_READ_CLOCK	_IOR(0x1b, 0xb4, __u64)
-/* Returns the number by which the context's requests can name the stack. */
-#define LB_DOORBELL_ADD_STACK	_IOW(0x1b, 0xb5, struct lb_call_stack)
 
 #endif /* LOOPBACK_ABI_H */

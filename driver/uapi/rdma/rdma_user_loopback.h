@@ -15,6 +15,7 @@ struct lb_word {
 enum {
 	LB_ENTRY_IS_FINDING	= 1 << 0,	/* else an error that the program was told of */
 	LB_ENTRY_HAS_WR_ID	= 1 << 1,
+	LB_ENTRY_IS_OBSERVED	= 1 << 2,	/* the process's observer was told of it */
 };
 
 /*
@@ -34,11 +35,35 @@ struct lb_report_entry {
 	char fix[112];
 };
 
-/* The text is what the process gave as its struct lb_call_stack, and can hold anything. */
-struct lb_entry_stack {
-	__u32 index;
+/*
+ * What an observer reads: each occurrence of a finding in its process, and the first of
+ * each error of a request. An error has no text here.
+ */
+struct lb_observation {
+	struct lb_report_entry entry;
+	__u32 place;			/* among the QP's sends since its reset, from 1; or 0 */
 	__u32 reserved;
-	char text[2040];
+};
+
+/* What an observer maps. */
+struct lb_observer_page {
+	__u32 unread;			/* observations */
+	__u32 openings;			/* of a device, under a check */
+	/* One changes when a peer writes to pinned memory by key. The index is QP number % 512. */
+	__u32 writes[512];
+};
+
+#define LB_MESSAGE_SIZE 32768
+
+/*
+ * What an observer has written, which can hold anything. A @size of 0 says that a process
+ * with no observer has opened a device.
+ */
+struct lb_message {
+	__s32 pid;
+	__u32 size;
+	char comm[16];
+	__u8 data[LB_MESSAGE_SIZE];
 };
 
 struct lb_entry_device {
@@ -141,8 +166,6 @@ struct lb_qp_cqs {
 #define LB_IOCTL_TOTALS		_IOR(0x1b, 0xa2, struct lb_report_totals)
 /* The next QP that the caller may see, or ENOENT. */
 #define LB_IOCTL_NEXT_QP	_IOWR(0x1b, 0xa3, struct lb_qp_status)
-/* The call stack of the post that an entry is about, or ENOENT. */
-#define LB_IOCTL_ENTRY_STACK	_IOWR(0x1b, 0xa4, struct lb_entry_stack)
 /* The device that an entry came from first, or ENOENT. */
 #define LB_IOCTL_ENTRY_DEVICE	_IOWR(0x1b, 0xa5, struct lb_entry_device)
 /* Choose the timing for devices that are opened from now on, and forget the held requests. */
@@ -151,5 +174,13 @@ struct lb_qp_cqs {
 #define LB_IOCTL_HELD		_IOWR(0x1b, 0xc1, struct lb_held_request)
 /* The CQs of a QP that the caller may see, or ENOENT. */
 #define LB_IOCTL_QP_CQS		_IOWR(0x1b, 0xc2, struct lb_qp_cqs)
+/*
+ * Returns the file of the calling process's observer, which covers the devices that it opens
+ * from now on. Fails with ENOENT outside a check. A write to that file gives each check a
+ * message. It waits while one has many unread, and fails with EPIPE once all have ended.
+ */
+#define LB_IOCTL_OBSERVE	_IO(0x1b, 0xa6)
+/* Takes the check's oldest struct lb_message, or ENOENT. While there is one, poll() has POLLPRI. */
+#define LB_IOCTL_NEXT_MESSAGE	_IO(0x1b, 0xa7)
 
 #endif /* RDMA_USER_LOOPBACK_H */

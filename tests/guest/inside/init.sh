@@ -6,7 +6,8 @@
 
 export PATH=/usr/local/bin:/usr/sbin:/usr/bin HOME=/root USER=root LANG=C.UTF-8
 export KSELFTEST=/usr/local/lib/guest
-unset TMPDIR
+# The suites try the providers as they are.
+unset TMPDIR LD_PRELOAD ASAN_OPTIONS
 # shellcheck source=/dev/null
 . /usr/local/lib/guest/environment
 

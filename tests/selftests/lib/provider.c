@@ -9,7 +9,7 @@
 static bool ask_libibverbs(void)
 {
 	struct ibv_context *ctx = open_device(NULL);
-	void *verb = ctx->ops.post_send;
+	void *verb = verbs_get_ctx(ctx)->query_device_ex;
 	char **where = backtrace_symbols(&verb, 1);
 	bool ours;
 

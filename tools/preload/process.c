@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The lock, and the process's start, forks and end. */
+#include <err.h>
+#include <stdnoreturn.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "objects.h"
+
+/* What pthread_atfork() calls. That is in no shared library, and we link no other. */
+int __register_atfork(void (*before)(void), void (*parent)(void), void (*child)(void), void *dso);
+#pragma weak __register_atfork
+#pragma weak on_exit
+
+__thread int inside;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static void (*next_exit)(int status);
+/* A child of vfork() shares this, and has not failed. */
+static pid_t failed;
+
+void enter(void)
+{
+	inside++;
+	pthread_mutex_lock(&lock);
+	history_explain();
+}
+
+bool leave(void)
+{
+	bool fails;
+
+	pthread_mutex_unlock(&lock);
+	fails = deliver_pending();
+	inside--;
+	return fails;
+}
+
+void *allocate(size_t size)
+{
+	void *memory = calloc(1, size);
+
+	if (!memory) {
+		warnx("rdma-loopback: out of memory");
+		abort();
+	}
+	return memory;
+}
+
+static noreturn void exit_at_once(int status)
+{
+	if (next_exit)
+		next_exit(status);
+	for (;;)
+		syscall(SYS_exit_group, status);
+}
+
+void process_end(void)
+{
+	fflush(stdout);
+	exit_at_once(EXIT_FINDINGS);
+}
+
+/* Go exits by a system call of its own, so this is our last chance. */
+void process_fail(void)
+{
+	POKE(failed, getpid());
+	if (dlsym(RTLD_DEFAULT, "_cgo_topofstack"))
+		process_end();
+}
+
+static bool has_failed(void)
+{
+	return PEEK(failed) == getpid();
+}
+
+/* A process that gives up, or has no time for its handlers, is not expected to tidy up. */
+static void finish(bool is_orderly)
+{
+	if (inside || !observer_is_open())
+		return;
+	enter();
+	leave();
+	if (is_orderly) {
+		enter();
+		objects_review(NULL);
+		leave();
+	}
+	deliver_counts();
+}
+
+/* glibc lets a handler call exit(), and goes on with the next handler. */
+static void at_exit(int status, void *unused)
+{
+	finish(!status);
+	if (has_failed())
+		exit(EXIT_FINDINGS);
+}
+
+EXPORT void _exit(int status)
+{
+	finish(false);
+	exit_at_once(has_failed() ? EXIT_FINDINGS : status);
+}
+
+EXPORT void _Exit(int status)
+{
+	_exit(status);
+}
+
+/* Other handlers of the fork may call free(). */
+static void before_fork(void)
+{
+	opening_lock();
+	inside++;
+	telling_lock();
+	pthread_mutex_lock(&lock);
+	stacks_lock();
+}
+
+static void after_fork(bool in_child)
+{
+	stacks_unlock();
+	pthread_mutex_unlock(&lock);
+	telling_unlock(in_child);
+	inside--;
+	opening_unlock();
+}
+
+static void in_parent(void)
+{
+	after_fork(false);
+}
+
+static void in_child(void)
+{
+	observer_close();
+	objects_disown();
+	after_fork(true);
+}
+
+/* A handler that is registered this early runs after all destructors. */
+static void __attribute__((__constructor__)) start(void)
+{
+	next_exit = dlsym(RTLD_NEXT, "_exit");
+	memory_init();
+	if (__register_atfork)
+		__register_atfork(before_fork, in_parent, in_child, NULL);
+	if (on_exit && getenv(SUPPRESS_VARIABLE))
+		on_exit(at_exit, NULL);
+}
