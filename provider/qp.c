@@ -59,7 +59,7 @@ static struct ibv_qp *lb_create_qp_ex(struct ibv_context *context,
 	if (!check_comp_mask(attr->comp_mask, LB_QP_ATTRS))
 		return lb_fail(NULL, EOPNOTSUPP);
 	err = batches ? lb_batch_check_ops(attr->qp_type, attr->send_ops_flags) ?:
-			lb_may(context, LB_ASK_CREATE_QP_EX, 0) : 0;
+			lb_may(context, LB_ASK_CREATE_QP_EX, attr->send_ops_flags) : 0;
 	if (err)
 		return lb_fail(NULL, err);
 	qp = calloc(1, sizeof(*qp));

@@ -37,6 +37,8 @@ static int lb_put_request(const struct lb_qp *qp, struct lb_send_slot *slot,
 		break;
 	case IBV_WR_ATOMIC_CMP_AND_SWP:
 	case IBV_WR_ATOMIC_FETCH_AND_ADD:
+		if (qp->context->flags & LB_CONTEXT_LACKS_ATOMICS)
+			return lb_may(qp->verbs.qp.context, LB_ASK_POST_ATOMIC, 0);
 		slot->remote_addr = wr->wr.atomic.remote_addr;
 		slot->rkey = wr->wr.atomic.rkey;
 		slot->atomic.compare_add = wr->wr.atomic.compare_add;

@@ -81,6 +81,7 @@ int lb_check_feature(struct ib_device *ibdev, enum lb_limit feature)
 	static const char * const names[LB_NR_LIMITS] = {
 		[LB_HAS_UC]		= "UC",
 		[LB_HAS_XRC]		= "XRC",
+		[LB_HAS_ATOMICS]	= "atomic operations",
 		[LB_HAS_SRQ]		= "SRQs",
 		[LB_HAS_WINDOWS]	= "memory windows",
 		[LB_HAS_MULTICAST]	= "multicast",

@@ -18,8 +18,11 @@
 #define LB_SPOILT_RECV		0x7f
 #define LB_SPOILT_LENGTH	0xdeadbeef
 
-/* IBV_WC_EX_WITH_COMPLETION_TIMESTAMP */
+/* Of libibverbs' IBV_WC_EX_WITH_* and IBV_QP_EX_WITH_* */
 #define LB_CQ_FIELD_TIME	BIT(7)
+#define LB_QP_OPS_ATOMIC	(BIT(5) | BIT(6))
+#define LB_QP_OPS_BIND		BIT(8)
+#define LB_QP_OPS_FLUSH		(BIT(11) | BIT(12))
 
 void lb_profile_setup(struct ib_device *ibdev)
 {
@@ -67,13 +70,23 @@ void lb_profile_advertise(struct ib_device *ibdev, struct ib_device_attr *attr)
 	}
 }
 
+static u64 lb_absent_qp_ops(const u32 *has)
+{
+	return (has[LB_HAS_ATOMICS] ? 0 : LB_QP_OPS_ATOMIC) |
+	       (has[LB_HAS_WINDOWS] ? 0 : LB_QP_OPS_BIND) |
+	       (has[LB_HAS_FLUSH] ? 0 : LB_QP_OPS_FLUSH);
+}
+
 u64 lb_profile_flags(struct ib_device *ibdev)
 {
 	const u32 *limits = to_lb_device(ibdev)->limits;
 	u64 flags = 0;
 
-	if (limits[LB_LIMIT_CQ_FIELDS] != LB_ALL_CQ_FIELDS || !limits[LB_HAS_QP_EX])
+	if (limits[LB_LIMIT_CQ_FIELDS] != LB_ALL_CQ_FIELDS || !limits[LB_HAS_QP_EX] ||
+	    lb_absent_qp_ops(limits))
 		flags |= LB_CONTEXT_MUST_ASK;
+	if (!limits[LB_HAS_ATOMICS])
+		flags |= LB_CONTEXT_LACKS_ATOMICS;
 	if (!(limits[LB_LIMIT_CQ_FIELDS] & LB_CQ_FIELD_TIME))
 		flags |= LB_CONTEXT_LACKS_CLOCK;
 	if (limits[LB_HAS_MODERATION])
@@ -95,10 +108,22 @@ static int lb_check_cq_fields(struct lb_device *dev, u64 fields)
 	return 0;
 }
 
+static int lb_check_qp_ops(struct lb_device *dev, u64 ops)
+{
+	u64 absent = ops & lb_absent_qp_ops(dev->limits);
+
+	if (absent)
+		return lb_refuse(&dev->ibdev, -EOPNOTSUPP,
+				 "send_ops_flags has %#llx, which the device lacks%s", absent,
+				 dev->like);
+	return 0;
+}
+
 /* A query of the device may bring a struct lb_ask_cmd. */
 int lb_profile_answer(struct ib_device *ibdev, struct ib_udata *udata)
 {
 	struct lb_ask_resp answer = { .flags = lb_profile_flags(ibdev) };
+	struct lb_device *dev = to_lb_device(ibdev);
 	struct lb_ask_cmd question;
 
 	if (!udata || !udata->inlen)
@@ -114,9 +139,12 @@ int lb_profile_answer(struct ib_device *ibdev, struct ib_udata *udata)
 	case LB_ASK_FLAGS:
 		return ib_respond_udata(udata, answer);
 	case LB_ASK_CREATE_CQ_EX:
-		return lb_check_cq_fields(to_lb_device(ibdev), question.argument);
+		return lb_check_cq_fields(dev, question.argument);
 	case LB_ASK_CREATE_QP_EX:
-		return lb_check_feature(ibdev, LB_HAS_QP_EX);
+		return lb_check_feature(ibdev, LB_HAS_QP_EX) ?:
+		       lb_check_qp_ops(dev, question.argument);
+	case LB_ASK_POST_ATOMIC:
+		return lb_check_feature(ibdev, LB_HAS_ATOMICS) ? -EINVAL : 0;
 	default:
 		return -EINVAL;
 	}

@@ -93,7 +93,9 @@ e810() {
 	explained 'refused: the device has no SRQs (profile e810)'
 	gives EOPNOTSUPP window
 	gives EOPNOTSUPP paging
-	gives 'local QP operation error' atomic
+	# Where the post is not refused, the driver fails the request.
+	expect_eq "$(env -u RDMAV_DRIVERS -u LD_PRELOAD try_verb card atomic)" \
+		'local QP operation error'
 	expect_eq "$(</sys/class/infiniband/card/ports/1/lid)" 0x1
 	as_every_adapter
 }
@@ -135,7 +137,9 @@ verbs_of_user_space() {
 	gives ok cq_ex 0x3f
 	gives EOPNOTSUPP qp_ex
 	gives EOPNOTSUPP moderation 4 100
+	gives EINVAL atomic
 	rdma-loopback add card --netdev card --like bnxt
+	gives EOPNOTSUPP qp_ex 0x40
 	gives EOPNOTSUPP cq_ex 0
 	rdma-loopback add card --netdev card --like connectx
 	gives ok cq_ex 0x7f

@@ -8,10 +8,15 @@ CASE_SECONDS=1500
 . "$(dirname "$0")/lib.sh"
 # shellcheck source=tests/integration/lib/pair.sh
 . "$LIB/pair.sh"
+# shellcheck source=tests/integration/lib/config.sh
+. "$LIB/config.sh"
+# shellcheck source=tests/integration/lib/profile.sh
+. "$LIB/profile.sh"
 
 # The suite skips whatever a device refuses, so a lost feature shows only in these.
 declare -A PASSES=([44]=87 [56]=111)
 [[ ! ${RDMAV_DRIVERS-} ]] || PASSES[56]=134
+RELEASE=$(dpkg-query -Wf '${Version}' rdma-core)
 LINK=pyverbs0
 LINK_ADDRESS=198.51.100.1
 # A test that skips halfway leaves its objects to the cycle collector, which
@@ -27,22 +32,42 @@ unpack() {
 	find . -name '*.gz' -exec gunzip {} +
 }
 
-# suite_passes DEVICE ADDRESS: left to itself, the suite picks GIDs at random.
+# suite_passes DEVICE ADDRESS PASSES: left to itself, the suite picks GIDs at random.
 suite_passes() {
-	local gid ran skipped release
+	local gid ran skipped
 
 	gid=$(gid_index "$1" "$2")
 	counted "$1" send_requests 100 python3 -c "$RUN_TESTS" -v --dev "$1" --gid "$gid" 2>&1 |
 		tee "$SCRATCH/output"
 	ran=$(sed -n 's/^Ran \([0-9]*\) tests.*/\1/p' "$SCRATCH/output")
 	skipped=$(sed -n 's/^OK (skipped=\([0-9]*\))$/\1/p' "$SCRATCH/output")
-	release=$(dpkg-query -Wf '${Version}' rdma-core)
-	((ran - skipped >= ${PASSES[${release%%.*}]})) ||
-		fail "only $((ran - skipped)) tests of release $release passed"
+	((ran - skipped >= $3)) ||
+		fail "only $((ran - skipped)) tests of release $RELEASE passed"
+}
+
+# On a link, because the rdma_cm tests need one device for RC, UD and multicast.
+plain() {
+	dummy_link $LINK $LINK_ADDRESS
+	suite_passes $LINK $LINK_ADDRESS "${PASSES[${RELEASE%%.*}]}"
+}
+
+# like PROFILE PASSES
+like() {
+	needs_configfs
+	profile_link $LINK $LINK_ADDRESS "$1"
+	# This test posts an atomic operation without asking whether the device has them.
+	if prints ATOMIC_NONE ibv_devinfo -v -d $LINK; then
+		cp test_mr.py ../test_mr.py
+		defer mv ../test_mr.py .
+		sed -i 's/def test_mr_rereg_atomic/def needs_atomics/' test_mr.py
+	fi
+	suite_passes $LINK $LINK_ADDRESS "$2"
 }
 
 unpack
-# On a link, because the rdma_cm tests need one device for RC, UD and multicast.
-dummy_link $LINK $LINK_ADDRESS
-run_case "link" suite_passes $LINK $LINK_ADDRESS
+run_case "link" plain
+run_case "like connectx" like connectx 1
+run_case "like e810" like e810 1
+run_case "like bnxt" like bnxt 1
+run_case "like portable" like portable 1
 finish

@@ -95,7 +95,7 @@ static struct ibv_wc next_completion(void)
 }
 
 /* Each SGE has the buffer's first @length bytes. The remote ones are its second half. */
-static void post(struct ibv_qp *qp, enum ibv_wr_opcode opcode, int sges, long length, int flags)
+static int try_post(struct ibv_qp *qp, enum ibv_wr_opcode opcode, int sges, long length, int flags)
 {
 	struct ibv_sge sge[MOST_SGES];
 	struct ibv_send_wr *bad, wr = {
@@ -109,8 +109,10 @@ static void post(struct ibv_qp *qp, enum ibv_wr_opcode opcode, int sges, long le
 	}
 	for (int i = 0; i < sges; i++)
 		sge[i] = (struct ibv_sge){ (uintptr_t)buffer, length, mr->lkey };
-	need(!ibv_post_send(qp, &wr, &bad));
+	return ibv_post_send(qp, &wr, &bad);
 }
+
+#define post(...) need(!try_post(__VA_ARGS__))
 
 static void tell_completion(void)
 {
@@ -167,8 +169,12 @@ static void try_read_sges(void)
 
 static void try_atomic(void)
 {
-	post(connected_qp(1, 0), IBV_WR_ATOMIC_FETCH_AND_ADD, 1, 8, 0);
-	tell_completion();
+	int err = try_post(connected_qp(1, 0), IBV_WR_ATOMIC_FETCH_AND_ADD, 1, 8, 0);
+
+	if (err)
+		tell(err);
+	else
+		tell_completion();
 }
 
 /* A request with a bad key fails, and the receive is flushed. */
@@ -247,7 +253,7 @@ static void try_qp_ex(void)
 	struct ibv_qp_init_attr_ex attr = {
 		.send_cq = cq, .recv_cq = cq, .qp_type = IBV_QPT_RC, .cap = { 1, 1, 1, 1, 0 },
 		.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
-		.pd = pd, .send_ops_flags = IBV_QP_EX_WITH_SEND,
+		.pd = pd, .send_ops_flags = IBV_QP_EX_WITH_SEND | a,
 	};
 
 	tell_made(ibv_create_qp_ex(context, &attr));
@@ -332,7 +338,7 @@ static const struct {
 	{ "mr", try_mr },			/* offset in a page, bytes */
 	{ "paging", try_paging },
 	{ "qp", try_qp },			/* type, depth */
-	{ "qp_ex", try_qp_ex },
+	{ "qp_ex", try_qp_ex },			/* further send_ops_flags */
 	{ "read_sges", try_read_sges },		/* SGEs */
 	{ "reads", try_reads },			/* max_rd_atomic, max_dest_rd_atomic */
 	{ "sges", try_sges },			/* of a request, of a receive */

@@ -29,6 +29,7 @@ enum {
 	LB_CONTEXT_MUST_ASK	= 1 << 8,
 	LB_CONTEXT_LACKS_CLOCK	= 1 << 9,
 	LB_CONTEXT_MODERATES	= 1 << 10,
+	LB_CONTEXT_LACKS_ATOMICS = 1 << 11,
 };
 
 /* The limits of CQ moderation. */
@@ -38,7 +39,8 @@ enum {
 enum {
 	LB_ASK_FLAGS,
 	LB_ASK_CREATE_CQ_EX,	/* argument: wc_flags */
-	LB_ASK_CREATE_QP_EX,
+	LB_ASK_CREATE_QP_EX,	/* argument: send_ops_flags */
+	LB_ASK_POST_ATOMIC,
 };
 
 /*
@@ -52,7 +54,7 @@ struct lb_ask_cmd {
 	__aligned_u64 argument;
 };
 
-/* To LB_ASK_FLAGS: those of LB_CONTEXT_MUST_ASK, _LACKS_CLOCK and _MODERATES that apply. */
+/* To LB_ASK_FLAGS: the context's flags from LB_CONTEXT_MUST_ASK on. */
 struct lb_ask_resp {
 	__aligned_u64 flags;
 };
