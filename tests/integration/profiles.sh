@@ -218,10 +218,10 @@ files_as_people_paste_them() {
 	reads_alike 's/^/2026-01-02T03:04:05Z node3: /'
 	reads_alike ':a; N; $!ba; s/\s+/ /g; s/.*/"&"/'
 
-	refused 'has 2 devices' '$r'"$CARD"
+	refused 'has 2 devices' "\$r $CARD"
 	refused 'run ibv_devinfo with -v' '/max_/d'
 	refused "give the output of 'ibv_devinfo -v'" d
-	refused 'line 9: max_qp_wr must be a whole number' 's/16384/16,384/'
+	refused 'line 9: max_qp_wr must be digits alone' 's/16384/16,384/'
 	refused 'line 15: max_sge must be at least 1' 's/\t20$/ 0/'
 	refused 'if it is UTF-16' 's/./&\x00/g'
 	expect_error 'more than 1048576 bytes' rdma-loopback-sanitized profiles /dev/zero

@@ -9,7 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <time.h>
 #include <infiniband/verbs.h>
 
@@ -18,7 +17,7 @@
 #define need(condition) must(!(condition), #condition)
 
 #define PORT		1
-#define BUFFER_SIZE	(1 << 16)
+#define BUFFER_SIZE	65536
 #define MOST_SGES	32
 #define ACCESS		(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | \
 			 IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC)
@@ -28,7 +27,7 @@ static struct ibv_comp_channel *channel;
 static struct ibv_pd *pd;
 static struct ibv_cq *cq;
 static struct ibv_mr *mr;
-static char *buffer;
+static _Alignas(BUFFER_SIZE) char buffer[BUFFER_SIZE];
 static long a, b;
 
 static void tell(int err)
@@ -79,7 +78,8 @@ static int connect_qp(struct ibv_qp *qp, int reads_out, int reads_in)
 
 static struct ibv_qp *connected_qp(int sges, int inline_bytes)
 {
-	struct ibv_qp *qp = make_qp(IBV_QPT_RC, (struct ibv_qp_cap){ 16, 1, sges, 1, inline_bytes });
+	struct ibv_qp_cap cap = { 16, 1, sges, 1, inline_bytes };
+	struct ibv_qp *qp = make_qp(IBV_QPT_RC, cap);
 
 	need(qp && !connect_qp(qp, 1, 1));
 	return qp;
@@ -367,7 +367,6 @@ int main(int argc, char **argv)
 	pd = ibv_alloc_pd(context);
 	channel = ibv_create_comp_channel(context);
 	cq = ibv_create_cq(context, 64, NULL, channel, 0);
-	buffer = mmap(NULL, BUFFER_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	mr = pd ? ibv_reg_mr(pd, buffer, BUFFER_SIZE, ACCESS) : NULL;
 	need(channel && cq && mr);
 	tries[i].try();

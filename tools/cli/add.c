@@ -118,8 +118,8 @@ static int add_device(char *name, char *netdev, const struct words *settings)
 		     "the netdev %s has the device %s, which is in use: end its users, or give --netdev another",
 		     netdev, old);
 	if (strcmp(name, old) && *first_line(DEVICES "/%s/node_type", name))
-		errx(EXIT_FAILURE, "there is a device %s already, and not ours on the netdev %s", name,
-		     netdev);
+		errx(EXIT_FAILURE, "there is a device %s already, and not ours on the netdev %s",
+		     name, netdev);
 	try_settings(settings);
 
 	if (*old && !iproute("rdma", "link", "del", old))
@@ -136,7 +136,7 @@ static int add_device(char *name, char *netdev, const struct words *settings)
 		warnx("%s has taken the place of %s", name, old);
 	}
 	if (settings->count && find_device(netdev, true, companion))
-		warnx("rdma_cm gives 127.0.0.1 to %s, which has no profile: install the patched core, or use an address of another netdev",
+		warnx("rdma_cm gives 127.0.0.1 to %s, which has no profile: see 'doctor'",
 		      companion);
 	return EXIT_SUCCESS;
 }

@@ -14,15 +14,15 @@
 #include "devinfo.h"
 #include "machine.h"
 
-#define MAX_FILE_SIZE	(1 << 20)
+#define MAX_FILE_SIZE	1048576
 #define WORD_LETTERS	"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 /* With the two bytes of a no-break space, which browsers copy. */
 #define BLANKS		" \t\xc2\xa0"
 #define VALUE_ENDS	BLANKS "\r\n\"'`<(|"
 
 /* In device_cap_flags_ex, whose lower half is device_cap_flags. */
-#define CAP_SRQ_RESIZE		(1LL << 13)
-#define CAP_XRC			(1LL << 20)
+#define CAP_SRQ_RESIZE		0x2000
+#define CAP_XRC			0x100000
 #define CQ_EX_TIMESTAMPS	0x880
 
 struct output {
@@ -103,7 +103,7 @@ static long long number(const struct output *output, const char *name)
 	/* Some drivers give a count that ibv_devinfo prints as negative. */
 	if (!value.length || end != value.start + value.length ||
 	    (*end == ' ' && isdigit((unsigned char)end[1]) && strspn(end + 1, "0123456789") == 3))
-		refuse(output, name, "a whole number, as ibv_devinfo prints it");
+		refuse(output, name, "digits alone, as ibv_devinfo prints it");
 	if (*value.start == '-')
 		return (unsigned int)result;
 	return result > LLONG_MAX ? LLONG_MAX : (long long)result;
@@ -216,7 +216,8 @@ static void take_port(struct profile *profile, struct output *output)
 		words_add(&output->missing, "link_layer");
 	else if (says(field(output, "transport"), "iWARP") ||
 		 (!values[INFINIBAND] && !says(layer, "Ethernet")))
-		warnx("%s is neither RoCE nor InfiniBand, and the device will be RoCE", profile->name);
+		warnx("%s is neither RoCE nor InfiniBand, and the device will be RoCE",
+		      profile->name);
 
 	if (mtu != UNSET && (mtu & (mtu - 1) || mtu > figure_rows[MTU].most))
 		refuse(output, "active_mtu", "256, 512, 1024, 2048 or 4096");
@@ -272,8 +273,8 @@ void devinfo_read(struct profile *profile, FILE *file, const char *path)
 		strcpy(name, "card");
 	if (!profile_of_maker(profile, name, number(&output, "vendor_id"),
 			      number(&output, "vendor_part_id")))
-		warnx("%s is of no family that has a profile, so what ibv_devinfo does not show, such as inline bytes, is not limited",
-		      name);
+		warnx("%s is of no family that has a profile, so %s is not limited", name,
+		      "what ibv_devinfo does not show, such as inline data,");
 	strcpy(profile->name, name);
 
 	take_limits(profile, &output);

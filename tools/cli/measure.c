@@ -19,10 +19,11 @@
 static struct ibv_context *context;
 static struct ibv_pd *pd;
 static struct ibv_cq *cq;
-static char page[1 << 16] __attribute__((aligned(1 << 16)));
+/* At the start of a page of any size. */
+static _Alignas(65536) char page[1];
 
 /* Makes an object, and destroys it if that has worked. */
-#define CAN_MAKE(object, destroy) ({ typeof(object) made = (object); made && !destroy(made); })
+#define CAN_MAKE(object, destroy) ({ typeof(object) made = (object); made && !(destroy)(made); })
 
 static struct ibv_qp *make_qp(enum ibv_qp_type type, int depth, int inline_bytes)
 {

@@ -35,7 +35,8 @@ static void compare(struct comparison *of, const char *name, enum figure like, l
 		return;
 	if (!of->different++)
 		printf(ROW, "", of->device.device, of->profile.name);
-	printf(ROW, name, figure_text(like, found, texts[0]), figure_text(like, expected, texts[1]));
+	printf(ROW, name, figure_text(like, found, texts[0]),
+	       figure_text(like, expected, texts[1]));
 }
 
 static long long machine_mib(void)

@@ -10,7 +10,9 @@
 #include "machine.h"
 #include "profile.h"
 
-const char * const profile_names[] = { "connectx", "connectx-ib", "e810", "bnxt", "portable", NULL };
+const char * const profile_names[] = {
+	"connectx", "connectx-ib", "e810", "bnxt", "portable", NULL
+};
 
 static long long value_of(enum figure figure, enum adapter adapter)
 {

@@ -9,7 +9,7 @@
 #define UNSET (-1LL)
 #define FIGURE_TEXT_SIZE 24
 /* In device_cap_flags_ex. It stands for HAS_FLUSH. */
-#define CAP_ATOMIC_WRITE (1LL << 40)
+#define CAP_ATOMIC_WRITE 0x10000000000LL
 
 struct profile {
 	char name[32];
