@@ -118,7 +118,7 @@ load_module()
 	# From a copy, because the action may be checked out in the job's workspace.
 	cd "$TOP"
 	mkdir "$WORK/source"
-	{ dkms_sources && core_sources && sources tools scripts/install.sh; } | sort -u |
+	{ dkms_sources && core_sources && tool_sources && sources scripts/install.sh; } | sort -u |
 		xargs cp --parents -t "$WORK/source"
 	cd "$WORK/source"
 	# The job's CC, ARCH or DESTDIR are meant for its own build.

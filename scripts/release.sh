@@ -25,8 +25,9 @@ die()
 inputs()
 (
 	cd "$TOP"
-	{ dkms_sources && core_sources && sources Containerfile tools scripts/{boot,bundle,server}.sh \
-		tests/guest/roots/bundle.list; } | sort -u | xargs -d '\n' sha256sum
+	{ dkms_sources && core_sources && tool_sources &&
+		sources Containerfile scripts/{boot,bundle,server}.sh tests/guest/roots/bundle.list; } |
+		sort -u | xargs -d '\n' sha256sum
 )
 
 # archive FILE FOLDER NAME: it unpacks to the folder NAME.

@@ -28,7 +28,7 @@ trap 'rm -rf "$TREE"' EXIT
 mkdir "$TREE/SOURCES"
 # The packages' modes must not depend on the umask of the checkout.
 TAR=(tar -c --mode 'u+w,go=u-w')
-{ dkms_sources && sources CHANGELOG.md COPYING tools scripts/sources.sh; } |
+{ dkms_sources && tool_sources && sources CHANGELOG.md COPYING scripts/sources.sh; } |
 	"${TAR[@]}" -z -f "$TREE/SOURCES/rdma-loopback-$VERSION.tar.gz" -T - \
 		--transform "s,^,rdma-loopback-$VERSION/,"
 OPTIONS=()

@@ -14,6 +14,12 @@ project_version()
 	sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf
 }
 
+# The preloaded library shares two files with the provider.
+tool_sources()
+{
+	sources tools provider/ask.[ch]
+}
+
 # What goes into a kernel tree.
 driver_sources()
 {

@@ -38,11 +38,12 @@ all: $(PROGRAMS) $(OUTPUT)/$(LIBRARY)
 # leaves its symbols without versions. An empty stand-in names the libdl that glibc had
 # before 2.34. preload/symbols.c says what is wrapped, and why.
 BACKTRACE = $(filter /%,$(shell $(CC) -print-file-name=libbacktrace.a))
-$(LIBRARIES): $(wildcard preload/*.[ch]) preload/exports.map $(ABI)
+$(LIBRARIES): $(wildcard preload/*.[ch]) preload/exports.map $(ABI) ../provider/ask.c \
+	      ../provider/ask.h
 	mkdir -p $(@D)
 	$(CC) -shared -nostdlib -Wl,-soname,libdl.so.2 -o $@.dl -x c /dev/null
 	$(CC) $(CPPFLAGS) $(CFLAGS) $(LIBRARY_FLAGS) $(if $(BACKTRACE),-DHAVE_BACKTRACE) \
-		-Wno-unused-parameter -U_FORTIFY_SOURCE -Wp,-U_FORTIFY_SOURCE \
+		-I../driver/uapi -Wno-unused-parameter -U_FORTIFY_SOURCE -Wp,-U_FORTIFY_SOURCE \
 		-fno-lto -fPIC -fvisibility=hidden -ftls-model=initial-exec \
 		$(LDFLAGS) -shared -nostdlib -o $@ $(filter %.c,$^) $(BACKTRACE) -lgcc \
 		-Wl,--no-as-needed,$@.dl,-z,undefs,--exclude-libs=ALL \

@@ -94,7 +94,7 @@ e810() {
 	gives EOPNOTSUPP window
 	gives EOPNOTSUPP paging
 	# Where the post is not refused, the driver fails the request.
-	expect_eq "$(env -u RDMAV_DRIVERS -u LD_PRELOAD try_verb card atomic)" \
+	expect_eq "$(env -u RDMAV_DRIVERS try_verb card atomic)" \
 		'local QP operation error'
 	expect_eq "$(</sys/class/infiniband/card/ports/1/lid)" 0x1
 	as_every_adapter
@@ -129,9 +129,10 @@ from_a_file() {
 	prints 'active_mtu:\s+1024' ibv_devinfo -d card
 }
 
-# The RDMA core passes too little of these verbs on, so user space has its part in them.
+# verbs_of_user_space [COMMAND...]: the RDMA core passes too little of these on to the driver.
 verbs_of_user_space() {
-	[[ ${RDMAV_DRIVERS-} ]] || skip "rxe's provider lacks this"
+	"$@"
+	preload_for_rxe
 	profile_link card $ADDRESS e810
 	gives EOPNOTSUPP cq_ex 0x7f
 	gives ok cq_ex 0x3f
@@ -248,6 +249,7 @@ run_case "bnxt" like bnxt bnxt
 run_case "portable" like portable portable
 run_case "a card's own output" like "$CARD" from_a_file
 run_case "extended CQs and QPs, and moderation" verbs_of_user_space
+run_case "the same with rxe's provider" verbs_of_user_space unset RDMAV_DRIVERS
 run_case "without a profile nothing changes" without_a_profile
 run_case "NFS within the lowest limits" nfs_works
 run_case "add replaces lo, and loses nothing when it refuses" add_replaces_and_refuses

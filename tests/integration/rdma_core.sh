@@ -51,23 +51,27 @@ plain() {
 	suite_passes $LINK $LINK_ADDRESS "${PASSES[${RELEASE%%.*}]}"
 }
 
-# like PROFILE PASSES
+# like PROFILE PASSES-WITH-RXES PASSES-WITH-OURS
 like() {
-	needs_configfs
+	local passes=$2
+
+	[[ ! ${RDMAV_DRIVERS-} ]] || passes=$3
+	((${RELEASE%%.*} == 56)) || skip "the counts are those of rdma-core 56"
 	profile_link $LINK $LINK_ADDRESS "$1"
+	preload_for_rxe
 	# This test posts an atomic operation without asking whether the device has them.
 	if prints ATOMIC_NONE ibv_devinfo -v -d $LINK; then
 		cp test_mr.py ../test_mr.py
 		defer mv ../test_mr.py .
 		sed -i 's/def test_mr_rereg_atomic/def needs_atomics/' test_mr.py
 	fi
-	suite_passes $LINK $LINK_ADDRESS "$2"
+	suite_passes $LINK $LINK_ADDRESS "$passes"
 }
 
 unpack
 run_case "link" plain
-run_case "like connectx" like connectx 1
-run_case "like e810" like e810 1
-run_case "like bnxt" like bnxt 1
-run_case "like portable" like portable 1
+run_case "like connectx" like connectx 107 130
+run_case "like e810" like e810 60 68
+run_case "like bnxt" like bnxt 72 76
+run_case "like portable" like portable 56 60
 finish

@@ -95,7 +95,7 @@ static struct ibv_wc next_completion(void)
 }
 
 /* Each SGE has the buffer's first @length bytes. The remote ones are its second half. */
-static int try_post(struct ibv_qp *qp, enum ibv_wr_opcode opcode, int sges, long length, int flags)
+static void post(struct ibv_qp *qp, enum ibv_wr_opcode opcode, int sges, long length, int flags)
 {
 	struct ibv_sge sge[MOST_SGES];
 	struct ibv_send_wr *bad, wr = {
@@ -103,16 +103,10 @@ static int try_post(struct ibv_qp *qp, enum ibv_wr_opcode opcode, int sges, long
 		.wr.rdma = { (uintptr_t)buffer + BUFFER_SIZE / 2, mr->rkey },
 	};
 
-	if (opcode == IBV_WR_ATOMIC_FETCH_AND_ADD) {
-		wr.wr.atomic.compare_add = 1;
-		wr.wr.atomic.rkey = mr->rkey;
-	}
 	for (int i = 0; i < sges; i++)
 		sge[i] = (struct ibv_sge){ (uintptr_t)buffer, length, mr->lkey };
-	return ibv_post_send(qp, &wr, &bad);
+	need(!ibv_post_send(qp, &wr, &bad));
 }
-
-#define post(...) need(!try_post(__VA_ARGS__))
 
 static void tell_completion(void)
 {
@@ -167,10 +161,18 @@ static void try_read_sges(void)
 	tell_completion();
 }
 
+/* It follows a WRITE in one list, and that runs even if the rest is refused. */
 static void try_atomic(void)
 {
-	int err = try_post(connected_qp(1, 0), IBV_WR_ATOMIC_FETCH_AND_ADD, 1, 8, 0);
+	struct ibv_sge sge = { (uintptr_t)buffer, 8, mr->lkey };
+	struct ibv_send_wr *bad, add = {
+		.opcode = IBV_WR_ATOMIC_FETCH_AND_ADD, .sg_list = &sge, .num_sge = 1,
+		.wr.atomic = { .remote_addr = sge.addr + 8, .compare_add = 1, .rkey = mr->rkey },
+	};
+	struct ibv_send_wr write = { .opcode = IBV_WR_RDMA_WRITE, .next = &add };
+	int err = ibv_post_send(connected_qp(1, 0), &write, &bad);
 
+	need(!next_completion().status && (!err || bad == &add));
 	if (err)
 		tell(err);
 	else

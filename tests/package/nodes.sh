@@ -359,9 +359,14 @@ checks_and_captures() {
 	LC_ALL=C grep -qaP '\x00\x00\x02node1\x00' traffic.pcapng
 }
 
-like_an_adapter() {
-	exits 0 rdma-loopback run --like bnxt --nodes 2 --each -- sh -c 'ibv_devinfo -v | grep max_sge:'
-	expect_eq "$(sort out | xargs)" "$(echo node{0,0,1,1}': max_sge: 6')"
+nodes_have_one_adapter() {
+	prints 'max_sge:\s+6$' on node1 ibv_devinfo -v -d mlx5_0
+	prints 'max_sge:\s+6$' on node1 ibv_devinfo -v -d self1
+	spawn ibv_rc_pingpong -d mlx5_0 -g 0 -n 1
+	wait_for tcp_listening 18515
+	on node1 ibv_rc_pingpong -d mlx5_0 -g 0 -n 1 node0
+	wait $!
+	expect_eq "$(counter node0 recv_bytes)" 4096
 }
 
 wrong_rule() {
@@ -376,6 +381,7 @@ run_case "net cuts, delays, loses and crashes" in_scratch net
 run_case "exec and status from the host" in_scratch visits
 run_case "--forward" in_scratch forwards
 run_case "--check, --capture and --fault with --each" in_scratch checks_and_captures
-run_case "--like" in_scratch like_an_adapter
+run_case "--like and --name" in_scratch in_guest nodes_have_one_adapter --nodes 2 --like bnxt \
+	--name mlx5_0
 run_case "a wrong --fault" in_scratch wrong_rule
 finish

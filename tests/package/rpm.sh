@@ -22,7 +22,8 @@ rpm() {
 # copy_checkout DIR: as a strict umask leaves it.
 copy_checkout() {
 	mkdir "$1"
-	{ dkms_sources && sources CHANGELOG.md COPYING rpm scripts tools; } | sort -u | xargs cp --parents -t "$1"
+	{ dkms_sources && tool_sources && sources CHANGELOG.md COPYING rpm scripts; } | sort -u |
+		xargs cp --parents -t "$1"
 	chmod -R go= "$1"
 }
 

@@ -265,7 +265,6 @@ bad_input() {
 	refuses 2 'needs settings such as' --fault nth=1, -- true
 	refuses 2 'none of the profiles' --like mlx5 -- true
 	refuses 2 'no name for a device' --name a/b -- true
-	refuses 2 'cannot go with --nodes' --name mlx5_0 --nodes 2 -- true
 	refuses 2 'needs a file' --capture - -- true
 	refuses 125 'missing/file: No such' --json missing/file -- true
 	(ulimit -n 700 && refuses 125 'ulimit -Hn' -- true)
@@ -284,7 +283,10 @@ like_an_adapter() {
 	cc -o echo_test "$GIVEN/examples/echo_test.c" -libverbs -lrdmacm
 	guest 1 'expect_eq "$(ls /sys/class/infiniband)" mlx5_0
 		prints "through mlx5_0" ./echo_test
+		/dev/rdma-loopback/bundle/rdma-loopback probe >rest || true
 		/dev/rdma-loopback/bundle/rdma-loopback probe --like bnxt' --like e810 --name mlx5_0
+	# All else of the profile holds on the user's own provider, which is rxe's.
+	expect_eq "$(grep -v differs rest | xargs)" 'mlx5_0 e810 rereg no yes'
 	grep -E '^max_inline_data +101 +96$' out
 	grep -F 'mlx5_0: refused: max_inline_data is 4096' err | grep -F '(profile e810)'
 }

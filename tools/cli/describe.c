@@ -99,6 +99,8 @@ void describe_job(int channel, struct job *job, char * const *command, const cha
 		send_identity(channel, job);
 	if (surroundings->nodes)
 		announce_nodes(surroundings->nodes);
+	if (surroundings->nodes && *surroundings->device_name)
+		setenv(NODE_DEVICE_ALIAS, surroundings->device_name, true);
 	preload_set(BUNDLE "/" LIBRARY_STEM ".so");
 	job->nodes = surroundings->nodes;
 	job->umask = umask(0);

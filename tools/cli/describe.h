@@ -4,12 +4,14 @@
 #define CLI_DESCRIBE_H
 
 #include "../guest/channel.h"
+#include "machine.h"
 
 /* What all jobs of one guest share. The tool that runs it greets each visitor with this. */
 struct surroundings {
 	__u64 memlock;
 	__u32 nodes;
 	__u32 as_root;
+	char device_name[NAME_SIZE];	/* empty without --name */
 };
 
 void send_text(int channel, enum message_type type, __u32 value, const char *text);

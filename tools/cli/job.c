@@ -43,8 +43,8 @@ static void send_settings(int channel, const struct run *run)
 		channel_send(channel, MSG_FORWARD, run->forwards[i], NULL, 0);
 	send_texts(channel, MSG_RULE, run->faults.items);
 	send_texts(channel, MSG_DEVICE_SETTING, run->device_settings.items);
-	if (run->device_name)
-		send_text(channel, MSG_DEVICE_NAME, 0, run->device_name);
+	if (*run->surroundings.device_name)
+		send_text(channel, MSG_DEVICE_NAME, 0, run->surroundings.device_name);
 }
 
 /* Returns the command's wait status, or -1 if the guest stopped without one. */

@@ -29,7 +29,7 @@ static const struct command_option options[] = {
 	{ 'u', "allow-unchecked", NULL, "check, but pass even if nothing was checked", false },
 	{ 'a', "capture", "FILE", "write the traffic to FILE, for Wireshark", false },
 	{ 'L', "like", "PROFILE|FILE", "behave as that adapter: see 'profiles'", false },
-	{ 'D', "name", "NAME", "call the device so, and not lo", false },
+	{ 'D', "name", "NAME", "the device's name (default: lo, or its node's)", false },
 	{ 'n', "nodes", "NUMBER", "make so many nodes, and run on node0", false },
 	{ 'E', "each", NULL, "run on every node, and label the output", false },
 	{ 'F', "forward", "PORT", "let the guest reach this TCP port of 127.0.0.1", false },
@@ -120,7 +120,7 @@ static void take_option(struct run *run, int option)
 
 	switch (option) {
 	case 'D':
-		run->device_name = device_name_from(optarg);
+		strcpy(run->surroundings.device_name, device_name_from(optarg));
 		break;
 	case 'E':
 		run->each = true;
@@ -232,9 +232,6 @@ static int run_main(int argc, char **argv)
 		errx(EXIT_USAGE, "--capture needs a file, as standard output is the command's");
 	if (run.each && !run.surroundings.nodes)
 		errx(EXIT_USAGE, "--each needs --nodes");
-	if (run.device_name && run.surroundings.nodes)
-		errx(EXIT_USAGE,
-		     "--name cannot go with --nodes, as the kernel allows no two devices of one name: a node's device has the node's");
 	run.command = argv + optind;
 	return run_in_guest(&run);
 }

@@ -13,7 +13,6 @@ struct run {
 	struct surroundings surroundings;
 	bool check, each;
 	struct words check_options, faults, device_settings;
-	const char *device_name;
 	__u16 forwards[MAX_FORWARDS];
 	size_t forward_count;
 	/* Paths, or NULL. */

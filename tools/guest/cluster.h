@@ -15,6 +15,8 @@
  */
 #define NODE_DEVICE	NODE_NAME
 #define NODE_LO_DEVICE	"self%d"
+/* The variable with a name by which programs see the first of them, on every node. */
+#define NODE_DEVICE_ALIAS "RDMA_LOOPBACK_DEVICE_NAME"
 #define NODE_PREFIX	16	/* bits of an address that name the network */
 
 /* A node's folder has a link to each of its namespaces, named as in /proc/PID/ns. */

@@ -46,6 +46,9 @@ bool module_at(const void *address, struct module *module);
 /* Whether the name of the file that has @address begins with @prefix. */
 bool module_is(const void *address, const char *prefix);
 
+/* adapter.c; for a context of rxe's provider */
+void adapter_take_over(struct ibv_context *ibv);
+
 /* process.c */
 /* How deep this thread is in the library, whose own calls of free() are not the program's. */
 extern __thread int inside;

@@ -11,7 +11,7 @@
 #include "objects.h"
 
 /* More than a QP of either driver takes, so the provider refuses what we could not gather. */
-#define MOST_INLINE 1024
+#define MOST_INLINE 1025
 
 static struct cq *cq_of(struct ibv_cq_ex *ibv)
 {

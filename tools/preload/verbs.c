@@ -410,6 +410,8 @@ static void take_over(struct ibv_context *ibv, bool is_checked)
 
 	if (!verbs || (!is_checked && !is_rxes))
 		return;
+	if (is_rxes)
+		adapter_take_over(ibv);
 	enter();
 	context = context_add(ibv);
 	context->is_checked = is_checked;
