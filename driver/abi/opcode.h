@@ -16,6 +16,7 @@ enum lb_op_kind {
 	LB_OP_ATOMIC,
 	LB_OP_FLUSH,
 	LB_OP_LOCAL,		/* changes a key, and involves no peer */
+	LB_NR_OP_KINDS
 };
 
 enum lb_op_flags {

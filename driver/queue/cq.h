@@ -15,9 +15,10 @@
  * @stamped: each entry has its time
  * @exact: it reports exactly the size that was asked for, as some adapters do
  * @trap: tells of a strict process's polls, else NULL
- * @lock: guards @ring, @pushed, @notified, @armed, @overrun and @moderation
+ * @lock: guards @ring, @pushed, @polled, @notified, @armed, @overrun and @moderation
  * @ring: in the provider's layout for a process, else of struct ib_wc
  * @pushed: how many entries it has ever had
+ * @polled: how many of those had been polled when strict mode last looked
  * @notified: how many of those have found it armed
  * @armed: IB_CQ_SOLICITED and IB_CQ_NEXT_COMP, as asked for
  * @overrun: an entry did not fit, and none is taken any more
@@ -42,6 +43,7 @@ struct lb_cq {
 	spinlock_t lock;	/* see above */
 	struct lb_ring ring;
 	u64 pushed;
+	u64 polled;
 	u32 notified;
 	u8 armed;
 	bool overrun;

@@ -229,6 +229,8 @@ static bool lb_sum_slice(struct lb_qp *qp, u64 serial, struct lb_sum *sum,
 /* These two return false if they need another slice. */
 bool lb_buffers_sum(struct lb_qp *qp, u64 serial, struct lb_runner *runner)
 {
+	if (!lb_record(qp, serial)->summed)
+		return true;
 	if (!lb_sum_slice(qp, serial, &qp->strict->first_sum, runner))
 		return false;
 	lb_record(qp, serial)->sum = xxh64_digest(&qp->strict->first_sum.state);
@@ -262,7 +264,7 @@ bool lb_buffers_compare(struct lb_qp *qp, u64 serial, struct lb_runner *runner)
 u64 lb_buffers_claim_watch(struct lb_qp *qp, u64 *addr, u32 *length)
 {
 	const struct lb_strict *strict = qp->strict;
-	u64 serial = strict->reads[(strict->nr_reads - 1) % ARRAY_SIZE(strict->reads)];
+	u64 serial = lb_last_read(strict);
 	struct lb_checker *checker = strict->checker;
 	const struct lb_wqe *wqe = lb_request(qp, serial);
 	struct lb_record *record = lb_record(qp, serial);

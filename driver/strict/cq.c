@@ -50,7 +50,7 @@ void lb_strict_arm(struct lb_cq *cq)
 		lb_trap_note_arming(cq->trap);
 }
 
-/* The entries that wait to be polled. Interrupts are off, here and in the next two. */
+/* The entries that wait to be polled. Interrupts are off, here and in the next three. */
 u32 lb_cq_backlog(struct lb_cq *cq)
 {
 	u32 count;
@@ -67,8 +67,18 @@ u64 lb_cq_polled(struct lb_cq *cq)
 
 	spin_lock(&cq->lock);
 	polled = cq->pushed - lb_ring_peek_count(&cq->ring);
+	WRITE_ONCE(cq->polled, polled);
 	spin_unlock(&cq->lock);
 	return polled;
+}
+
+/* Whether @count entries wait to be polled. Most often, what is known already rules that out. */
+bool lb_cq_holds(struct lb_cq *cq, u32 count)
+{
+	if (READ_ONCE(cq->pushed) - READ_ONCE(cq->polled) < count)
+		return false;
+	lb_cq_polled(cq);
+	return lb_cq_backlog(cq) >= count;
 }
 
 /* Make the next entry overrun the CQ, though its ring has room. */

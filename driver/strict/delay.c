@@ -6,10 +6,10 @@
  * would fail without it, so it also ends before a CQ is armed.
  *
  * A process may also wait in ways that we cannot see, so a delay has a limit. Delays that
- * reach the limit may use up half of the process's time, and get shorter as that allowance
- * runs out. A delay is measured by counting short timer periods, called naps, and not by
- * the clock. If a CPU stalls, as a virtual one does, the posting thread then loses at most
- * one nap of its chance to make the mistake.
+ * reach the limit may use up half of the process's time, or a fifth once its requests are only
+ * sampled, and get shorter as that allowance runs out. A delay is measured by counting short
+ * timer periods, called naps, and not by the clock. If a CPU stalls, as a virtual one does, the
+ * posting thread then loses at most one nap of its chance to make the mistake.
  *
  * A pause stops requests that have been released, for a moment that no poll shortens. It is
  * paid from the same allowance.
@@ -27,6 +27,7 @@
 #define LB_DELAY_NAPS		4
 /* A pause takes one part in so many of the savings. */
 #define LB_PAUSE_SHARE		16
+#define LB_SAMPLED_PRICE	4
 /* What comes after these must find that the requests have run, so no pause may stop them. */
 #define LB_URGENT_RELEASES (BIT(LB_RELEASE_ARM) | BIT(LB_RELEASE_MODIFY) | BIT(LB_RELEASE_EXIT))
 
@@ -35,9 +36,21 @@ static s64 lb_savings(struct lb_checker *checker, ktime_t now)
 	return clamp_t(s64, now - atomic64_read(&checker->paid_until), 0, LB_DELAY_SAVINGS_NS);
 }
 
-static void lb_pay(struct lb_checker *checker, ktime_t now, s64 ns)
+/*
+ * Set the allowance to what is left of @savings, once the request at the head has been kept
+ * from @start to @end. That time earns nothing, or late timers would pay for the next delay.
+ * One of the first requests costs only the @useful part, so that a stall spoils no later one.
+ */
+static void lb_pay(struct lb_qp *qp, s64 savings, ktime_t start, ktime_t end, s64 useful)
 {
-	atomic64_set(&checker->paid_until, now - lb_savings(checker, now) + 2 * ns);
+	s64 price = lb_record(qp, lb_head(qp))->sampled ? LB_SAMPLED_PRICE * (end - start) : useful;
+
+	atomic64_set(&qp->strict->checker->paid_until, end - savings + price);
+}
+
+bool lb_delay_is_overdrawn(const struct lb_qp *qp)
+{
+	return ktime_get() < atomic64_read(&qp->strict->checker->paid_until);
 }
 
 static bool lb_expects_event(const struct lb_qp *qp)
@@ -116,10 +129,11 @@ void lb_delay_begin(struct lb_qp *qp, u64 serial)
 	delay->began = ktime_get();
 	delay->tick = 0;
 	delay->spent = 0;
+	delay->savings = lb_savings(strict->checker, delay->began);
 	delay->trapped = false;
 	delay->outlasts_poll = lb_record(qp, serial)->pace == LB_AFTER_POLL;
 	/* The kernel's users poll from their handlers, and get one short nap. */
-	delay->limit = qp->user ? lb_savings(strict->checker, delay->began) / 4 : 0;
+	delay->limit = qp->user ? delay->savings / 4 : 0;
 	lb_delay_listen(qp);
 }
 
@@ -181,12 +195,12 @@ void lb_delay_pause(struct lb_qp *qp)
 {
 	struct lb_strict *strict = qp->strict;
 	ktime_t now = ktime_get();
-	s64 pause;
+	s64 savings = lb_savings(strict->checker, now);
+	s64 pause = max_t(s64, savings / LB_PAUSE_SHARE, LB_SHORTEST_DELAY_NS);
 
 	if (lb_head(qp) < strict->delay.hurried)
 		return;
-	pause = max_t(s64, lb_savings(strict->checker, now) / LB_PAUSE_SHARE, LB_SHORTEST_DELAY_NS);
-	lb_pay(strict->checker, now, pause);
+	lb_pay(qp, savings, now, now + pause, pause);
 	strict->delay.paused_until = now + pause;
 	lb_delay_listen(qp);
 }
@@ -273,7 +287,7 @@ bool lb_strict_delays(struct lb_qp *qp)
 		lb_delay_nap(qp, now);
 		return true;
 	}
-	lb_pay(strict->checker, now, delay->spent);
+	lb_pay(qp, delay->savings, delay->began, now, delay->spent);
 	lb_delay_end(qp, LB_RELEASE_LIMIT);
 	return false;
 }

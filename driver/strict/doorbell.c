@@ -24,16 +24,17 @@ int lb_strict_ring(struct lb_qp *qp, bool partly)
 	lb_qp_run(qp, LB_BY_DOORBELL);
 
 	spin_lock_irq(&qp->sq.lock);
-	turn = lb_buffers_claim_watch(qp, &addr, &length);
-	set_trap = delay->began && !delay->trapped;
-	delay->trapped = true;
-	spin_unlock_irq(&qp->sq.lock);
-	if (turn)
-		lb_watch_start(&strict->checker->watch, turn, addr, length);
-	if (set_trap)
-		lb_trap_set(qp->send_cq->trap);
-
-	spin_lock_irq(&qp->sq.lock);
+	if (delay->began) {
+		turn = lb_buffers_claim_watch(qp, &addr, &length);
+		set_trap = !delay->trapped;
+		delay->trapped = true;
+		spin_unlock_irq(&qp->sq.lock);
+		if (turn)
+			lb_watch_start(&strict->checker->watch, turn, addr, length);
+		if (set_trap)
+			lb_trap_set(qp->send_cq->trap);
+		spin_lock_irq(&qp->sq.lock);
+	}
 	delay->doorbells--;
 	lb_delay_rewind(qp);
 	spin_unlock_irq(&qp->sq.lock);

@@ -11,15 +11,17 @@
 #include "strict/checker.h"
 #include "trace/names.h"
 
-/* The number of the oldest entry that is left in @ring, which has had @count. */
-#define lb_oldest(ring, count) ((count) - min_t(u64, count, ARRAY_SIZE(ring)))
-#define lb_entry_at(ring, number) (&(ring)[(u32)(number) % ARRAY_SIZE(ring)])
+/* The number of the oldest entry that is left in a ring of @size, which has had @count. */
+static u64 lb_oldest(u64 count, u32 size)
+{
+	return count - min_t(u64, count, size);
+}
 
 /* Interrupts are off. */
 void lb_held_add(struct lb_held *held, const struct lb_hold *hold)
 {
 	spin_lock(&held->lock);
-	*lb_entry_at(held->holds, held->count++) = *hold;
+	held->holds[held->count++ % LB_HELD_BY_CHECKER] = *hold;
 	spin_unlock(&held->lock);
 }
 
@@ -28,9 +30,9 @@ static void lb_run_take(struct lb_run *run, const struct lb_checker *checker, pi
 	const struct lb_held *held = &checker->held;
 	u64 i;
 
-	for (i = lb_oldest(held->holds, held->count); i < held->count; i++) {
-		struct lb_held_request *request = lb_entry_at(run->held, run->count++);
-		const struct lb_hold *hold = lb_entry_at(held->holds, i);
+	for (i = lb_oldest(held->count, LB_HELD_BY_CHECKER); i < held->count; i++) {
+		struct lb_held_request *request = &run->held[run->count++ % LB_HELD_BY_RUN];
+		const struct lb_hold *hold = &held->holds[i % LB_HELD_BY_CHECKER];
 
 		*request = (struct lb_held_request) {
 			.release = hold->release,
@@ -106,9 +108,9 @@ int lb_held_tell(struct lb_report *report, struct lb_held_request __user *user)
 	if (get_user(index, &user->index))
 		return -EFAULT;
 	spin_lock_irq(&report->lock);
-	number = lb_oldest(run->held, run->count) + index;
+	number = lb_oldest(run->count, LB_HELD_BY_RUN) + index;
 	exists = number < run->count;
-	request = *lb_entry_at(run->held, number);
+	request = run->held[number % LB_HELD_BY_RUN];
 	spin_unlock_irq(&report->lock);
 	if (!exists)
 		return -ENOENT;

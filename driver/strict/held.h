@@ -6,6 +6,10 @@
 #include <linux/spinlock.h>
 #include <rdma/rdma_user_loopback.h>
 
+/* Powers of two, which need no 64-bit division. */
+#define LB_HELD_BY_CHECKER	4
+#define LB_HELD_BY_RUN		16
+
 struct lb_checker;
 struct lb_report;
 
@@ -24,7 +28,7 @@ struct lb_hold {
 struct lb_held {
 	spinlock_t lock;	/* guards the rest */
 	u64 count;
-	struct lb_hold holds[4];
+	struct lb_hold holds[LB_HELD_BY_CHECKER];
 };
 
 /**
@@ -38,7 +42,7 @@ struct lb_run {
 	u64 seed;
 	u64 count;
 	bool failed;
-	struct lb_held_request held[16];
+	struct lb_held_request held[LB_HELD_BY_RUN];
 };
 
 void lb_held_add(struct lb_held *held, const struct lb_hold *hold);

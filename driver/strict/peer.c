@@ -139,6 +139,7 @@ bool lb_strict_meet(struct lb_qp *qp, const struct lb_qp *peer)
 	strict->peer_serial = peer->serial;
 	strict->peer_resets = peer->resets;
 	strict->psn_heard = 0;
+	strict->vetted_below = 0;
 	return false;
 }
 
@@ -226,6 +227,8 @@ static struct lb_result lb_vet_connection(struct lb_qp *qp, u64 serial, struct l
 		result = lb_vet_mtu(qp, wqe, peer);
 	if (lb_is_done(result))
 		result = lb_vet_reads(qp, serial, peer);
+	if (lb_is_done(result) && wqe->op->flags & LB_OP_GATHERS)
+		qp->strict->vetted_below = max(qp->strict->vetted_below, wqe->length + 1);
 	/* A real responder checks a request's key before it accepts later ones. */
 	if (lb_record(qp, serial)->overtaker && !lb_grants(qp, wqe, peer, 0))
 		lb_record(qp, serial)->overtaker = 0;
@@ -246,6 +249,11 @@ struct lb_result lb_peer_vet(struct lb_qp *qp, u64 serial)
 		       !xa_load(&lb_ahs.entries, wqe->ud.ah_num) &&
 		       !lb_pd_is_orphaned(qp->ibqp.pd) ?
 		       lb_failed(IB_WC_LOC_QP_OP_ERR, LB_CAUSE_BAD_AH) : result;
+
+	/* Only a change of an MTU could fail it now, and a request in the sample will find that. */
+	if (lb_record(qp, serial)->spared && wqe->op->flags & LB_OP_GATHERS &&
+	    wqe->length < qp->strict->vetted_below)
+		return result;
 
 	peer = wqe->op->kind == LB_OP_LOCAL ? NULL : lb_qp_get_peer(qp, qp->attr.dest_qp_num);
 	if (!peer)

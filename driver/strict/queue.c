@@ -64,6 +64,7 @@ void lb_strict_reset(struct lb_qp *qp)
 	strict->first_sum.offset = 0;
 	strict->second_sum.offset = 0;
 	strict->psn_sent = 0;
+	strict->vetted_below = 0;
 	lb_delay_end(qp, LB_RELEASE_MODIFY);
 }
 
@@ -83,13 +84,18 @@ static void lb_free_slots(struct lb_qp *qp)
 	}
 }
 
-/* The requests that an adapter would not have freed. */
-static u64 lb_outstanding(struct lb_qp *qp)
+/*
+ * The requests that an adapter would not have freed. Asking the CQ takes time, so the answer
+ * may be too high, as long as @fresh more still fit and no READ would count as in flight.
+ */
+static u64 lb_outstanding(struct lb_qp *qp, u64 fresh)
 {
 	struct lb_strict *strict = qp->strict;
 
 	lb_count_posts(qp);
-	lb_free_slots(qp);
+	if (strict->posted - strict->freed + strict->announced + fresh > qp->cap.max_send_wr ||
+	    (strict->nr_reads && lb_last_read(strict) >= strict->freed))
+		lb_free_slots(qp);
 	return strict->posted - strict->freed + strict->announced;
 }
 
@@ -109,11 +115,11 @@ static bool lb_overflows(struct lb_qp *qp, u64 outstanding, const struct lb_labe
 /* For the kernel's requests, before they are queued. */
 bool lb_strict_overflows(struct lb_qp *qp, const struct ib_send_wr *wr)
 {
-	u64 outstanding = lb_outstanding(qp);
+	u64 fresh = 0;
 
 	for (; wr; wr = wr->next)
-		outstanding++;
-	return lb_overflows(qp, outstanding, &(struct lb_label) {});
+		fresh++;
+	return lb_overflows(qp, lb_outstanding(qp, fresh) + fresh, &(struct lb_label) {});
 }
 
 /*
@@ -131,8 +137,12 @@ int lb_strict_announce(struct lb_qp *qp, bool partly)
 
 	if (READ_ONCE(qp->state) < IB_QPS_RTS || count <= strict->announced)
 		return 0;
-	before = lb_outstanding(qp);
-	if (partly && before + fresh > qp->cap.max_send_wr)
+	before = lb_outstanding(qp, fresh);
+	if (before + fresh <= qp->cap.max_send_wr) {
+		strict->announced = count;
+		return 0;
+	}
+	if (partly)
 		judged = max_t(u64, qp->cap.max_send_wr, before) - before + 1;
 	lb_slot_read_header(&qp->sq.rules, &last,
 			    lb_ring_slot(shared, shared->head + strict->announced + judged - 1));
@@ -184,7 +194,7 @@ static void lb_examine(struct lb_qp *qp, struct lb_runner *runner)
 			.flaw = strict->shared.offered ? record->flaw :
 				lb_wqe_prepare(qp, lb_request(qp, serial), NULL),
 		};
-		record->pace = lb_choose_pace(qp, serial);
+		lb_choose_pace(qp, serial);
 	}
 	lb_request(qp, serial)->label.place = serial - strict->first + 1;
 	sound = lb_is_done(record->flaw) && READ_ONCE(qp->state) != IB_QPS_ERR;
@@ -203,8 +213,10 @@ static void lb_examine(struct lb_qp *qp, struct lb_runner *runner)
 	strict->examined++;
 	if (late)
 		lb_delay_begin(qp, serial);
-	else
+	else if (strict->delay.began)
 		lb_delay_end(qp, LB_RELEASE_POST);
+	else
+		strict->released = strict->examined;
 }
 
 /* Take in and examine what has been posted. Returns false if that takes the whole slice. */
@@ -242,7 +254,7 @@ static void lb_check_cq(struct lb_qp *qp, struct lb_cq *cq, const struct lb_labe
 {
 	int size = READ_ONCE(cq->ibcq.cqe);
 
-	if (status == IB_WC_WR_FLUSH_ERR || cq->ignore_overrun || lb_cq_backlog(cq) < size)
+	if (status == IB_WC_WR_FLUSH_ERR || cq->ignore_overrun || !lb_cq_holds(cq, size))
 		return;
 	if (lb_find(qp->strict->checker, LB_CQ_OVERRUN, qp->ibqp.qp_num, post,
 		    "a request completed while all %d entries of CQ %u were still waiting to be polled",

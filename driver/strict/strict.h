@@ -40,6 +40,7 @@ enum lb_question {
 	LB_ASK_QP_FIRST,
 	LB_ASK_OVERTAKEN,
 	LB_ASK_TAIL_FIRST,
+	LB_ASK_GAP,
 };
 
 /**
@@ -57,6 +58,8 @@ enum lb_question {
  * @summed: @sum is still to be compared
  * @by_address: its SGEs have the process's own addresses, which compare across MRs
  * @ran: it has overtaken another, and only its completion is left
+ * @sampled: it is one of many, which are only sampled
+ * @spared: and it is not in the sample
  * @ordered: it has been decided in which order its bytes land
  * @tail_first: its last bytes are to land before the others, and have not yet
  */
@@ -74,6 +77,8 @@ struct lb_record {
 	bool summed;
 	bool by_address;
 	bool ran;
+	bool sampled;
+	bool spared;
 	bool ordered;
 	bool tail_first;
 };
@@ -94,6 +99,7 @@ struct lb_sum {
  * @tick: when the current nap ends
  * @nap: its length
  * @spent: the total length of the naps in which the poster could make a mistake
+ * @savings: what was left of the allowance when it began
  * @limit: the delay ends when @spent reaches this
  * @runtime: the poster's CPU time when the nap began
  * @paused_until: released requests do not begin before then, or 0
@@ -111,6 +117,7 @@ struct lb_delay {
 	ktime_t tick;
 	s64 nap;
 	s64 spent;
+	s64 savings;
 	s64 limit;
 	u64 runtime;
 	ktime_t paused_until;
@@ -124,6 +131,8 @@ struct lb_delay {
  * struct lb_strict - the strict part of a QP, under its sq.lock
  * @checker: its PD's
  * @ordinal: its place among the checker's QPs, which unlike its number is the same in each run
+ * @of_kind: its first requests, counted by their enum lb_op_kind
+ * @to_spare: the requests before the next one that is in the sample
  * @tail: the end of the WRITE at the head as a request of its own, or NULL; see relaxed.c
  * @shared: the ring that a process posts to
  * @announced: requests in @shared that a doorbell has accepted
@@ -144,11 +153,14 @@ struct lb_delay {
  * @peer_resets: how often that peer had been reset
  * @psn_heard: packets that the peer has had from this QP since then
  * @psn_sent: packets since this QP's own reset
+ * @vetted_below: a shorter SEND or WRITE than this has passed the checks against that peer
  * @records: by slot
  */
 struct lb_strict {
 	struct lb_checker *checker;
 	u32 ordinal;
+	u16 of_kind[LB_NR_OP_KINDS];
+	u16 to_spare;
 	struct lb_wqe *tail;
 	struct lb_ring shared;
 	u32 announced;
@@ -169,6 +181,7 @@ struct lb_strict {
 	u32 peer_resets;
 	u32 psn_heard;
 	u32 psn_sent;
+	u32 vetted_below;
 	struct lb_record records[];
 };
 
@@ -189,6 +202,12 @@ static inline u64 lb_head(const struct lb_qp *qp)
 	return posted - ((posted - qp->sq.ring.head) & qp->sq.ring.mask);
 }
 
+/* The serial of the latest READ or atomic, if there has been one. */
+static inline u64 lb_last_read(const struct lb_strict *strict)
+{
+	return strict->reads[(strict->nr_reads - 1) % ARRAY_SIZE(strict->reads)];
+}
+
 static inline const char *lb_opcode_of(const struct lb_wqe *wqe)
 {
 	return lb_name(&lb_opcode_names, wqe->opcode);
@@ -206,12 +225,13 @@ int lb_strict_announce(struct lb_qp *qp, bool partly);
 
 /* cq.c */
 u32 lb_cq_backlog(struct lb_cq *cq);
+bool lb_cq_holds(struct lb_cq *cq, u32 count);
 u64 lb_cq_polled(struct lb_cq *cq);
 void lb_cq_fail(struct lb_cq *cq);
 
 /* choice.c: what the seed decides */
 bool lb_choose(const struct lb_qp *qp, u64 serial, enum lb_question question);
-enum lb_pace lb_choose_pace(struct lb_qp *qp, u64 serial);
+void lb_choose_pace(struct lb_qp *qp, u64 serial);
 
 /* delay.c: running requests as late as an adapter might */
 void lb_delay_init(struct lb_delay *delay);
@@ -220,6 +240,7 @@ void lb_delay_begin(struct lb_qp *qp, u64 serial);
 void lb_delay_end(struct lb_qp *qp, enum lb_release why);
 void lb_delay_cut_short(struct lb_qp *qp, enum lb_release why);
 void lb_delay_rewind(struct lb_qp *qp);
+bool lb_delay_is_overdrawn(const struct lb_qp *qp);
 void lb_delay_pause(struct lb_qp *qp);
 bool lb_delay_is_paused(struct lb_qp *qp);
 

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 #
-# What strict mode costs: the same job on an ordinary device, and on a strict one.
+# What strict mode costs: the same job plainly, and under a check. The kernel's users get a
+# strict device.
 
 # shellcheck source=tests/integration/lib/config.sh
 . "$LIB/config.sh"
@@ -21,23 +22,40 @@ strictly() (
 	"$@"
 )
 
+# checked converse LISTENING PORT SERVER... -- CLIENT...: each end gets a check.
+checked() {
+	local word words=("${@:1:3}" rdma-loopback check)
+
+	for word in "${@:4}"; do
+		words+=("$word")
+		[[ $word != -- ]] || words+=(rdma-loopback check)
+	done
+	"${words[@]}"
+}
+
+# slowdown checked|strictly COMMAND...
 slowdown() {
 	local plain strict
 
-	plain=$(seconds "$@")
-	strict=$(strictly seconds "$@")
+	plain=$(seconds "${@:2}")
+	strict=$(if [[ $1 == strictly ]]; then strictly seconds "${@:2}"; else seconds "$@"; fi)
 	echo "$plain s, and $strict s in strict mode" >&2
 	calc "$strict / $plain"
 }
 
-# record_slowdown NAME COMMAND...
-record_slowdown() {
-	record "strict $1" "" loopback slowdown "${@:2}"
+# record_checked NAME LISTENING PORT SERVER... -- CLIENT...
+record_checked() {
+	record "strict $1" "" loopback slowdown checked converse "${@:2}"
 }
 
 # record_pair NAME LISTENING PORT COMMAND...: for programs that are their own servers.
 record_pair() {
-	record_slowdown "$1" mirrored "$2" "$3" 127.0.0.1 "${@:4}"
+	record_checked "$@" -- "${@:4}" 127.0.0.1
+}
+
+# record_mount NAME COMMAND...
+record_mount() {
+	record "strict $1" "" loopback slowdown strictly "${@:2}"
 }
 
 storage_job() {
@@ -73,16 +91,16 @@ measure_strict() {
 	record_pair ibv_ud_pingpong tcp_listening 18515 ibv_ud_pingpong -d lo -g 0 -n 100000
 	record_pair ucx_perftest tcp_listening 13337 \
 		ucx_perftest -P 0 -d lo:1 -x rc_verbs -t am_lat -D bcopy -s 1024 -n 100000
-	record_slowdown rping converse cm_listening 7174 "${rping[@]}" -s -- "${rping[@]}" -c
-	record_slowdown rstream converse cm_listening 7471 \
+	record_checked rping cm_listening 7174 "${rping[@]}" -s -- "${rping[@]}" -c
+	record_checked rstream cm_listening 7471 \
 		"${rstream[@]}" -b 127.0.0.1 -- "${rstream[@]}" -s 127.0.0.1
-	record_slowdown fio converse cm_listening 8998 "${fio[@]}" --rw=read -- \
+	record_checked fio cm_listening 8998 "${fio[@]}" --rw=read -- \
 		"${fio[@]}" --rw=write --hostname=127.0.0.1 --verb=write
 
 	prepare_nfs
-	record_slowdown "NFS 4 KiB" nfs_job 4k 32m
-	record_slowdown "NFS 1 MiB" nfs_job 1m 1g
+	record_mount "NFS 4 KiB" nfs_job 4k 32m
+	record_mount "NFS 1 MiB" nfs_job 1m 1g
 	prepare_nvme
-	record_slowdown "NVMe-oF 4 KiB" nvme_job 4k 32m
-	record_slowdown "NVMe-oF 1 MiB" nvme_job 1m 1g
+	record_mount "NVMe-oF 4 KiB" nvme_job 4k 32m
+	record_mount "NVMe-oF 1 MiB" nvme_job 1m 1g
 }

@@ -185,6 +185,39 @@ TEST_F(timing, a_seed_repeats_its_choices)
 	EXPECT_TRUE(report_ends(report));
 }
 
+/* How many of @count WRITEs are held. */
+static int writes_held(int count)
+{
+	int held = 0;
+
+	while (count--) {
+		post_op(&a, IBV_WR_RDMA_WRITE, 1, 0, 8);
+		held += !completions_ready();
+		must(send_ok(&a, 1));
+	}
+	return held;
+}
+
+TEST_F(timing, a_long_loop_is_sampled_but_what_is_new_is_checked)
+{
+	int sample;
+
+	pair_open(&a, &b, NULL);
+	a.attr.path_mtu = IBV_MTU_4096;
+	b.attr.path_mtu = IBV_MTU_1024;
+	pair_connect(&a, &b);
+	EXPECT_LT(200, writes_held(256));
+	sample = writes_held(600);
+	EXPECT_TRUE(sample > 0 && sample < 30);
+
+	post_recv(&b, 2, 0, 8);
+	post_op(&a, IBV_WR_SEND, 1, 0, 8);
+	a.buf[0]++;
+	EXPECT_TRUE(send_ok(&a, 1) && found(report, "buffer-changed", "*"));
+	post_op(&a, IBV_WR_RDMA_WRITE, 1, 0, 2000);
+	EXPECT_TRUE(send_ends(&a, 1, IBV_WC_REM_INV_REQ_ERR) && found(report, "mtu-mismatch", "*"));
+}
+
 /* With how many of the first @count seeds @program sees what it does not expect. */
 static int surprises(bool (*program)(void), const struct ep_opts *opts, int count)
 {
@@ -270,7 +303,8 @@ static bool polls_the_last_byte(void)
 
 TEST_F(timing, the_end_of_a_write_may_land_first_in_a_relaxed_region)
 {
-	const struct ep_opts *relaxed = OPTS(.access = RELAXED, .max_inline = 256, .size = 300 * KIB);
+	const struct ep_opts *relaxed = OPTS(.access = RELAXED, .max_inline = 256,
+					     .size = 300 * KIB);
 	long before = fresh_counter(NULL, "write_bytes");
 
 	message_length = 290 * KIB + 5;
