@@ -16,7 +16,7 @@ COMPLETION := $(DESTDIR)$(PREFIX)/share/bash-completion/completions/rdma-loopbac
 BUNDLE := $(DESTDIR)$(PREFIX)/lib/rdma-loopback/bundle
 SHARED := $(wildcard $(addprefix guest/,channel.[ch] cluster.[ch] tunnel.[ch] words.[ch]))
 ABI := $(wildcard ../driver/uapi/rdma/*.h)
-FINDINGS := preload/finding.h preload/finding.c preload/verdict.c
+FINDINGS := preload/waits.h preload/finding.h preload/finding.c preload/verdict.c
 CLI := $(wildcard cli/*.[ch]) $(ABI) $(SHARED) $(FINDINGS) guest/settings.c guest/settings.h \
        ../dkms.conf
 LIBRARY := librdma-loopback.so

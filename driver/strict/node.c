@@ -81,7 +81,8 @@ static int lb_node_check(struct file *file)
 	return -EBUSY;
 }
 
-static int lb_node_suppress(struct lb_report *report, const void __user *from)
+/* Returns the finding that has the name, or an error. */
+static int lb_node_finding(const void __user *from)
 {
 	struct lb_word name;
 	int i;
@@ -89,11 +90,19 @@ static int lb_node_suppress(struct lb_report *report, const void __user *from)
 	if (copy_from_user(&name, from, sizeof(name)))
 		return -EFAULT;
 	for (i = 0; i < LB_NR_FINDINGS; i++)
-		if (!strncmp(name.text, lb_findings[i].name, sizeof(name.text))) {
-			set_bit(i, &report->suppressed);
-			return 0;
-		}
+		if (!strncmp(name.text, lb_findings[i].name, sizeof(name.text)))
+			return i;
 	return -ENOENT;
+}
+
+static int lb_node_suppress(struct lb_report *report, const void __user *from)
+{
+	int finding = lb_node_finding(from);
+
+	if (finding < 0)
+		return finding;
+	set_bit(finding, &report->suppressed);
+	return 0;
 }
 
 static int lb_node_totals(struct lb_report *report, void __user *to)
@@ -154,6 +163,8 @@ static long lb_node_ioctl(struct file *file, unsigned int command, unsigned long
 		return lb_node_next_qp((void __user *)arg);
 	case LB_IOCTL_QP_CQS:
 		return lb_tell_cqs((void __user *)arg);
+	case LB_IOCTL_KNOWS_FINDING:
+		return min_t(int, lb_node_finding((void __user *)arg), 0);
 	case LB_IOCTL_SEED:
 		return report ? lb_held_begin_run(report, (void __user *)arg) : -EINVAL;
 	case LB_IOCTL_HELD:

@@ -11,6 +11,8 @@
 #include "../selftests/lib/child.h"
 #include "../selftests/lib/work.h"
 
+#define PAUSE_SECONDS 8
+
 static struct endpoint a, b;
 static struct ibv_comp_channel *channel;
 static bool correct;
@@ -96,6 +98,40 @@ static bool forgets_to_acknowledge(void)
 	return pause();
 }
 
+static void *receives(void *unused)
+{
+	must(spin(b.rcq));
+	return unused;
+}
+
+/* The twin is silent for longer than a check waits. */
+static bool forgets_its_receive(void)
+{
+	pthread_t thread;
+
+	open_both(0);
+	must(!pthread_create(&thread, NULL, receives, NULL));
+	post_op(&a, IBV_WR_SEND, 9, 0, 8);
+	if (correct) {
+		sleep(PAUSE_SECONDS);
+		post_recv(&b, 2, 0, 8);
+	}
+	return !pthread_join(thread, NULL);
+}
+
+/* The twin's SEND fails once its retries are used up, which takes 8.6 s. */
+static bool waits_for_a_lost_peer(void)
+{
+	open_both(0);
+	a.attr.timeout = correct ? 18 : 0;
+	a.attr.retry_cnt = 7;
+	pair_connect(&a, &b);
+	ep_bring_up(&b, IBV_QPS_INIT);
+	must(!ibv_req_notify_cq(a.scq, 0));
+	post_op(&a, IBV_WR_SEND, 1, 0, 8);
+	return get_event();
+}
+
 static const struct {
 	const char *name;
 	bool (*run)(void);
@@ -104,6 +140,8 @@ static const struct {
 	{ "clears-the-target-late", clears_the_target_late },
 	{ "polls-the-last-byte", polls_the_last_byte },
 	{ "forgets-to-acknowledge", forgets_to_acknowledge },
+	{ "forgets-its-receive", forgets_its_receive },
+	{ "waits-for-a-lost-peer", waits_for_a_lost_peer },
 };
 
 int main(int argc, char **argv)

@@ -120,10 +120,14 @@ check_finds_a_mistake() {
 # The report is kept even where the command's own files are not.
 check_takes_its_options() {
 	cc -o faulty "$GIVEN/tests/integration/reuse_buffer.c" -libverbs
-	exits 66 rdma-loopback run --throwaway --json ../report.json -- ./faulty
+	exits 66 rdma-loopback run --throwaway --json ../report.json --sarif ../check.sarif \
+		--runs 3 --seed 0 -- ./faulty
+	grep 'run 1 of 3 failed' err
+	grep '"ruleId": "buffer-changed"' ../check.sarif
 	expect_eq "$(grep -c '"name": "buffer-changed"' ../report.json)" 1
 	# The program notices its mistake too.
-	exits 1 rdma-loopback run --suppress stale-mr --suppress buffer-changed -- ./faulty
+	echo 'buffer-changed: main' >rules
+	exits 1 rdma-loopback run --suppress stale-mr --suppress rules -- ./faulty
 	grep '0 findings' err
 }
 
@@ -322,7 +326,7 @@ run_case "no memlock limit, and one device" in_scratch ordinary_limits
 run_case "--memlock binds root too" in_scratch limit_binds_root
 run_case "a failure is explained" in_scratch failure_is_explained
 run_case "--check finds a mistake" in_scratch check_finds_a_mistake
-run_case "--json and --suppress" in_scratch check_takes_its_options
+run_case "--json, --sarif, --runs and --suppress" in_scratch check_takes_its_options
 run_case "--capture" in_scratch captures
 run_case "the bundle's tool has doctor and capture" in_scratch bundle_has_the_tools
 run_case "--root mounts NFS, and loads each module" in_scratch root_mounts_nfs

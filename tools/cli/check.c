@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* rdma-loopback check: runs a command in strict mode. */
-#include <ctype.h>
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -19,37 +18,17 @@
 #include "collect.h"
 #include "commands.h"
 #include "driver.h"
+#include "hang.h"
 #include "preload.h"
 #include "report.h"
 #include "runs.h"
+#include "sarif.h"
 #include "signals.h"
-
-#define NAME_SEPARATORS ", \t\n"
+#include "suppress.h"
 
 static struct words suppressed, failing;
-static const char *json_path;
+static const char *json_path, *sarif_path;
 static bool allow_unchecked;
-
-static struct lb_word word_from(const char *name)
-{
-	struct lb_word word = {};
-
-	for (size_t i = 0; name[i] && i < sizeof(word.text) - 1; i++)
-		word.text[i] = name[i] == '_' ? '-' : tolower((unsigned char)name[i]);
-	return word;
-}
-
-static void suppress(int driver, char *names, struct words *rules)
-{
-	for (char *name = strtok(names, NAME_SEPARATORS); name;
-	     name = strtok(NULL, NAME_SEPARATORS)) {
-		struct lb_word word = word_from(name);
-
-		if (ioctl(driver, LB_IOCTL_SUPPRESS, &word) && !kind_named(word.text))
-			errx(EXIT_USAGE, "no finding is named '%s': see man rdma-loopback", name);
-		words_add(rules, "%s", word.text);
-	}
-}
 
 static void fail_on(char *names)
 {
@@ -92,6 +71,8 @@ static void read_options(int argc, char **argv)
 	while ((option = next_option(&check_command, argc, argv)) != -1) {
 		if (option == 'j')
 			json_path = optarg;
+		else if (option == 'A')
+			sarif_path = optarg;
 		else if (option == 'f')
 			fail_on(optarg);
 		else if (option == 'u')
@@ -148,7 +129,10 @@ static int supervise(int driver, int signals, pid_t pid)
 	int status = -1;
 
 	while (status < 0) {
-		if (poll(fds, 2, collect_news(driver)) < 0 && errno != EINTR)
+		unsigned int news = collect_news(driver), hang = hang_look(driver);
+
+		/* Without its sign, -1 is the longest wait. */
+		if (poll(fds, 2, news < hang ? news : hang) < 0 && errno != EINTR)
 			err(EXIT_NO_CHECK, "poll");
 		if (fds[1].revents)
 			status = take_signal(fds[1].fd, pid);
@@ -171,9 +155,19 @@ static int repeat(int driver, char **command)
 	return status;
 }
 
+/* Returns -1 without a @path. */
+static int open_output(const char *path)
+{
+	int fd = path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666) : -1;
+
+	if (path && fd < 0)
+		err(EXIT_NO_CHECK, "%s", path);
+	return fd;
+}
+
 static int check_main(int argc, char **argv)
 {
-	int driver, json = -1, status;
+	int driver, json, sarif, status;
 
 	read_options(argc, argv);
 	driver = driver_open(EXIT_NO_CHECK);
@@ -183,19 +177,19 @@ static int check_main(int argc, char **argv)
 	if (prctl(PR_SET_CHILD_SUBREAPER, 1) || ioctl(driver, LB_IOCTL_CHECK))
 		err(EXIT_NO_CHECK, "cannot begin the check");
 	prepare_library(driver);
-	if (json_path) {
-		json = open(json_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-		if (json < 0)
-			err(EXIT_NO_CHECK, "%s", json_path);
-	}
+	json = open_output(json_path);
+	sarif = open_output(sarif_path);
 
-	status = repeat(driver, argv + optind);
-	return report_finish(driver, json, status, allow_unchecked);
+	status = report_finish(driver, json, repeat(driver, argv + optind), allow_unchecked);
+	if (sarif >= 0)
+		sarif_write(sarif);
+	return status;
 }
 
 static const struct command_option options[] = {
 	{ 'j', "json", "FILE", "also write the report to FILE, as JSON", false },
-	{ 's', "suppress", "NAME,...", "switch these findings off", false },
+	{ 'A', "sarif", "FILE", "also write the findings to FILE, for a code host", false },
+	{ 's', "suppress", "NAMES|FILE", "switch findings off, or some of them by rules", false },
 	{ 'R', "runs", "NUMBER", "run it so often, each time with another timing", false },
 	{ 'S', "seed", "NUMBER", "the first run's timing (0: late, 1: early)", false },
 	{ 'f', "fail-on", "NAME,...", "make findings of these notes, such as leak", false },

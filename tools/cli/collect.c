@@ -8,11 +8,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "collect.h"
 #include "driver.h"
+#include "hang.h"
+#include "machine.h"
 #include "nodes.h"
 #include "report.h"
 
@@ -30,14 +31,6 @@ static struct item {
 } *items;
 static size_t nr_items, nr_entries, kept[NR_LEVELS], lost[NR_LEVELS];
 static struct words unreached;
-
-static long long now_ms(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000LL + now.tv_nsec / 1000000;
-}
 
 static struct item *add_item(const struct finding *finding)
 {
@@ -149,6 +142,10 @@ static void take_message(struct lb_message *message)
 {
 	static struct finding finding;
 
+	if (message->size == sizeof(struct wait_news)) {
+		hang_take_news(message->pid, message->data);
+		return;
+	}
 	if (message->size != sizeof(finding)) {
 		take_unreached(printable(message->comm));
 		return;

@@ -8,7 +8,7 @@
 #include "cqs.h"
 
 /*
- * An acknowledgement never reaches the kernel: libibverbs counts it in the public struct
+ * An acknowledgment never reaches the kernel: libibverbs counts it in the public struct
  * ibv_cq, whose address is the CQ's handle. Returns -1 if we may not debug the process, or
  * find something else there, as in a 32-bit program.
  */
@@ -43,34 +43,35 @@ static struct lb_qp_cqs read_cqs(int driver, const struct lb_qp_status *qp)
 	return cqs;
 }
 
-static void print_cq(const struct lb_cq_status *cq, const char *which, pid_t pid)
+static void print_cq(FILE *out, const struct lb_cq_status *cq, const char *which, pid_t pid)
 {
 	long long open = unacknowledged(cq, pid);
 
 	if (!arming(cq) && !cq->events)
 		return;
-	printf("    events:  the %s is ", which);
+	fprintf(out, "    events:  the %s is ", which);
 	if (arming(cq))
-		printf("armed for %s completions", arming(cq));
+		fprintf(out, "armed for %s completions", arming(cq));
 	else
-		printf("not armed");
+		fprintf(out, "not armed");
 	if (cq->events)
-		printf("; %u sent", cq->events);
+		fprintf(out, "; %u sent", cq->events);
 	if (open > 0)
-		printf(", %lld not acknowledged", open);
+		fprintf(out, ", %lld not acknowledged", open);
 	else if (cq->events)
-		printf(open ? ", and the acknowledgements cannot be read" : ", all acknowledged");
-	putchar('\n');
+		fprintf(out, open ? ", and the acknowledgements cannot be read" :
+				    ", all acknowledged");
+	fputc('\n', out);
 }
 
-void cqs_print(int driver, const struct lb_qp_status *qp)
+void cqs_print(FILE *out, int driver, const struct lb_qp_status *qp)
 {
 	struct lb_qp_cqs cqs = read_cqs(driver, qp);
 	bool shared = cqs.send.cq_num == cqs.recv.cq_num;
 
-	print_cq(&cqs.send, shared ? "CQ" : "send CQ", qp->pid);
+	print_cq(out, &cqs.send, shared ? "CQ" : "send CQ", qp->pid);
 	if (!shared)
-		print_cq(&cqs.recv, "receive CQ", qp->pid);
+		print_cq(out, &cqs.recv, "receive CQ", qp->pid);
 }
 
 static void add_cq(struct json_object *parent, const char *key, const struct lb_cq_status *cq,

@@ -29,6 +29,14 @@ int driver_open(int status)
 	     NODE);
 }
 
+struct json_object *json_add_object(struct json_object *parent, const char *key)
+{
+	struct json_object *object = json_object_new_object();
+
+	json_object_object_add(parent, key, object);
+	return object;
+}
+
 void json_text(struct json_object *object, const char *key, const char *text)
 {
 	json_object_object_add(object, key, json_object_new_string(text));

@@ -10,6 +10,7 @@
 /* Returns the open file, or exits with @status and says what to do. */
 int driver_open(int status);
 
+struct json_object *json_add_object(struct json_object *parent, const char *key);
 void json_text(struct json_object *object, const char *key, const char *text);
 void json_number(struct json_object *object, const char *key, __u64 number);
 /* As text, because many readers of JSON lose the low bits of so large a number. */

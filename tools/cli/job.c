@@ -23,6 +23,8 @@ static char **wrap_command(const struct run *run)
 		words_add_all(&words, run->check_options.items);
 		if (run->json)
 			words_add(&words, "--json=" JSON_FIFO);
+		if (run->sarif)
+			words_add(&words, "--sarif=" SARIF_FIFO);
 		words_add(&words, "--");
 	}
 	if (run->surroundings.nodes)
@@ -94,6 +96,8 @@ int run_in_guest(struct run *run)
 	/* We write these ourselves, so they are kept wherever they lie. */
 	if (run->json)
 		proxy_add_file(&job, STREAM_JSON, run->json);
+	if (run->sarif)
+		proxy_add_file(&job, STREAM_SARIF, run->sarif);
 	if (run->capture)
 		proxy_add_file(&job, STREAM_CAPTURE, run->capture);
 	signal(SIGPIPE, SIG_IGN);

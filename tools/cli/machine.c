@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "machine.h"
@@ -40,6 +41,14 @@ bool name_is_plain(const char *name)
 	while (isalnum((unsigned char)*name) || (*name && strchr("_.-", *name)))
 		name++;
 	return !*name;
+}
+
+long long now_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000LL + now.tv_nsec / 1000000;
 }
 
 bool module_is_loaded(void)

@@ -9,6 +9,8 @@
 
 /* The file's first line, or "" if there is none. The next call overwrites it. */
 const char *first_line(const char *path_format, ...);
+/* A clock that is never set. */
+long long now_ms(void);
 
 /* It is safe in a path, on a command line and on a terminal. */
 bool name_is_plain(const char *name);

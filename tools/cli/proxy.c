@@ -77,7 +77,8 @@ void proxy_add_file(struct job *job, enum stream_number stream, const char *path
 	outputs[stream] = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
 	if (outputs[stream] < 0)
 		err(EXIT_NO_GUEST, "%s", path);
-	job->flags |= stream == STREAM_JSON ? JOB_JSON : JOB_CAPTURE;
+	job->flags |= stream == STREAM_JSON ? JOB_JSON :
+		      stream == STREAM_SARIF ? JOB_SARIF : JOB_CAPTURE;
 }
 
 bool same_file(int a, int b)
@@ -213,6 +214,7 @@ static void pass_output(const struct message *message)
 	if (errno != EPIPE)
 		err(EXIT_NO_GUEST, "cannot write the %s",
 		    stream == STREAM_JSON ? "JSON file" :
+		    stream == STREAM_SARIF ? "SARIF file" :
 		    stream == STREAM_CAPTURE ? "capture" : "command's output");
 	channel_send(channel, MSG_CLOSE, stream, NULL, 0);
 }

@@ -22,7 +22,8 @@
 static const struct command_option options[] = {
 	{ 'c', "check", NULL, "name the command's mistakes, as 'check' does", false },
 	{ 'j', "json", "FILE", "check, and also write the report to FILE", false },
-	{ 's', "suppress", "NAME,...", "check, but switch these findings off", false },
+	{ 'A', "sarif", "FILE", "check, and write the findings for a code host", false },
+	{ 's', "suppress", "NAMES|FILE", "check, but switch these findings off", false },
 	{ 'R', "runs", "NUMBER", "check so often, each time with another timing", false },
 	{ 'S', "seed", "NUMBER", "check, with this timing in the first run", false },
 	{ 'N', "fail-on", "NAME,...", "check, and make findings of these notes", false },
@@ -119,6 +120,10 @@ static void take_option(struct run *run, int option)
 	struct guest *guest = &run->guest;
 
 	switch (option) {
+	case 'A':
+		run->check = true;
+		run->sarif = optarg;
+		break;
 	case 'D':
 		strcpy(run->surroundings.device_name, device_name_from(optarg));
 		break;

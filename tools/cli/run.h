@@ -16,7 +16,7 @@ struct run {
 	__u16 forwards[MAX_FORWARDS];
 	size_t forward_count;
 	/* Paths, or NULL. */
-	const char *bundle, *capture, *console, *json;
+	const char *bundle, *capture, *console, *json, *sarif;
 	long timeout;
 };
 

@@ -54,7 +54,8 @@ bool runs_begin_next(int driver)
 	begun++;
 	seed = present_seed();
 	if (ioctl(driver, LB_IOCTL_SEED, &seed))
-		err(EXIT_NO_CHECK, "cannot set the seed; reload rdma_loopback if it is older than this tool");
+		err(EXIT_NO_CHECK,
+		    "cannot set the seed; reload rdma_loopback if it is older than this tool");
 	return true;
 }
 
@@ -100,7 +101,7 @@ static void show_held(int driver)
 			show_request(&request);
 		request.index++;
 	} while (!ioctl(driver, LB_IOCTL_HELD, &request));
-	warnx("--seed %d holds none. If that passes, the program counts on a request before its completion.",
+	warnx("--seed %d holds none. If that passes, the program counts on a request too early.",
 	      LB_SEED_EARLY);
 }
 

@@ -17,6 +17,7 @@
 #include "cqs.h"
 #include "driver.h"
 #include "machine.h"
+#include "status.h"
 #include "visit.h"
 
 /* In the order of their numbers. */
@@ -44,45 +45,38 @@ static const char *process_name(pid_t pid)
 	return printable((char *)first_line("/proc/%d/comm", pid));
 }
 
-static void print_process(pid_t pid)
+static void print_process(FILE *out, pid_t pid)
 {
 	if (pid)
-		printf(", pid %d (%s)", pid, process_name(pid));
+		fprintf(out, ", pid %d (%s)", pid, process_name(pid));
 }
 
-static void print_qp(const struct lb_qp_status *qp)
+void status_print_qp(FILE *out, const struct lb_qp_status *qp)
 {
-	printf("%s QP %u: %s, %s%s%s", qp->device, qp->qp_num, qp->type.text, qp->state.text,
-	       qp->flags & LB_QP_IS_STRICT ? ", strict" : "",
-	       qp->flags & LB_QP_OF_KERNEL ? ", kernel" : "");
-	print_process(qp->pid);
+	fprintf(out, "%s QP %u: %s, %s%s%s", qp->device, qp->qp_num, qp->type.text,
+		qp->state.text, qp->flags & LB_QP_IS_STRICT ? ", strict" : "",
+		qp->flags & LB_QP_OF_KERNEL ? ", kernel" : "");
+	print_process(out, qp->pid);
 	if (qp->peer_qp_num) {
-		printf("\n    peer:    ");
+		fprintf(out, "\n    peer:    ");
 		if (other_device(qp))
-			printf("%s ", other_device(qp));
-		printf("QP %u, %s", qp->peer_qp_num,
-		       *qp->peer_state.text ? qp->peer_state.text : "gone or out of reach");
-		print_process(qp->peer_pid);
+			fprintf(out, "%s ", other_device(qp));
+		fprintf(out, "QP %u, %s", qp->peer_qp_num,
+			*qp->peer_state.text ? qp->peer_state.text : "gone or out of reach");
+		print_process(out, qp->peer_pid);
 	}
-	printf("\n    queues:  %u of %u sends, %u of %u %sreceives\n", qp->sends, qp->max_sends,
-	       qp->receives, qp->max_receives, qp->flags & LB_QP_HAS_SRQ ? "shared " : "");
-	printf("    to poll: %u in the send CQ, %u in the receive CQ\n", qp->send_cq_entries,
-	       qp->recv_cq_entries);
-	cqs_print(driver, qp);
+	fprintf(out, "\n    queues:  %u of %u sends, %u of %u %sreceives\n", qp->sends,
+		qp->max_sends, qp->receives, qp->max_receives,
+		qp->flags & LB_QP_HAS_SRQ ? "shared " : "");
+	fprintf(out, "    to poll: %u in the send CQ, %u in the receive CQ\n", qp->send_cq_entries,
+		qp->recv_cq_entries);
+	cqs_print(out, driver, qp);
 	if (!*qp->cause.text)
 		return;
-	printf("    waits:   %s", qp->opcode.text);
+	fprintf(out, "    waits:   %s", qp->opcode.text);
 	if (!(qp->flags & LB_QP_OF_KERNEL))
-		printf(" with wr_id 0x%llx", qp->wr_id);
-	printf(", for %.1f s: %s\n", qp->waited_ms / 1000.0, qp->cause.text);
-}
-
-static struct json_object *add_object(struct json_object *parent, const char *key)
-{
-	struct json_object *object = json_object_new_object();
-
-	json_object_object_add(parent, key, object);
-	return object;
+		fprintf(out, " with wr_id 0x%llx", qp->wr_id);
+	fprintf(out, ", for %.1f s: %s\n", qp->waited_ms / 1000.0, qp->cause.text);
 }
 
 static void add_process(struct json_object *object, pid_t pid)
@@ -112,7 +106,7 @@ static struct json_object *qp_to_json(const struct lb_qp_status *qp)
 	json_number(object, "recv_cq_entries", qp->recv_cq_entries);
 	cqs_add_to_json(driver, qp, object);
 	if (qp->peer_qp_num) {
-		part = add_object(object, "peer");
+		part = json_add_object(object, "peer");
 		json_number(part, "qp", qp->peer_qp_num);
 		if (other_device(qp))
 			json_text(part, "device", other_device(qp));
@@ -121,7 +115,7 @@ static struct json_object *qp_to_json(const struct lb_qp_status *qp)
 		add_process(part, qp->peer_pid);
 	}
 	if (*qp->cause.text) {
-		part = add_object(object, "waits");
+		part = json_add_object(object, "waits");
 		json_text(part, "opcode", qp->opcode.text);
 		if (!(qp->flags & LB_QP_OF_KERNEL))
 			json_wr_id(part, qp->wr_id);
@@ -131,11 +125,12 @@ static struct json_object *qp_to_json(const struct lb_qp_status *qp)
 	return object;
 }
 
-static void read_qps(void)
+const struct lb_qp_status *status_read_qps(int from, size_t *count)
 {
 	struct lb_qp_status qp = {};
 
-	driver = driver_open(EXIT_FAILURE);
+	driver = from;
+	qp_count = 0;
 	while (!ioctl(driver, LB_IOCTL_NEXT_QP, &qp)) {
 		/* QP1 is on every device, and never waits. */
 		if (qp.qp_num == 1)
@@ -147,6 +142,8 @@ static void read_qps(void)
 	}
 	if (errno != ENOENT)
 		err(EXIT_FAILURE, "cannot list the QPs");
+	*count = qp_count;
+	return qps;
 }
 
 static int show_qps(bool json, pid_t pid)
@@ -156,7 +153,7 @@ static int show_qps(bool json, pid_t pid)
 
 	if (pid && kill(pid, 0) && errno == ESRCH)
 		errx(EXIT_FAILURE, "there is no process %d", pid);
-	read_qps();
+	status_read_qps(driver_open(EXIT_FAILURE), &qp_count);
 	list = json ? json_object_new_array() : NULL;
 	for (size_t i = 0; i < qp_count; i++) {
 		if (pid && qps[i].pid != pid)
@@ -164,7 +161,7 @@ static int show_qps(bool json, pid_t pid)
 		if (json)
 			json_object_array_add(list, qp_to_json(&qps[i]));
 		else
-			print_qp(&qps[i]);
+			status_print_qp(stdout, &qps[i]);
 		shown++;
 	}
 	if (json ? json_write(STDOUT_FILENO, list) : fflush(stdout))

@@ -27,6 +27,7 @@
 /* What the commands of a guest or a check preload. A bundle has it beside its tool. */
 #define LIBRARY_STEM	"librdma-loopback"
 #define JSON_FIFO	OUR_FOLDER "/json"
+#define SARIF_FIFO	OUR_FOLDER "/sarif"
 #define CAPTURE_FIFO	OUR_FOLDER "/capture"
 #define JOB_PORT	1
 #define TUNNEL_PORT	2
@@ -78,7 +79,7 @@ enum message_type {
 };
 
 /* These follow the command's three. */
-enum stream_number { STREAM_JSON = 3, STREAM_CAPTURE, STREAMS };
+enum stream_number { STREAM_JSON = 3, STREAM_CAPTURE, STREAM_SARIF, STREAMS };
 
 enum root_kind {
 	ROOT_SHARED,	/* ROOT_EXPORT itself */
@@ -96,6 +97,7 @@ enum {
 	JOB_JSON	= 1 << 6,
 	JOB_CAPTURE	= 1 << 7,
 	JOB_VISIT	= 1 << 8,
+	JOB_SARIF	= 1 << 9,
 };
 
 #define JOB_LIMITS 4

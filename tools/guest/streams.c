@@ -85,6 +85,8 @@ void streams_open(const struct job *job)
 
 	if (job->flags & JOB_JSON)
 		open_fifo(&streams[STREAM_JSON], JSON_FIFO, job);
+	if (job->flags & JOB_SARIF)
+		open_fifo(&streams[STREAM_SARIF], SARIF_FIFO, job);
 	if (job->flags & JOB_CAPTURE)
 		open_fifo(&streams[STREAM_CAPTURE], CAPTURE_FIFO, job);
 }

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "objects.h"
+#include "waits.h"
 
 #define PATIENCE_MS	2000
 #define NAP_MS		10
@@ -131,6 +132,7 @@ EXPORT int ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **ib
 
 	if (!context || !context->is_checked)
 		return NEXT(ibv_get_cq_event)(channel, ibv, cq_context);
+	waits_note_use();
 	if (!watch_sleep(channel)) {
 		errno = EINTR;
 		return -1;

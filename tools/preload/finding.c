@@ -78,6 +78,18 @@ static void clean_text(char *text, size_t size)
 	printable(text);
 }
 
+void calls_clean(struct calls *calls)
+{
+	CLEAN(calls->title);
+	CLEAN(calls->source);
+	calls->count %= MAX_FRAMES + 1;
+	for (size_t i = 0; i < calls->count; i++) {
+		CLEAN(calls->frames[i].function);
+		CLEAN(calls->frames[i].file);
+		CLEAN(calls->frames[i].object);
+	}
+}
+
 void finding_clean(struct finding *finding)
 {
 	CLEAN(finding->entry.comm);
@@ -86,16 +98,8 @@ void finding_clean(struct finding *finding)
 	CLEAN(finding->entry.fix);
 	CLEAN(finding->node);
 	finding->level %= NR_LEVELS;
-	for (struct calls *calls = finding->stacks; calls < finding->stacks + NR_STACKS; calls++) {
-		CLEAN(calls->title);
-		CLEAN(calls->source);
-		calls->count %= MAX_FRAMES + 1;
-		for (size_t i = 0; i < calls->count; i++) {
-			CLEAN(calls->frames[i].function);
-			CLEAN(calls->frames[i].file);
-			CLEAN(calls->frames[i].object);
-		}
-	}
+	for (int i = 0; i < NR_STACKS; i++)
+		calls_clean(&finding->stacks[i]);
 }
 
 void finding_set_stream(struct finding *finding, int fd)
@@ -117,7 +121,7 @@ void frame_print(FILE *out, const struct frame *frame)
 		fprintf(out, "%s+%#llx", frame->object, frame->address);
 }
 
-static void print_calls(FILE *out, const struct calls *calls)
+void calls_print(FILE *out, const struct calls *calls)
 {
 	if (calls->count)
 		fprintf(out, "    %s:\n", calls->title);
@@ -144,7 +148,7 @@ static void print_whole(FILE *out, const struct finding *finding)
 		fprintf(out, ", vendor_err %u", entry->vendor_err);
 	fputs("\n", out);
 	for (int i = 0; i < NR_STACKS; i++)
-		print_calls(out, &finding->stacks[i]);
+		calls_print(out, &finding->stacks[i]);
 	if (*entry->fix)
 		fprintf(out, "    fix: %s\n", entry->fix);
 }

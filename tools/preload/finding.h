@@ -84,8 +84,10 @@ const struct kind_of_finding *kind_named(const char *name);
 char *printable(char *text);
 /* Make a finding from a process safe to use. */
 void finding_clean(struct finding *finding);
+void calls_clean(struct calls *calls);
 void finding_set_stream(struct finding *finding, int fd);
 void frame_print(FILE *out, const struct frame *frame);
+void calls_print(FILE *out, const struct calls *calls);
 /* In one write, as others share the stream. */
 void finding_print(int fd, const struct finding *finding);
 

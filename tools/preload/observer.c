@@ -69,9 +69,9 @@ void observer_open(void)
 	POKE(owner, getpid());
 }
 
-bool observer_send(const struct finding *finding)
+bool observer_send(const void *message, size_t size)
 {
-	return write(observer, finding, sizeof(*finding)) > 0;
+	return write(observer, message, size) > 0;
 }
 
 __u32 observer_openings(void)

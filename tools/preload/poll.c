@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The polls of a checked context. One that finds nothing takes no lock. */
 #include "objects.h"
+#include "waits.h"
 
 static void before_poll(void)
 {
@@ -19,6 +20,7 @@ static void after_poll(struct cq *cq, const struct ibv_wc *wc, int count, bool i
 {
 	bool settles = cq && is_empty && PEEK(cq->armed);
 
+	waits_note_poll(count > 0);
 	if (count <= 0 && !settles && !observer_has_news())
 		return;
 	enter();

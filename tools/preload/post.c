@@ -4,6 +4,7 @@
  * completion before the post returns. The provider gets a copy that has the true keys.
  */
 #include "objects.h"
+#include "waits.h"
 
 /* A list of one request and a few SGEs needs no allocation. */
 #define SMALL_COPY 512
@@ -13,6 +14,7 @@ int posting_begin(struct queue *queue)
 {
 	int cancel_state;
 
+	waits_note_use();
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	pthread_mutex_lock(&queue->posting);
 	return cancel_state;

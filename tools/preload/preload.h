@@ -118,7 +118,7 @@ void opening_unlock(void);
 void observer_open(void);
 void observer_close(void);
 bool observer_is_open(void);
-bool observer_send(const struct finding *finding);
+bool observer_send(const void *message, size_t size);
 __u32 observer_openings(void);
 /* A number that changes when a peer writes to this process through that QP. */
 __u32 observer_writes(__u32 qp_num);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "objects.h"
+#include "waits.h"
 
 /* What pthread_atfork() calls. That is in no shared library, and we link no other. */
 int __register_atfork(void (*before)(void), void (*parent)(void), void (*child)(void), void *dso);
@@ -136,6 +137,7 @@ static void in_child(void)
 {
 	observer_close();
 	objects_disown();
+	waits_forget();
 	after_fork(true);
 }
 

@@ -149,7 +149,7 @@ static bool deliver(struct news *news)
 	if (fails)
 		finding_set_stream(finding, STDERR_FILENO);
 	/* A process that outlives its check must not fail. */
-	fails &= observer_send(finding);
+	fails &= observer_send(finding, sizeof(*finding));
 	if (fails)
 		finding_print(STDERR_FILENO, finding);
 	free(finding);
@@ -186,7 +186,7 @@ void deliver_counts(void)
 			finding = finding ?: allocate(sizeof(*finding));
 			finding->id = news->id;
 			finding->entry.count = PEEK(news->count);
-			observer_send(finding);
+			observer_send(finding, sizeof(*finding));
 		}
 	free(finding);
 	telling_unlock(false);

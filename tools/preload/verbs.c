@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The verbs that make, change and destroy objects. */
 #include "objects.h"
+#include "waits.h"
 
 #undef ibv_reg_mr
 #undef ibv_reg_mr_iova
@@ -17,6 +18,8 @@ static void *enter_and_add(struct context *context, enum type type, void *ibv, _
 {
 	struct stack *made = context->is_checked ? stack_here() : NULL;
 
+	if (context->is_checked)
+		waits_note_use();
 	enter();
 	return object_add(context, type, ibv, handle, made);
 }

@@ -174,6 +174,8 @@ struct lb_qp_cqs {
 #define LB_IOCTL_HELD		_IOWR(0x1b, 0xc1, struct lb_held_request)
 /* The CQs of a QP that the caller may see, or ENOENT. */
 #define LB_IOCTL_QP_CQS		_IOWR(0x1b, 0xc2, struct lb_qp_cqs)
+/* ENOENT unless the driver has a finding of this name. */
+#define LB_IOCTL_KNOWS_FINDING	_IOW(0x1b, 0xc3, struct lb_word)
 /*
  * Returns the file of the calling process's observer, which covers the devices that it opens
  * from now on. Fails with ENOENT outside a check. A write to that file gives each check a

@@ -44,7 +44,7 @@ spawn_example() {
 # Addresses, keys, folders and QP numbers differ between runs, and so does padding.
 generalise() {
 	sed -E 's/0x[0-9a-f]+/HEX/g
-		s/\b(qp=|cq=|(QP|lqpn|pdn|mrn|pid|message) )[0-9]+/\1N/g
+		s/\b(qp=|cq=|(QP|lqpn|pdn|mrn|pid|thread|message) )[0-9]+/\1N/g
 		s/for [0-9.]+ (m?s[:,])/for N \1/
 		s| at /[^ ]*/| at |
 		s/[[:space:]]+/ /g; s/^ | $//g'

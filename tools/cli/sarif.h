@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The findings and notes of a check in SARIF 2.1.0, which code hosts show on a pull request. */
+#ifndef CLI_SARIF_H
+#define CLI_SARIF_H
+
+/* Closes @fd. Exits if it cannot write. */
+void sarif_write(int fd);
+
+#endif
