@@ -46,9 +46,15 @@ like() {
 	[[ ! ${RDMAV_DRIVERS-} ]] || rdma-loopback probe --like "$1" card
 }
 
-# explained TEXT
+is_explained() {
+	try_verb card "${@:2}"
+	dmesg | grep -F -- "$1"
+}
+
+# explained TEXT WHAT [NUMBER...]: again if need be, as an earlier case may have used up
+# the rate that the log allows.
 explained() {
-	dmesg | grep -F -- "card: $1"
+	wait_for is_explained "$@"
 }
 
 as_every_adapter() {
@@ -64,12 +70,12 @@ connectx() {
 	up_to 16 EINVAL reads N 1
 	up_to 16 EINVAL reads 1 N
 	gives EINVAL qp $RC 32768
-	explained 'refused: max_send_wr is 32768, and a send queue holds 8192 requests'
+	explained 'max_send_wr is 32768, and a send queue holds 8192 requests' qp $RC 32768
 	up_to 8192 EINVAL qp $RC N
 	up_to 16384 EINVAL qp $UD N
 	gives ok qp $UC 1
 	gives 'local length error' message $((GIB + 4))
-	dmesg | grep -F "over the limit of $GIB (profile connectx)"
+	explained "over the limit of $GIB (profile connectx)" message $((GIB + 4))
 	gives 'local protection error' message $GIB
 	up_to 30 EINVAL sges N 1
 	up_to 31 EINVAL srq 1 N
@@ -82,7 +88,7 @@ connectx() {
 
 e810() {
 	gives EINVAL inline 256
-	explained "refused: max_inline_data is 256, and the device's limit is 101 (profile e810)"
+	explained "max_inline_data is 256, and the device's limit is 101 (profile e810)" inline 256
 	up_to 101 EINVAL inline N
 	up_to 13 EINVAL sges 1 N
 	up_to 4063 EINVAL qp $RC N
@@ -90,7 +96,7 @@ e810() {
 	up_to 8 ENOMEM group N
 	gives EOPNOTSUPP qp $UC 1
 	gives EOPNOTSUPP srq 1 1
-	explained 'refused: the device has no SRQs (profile e810)'
+	explained 'refused: the device has no SRQs (profile e810)' srq 1 1
 	gives EOPNOTSUPP window
 	gives EOPNOTSUPP paging
 	# Where the post is not refused, the driver fails the request.
@@ -125,7 +131,7 @@ from_a_file() {
 	gives 'local QP operation error' read_sges 4
 	gives success message 16384
 	gives 'local length error' message 16385
-	dmesg | grep -F 'over the limit of 16384 (profile mlx5_7)'
+	explained 'over the limit of 16384 (profile mlx5_7)' message 16385
 	prints 'active_mtu:\s+1024' ibv_devinfo -d card
 }
 
