@@ -28,7 +28,7 @@ rounds() {
 finds() {
 	local options='' stack line
 
-	[[ $1 != @(leak|destroyed-in-flight) ]] || options="--fail-on $1"
+	[[ $1 != @(leak|destroyed-in-flight|destroy-failed) ]] || options="--fail-on $1"
 	rounds 66 "$options" "${@:2}"
 	expect_eq "$(grep -c "^$1: " "$SCRATCH/output")" "${ROUNDS:-1}"
 	expect_eq "$(jq -r '.findings | map(.name) | unique[]' "$REPORT")" "$1"

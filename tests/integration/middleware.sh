@@ -76,7 +76,7 @@ ucx_rdmacm() {
 perftest_rdmacm() {
 	defer rm -f /dev/shm/sem.default
 	counted lo write_bytes $((ITERATIONS * 65536)) mirrored cm_listening 18515 127.0.0.1 \
-		env "LD_PRELOAD=$(command -v await_listener)" LISTENER_SEMAPHORE=/default \
+		env "LD_PRELOAD=$(command -v await_listener) ${LD_PRELOAD-}" LISTENER_SEMAPHORE=/default \
 		ib_write_bw -F -R -n $ITERATIONS
 }
 

@@ -111,10 +111,17 @@ failure_is_explained() {
 }
 
 check_finds_a_mistake() {
-	cc -o faulty "$GIVEN/tests/integration/reuse_buffer.c" -libverbs
+	cc -g -o faulty "$GIVEN/tests/integration/reuse_buffer.c" -libverbs
 	exits 66 rdma-loopback run --check -- sh -c 'for i in $(seq 20); do ./faulty; done'
 	# The program and the check write at the same time, and their lines stay whole.
 	expect_eq "$(grep -c '^buffer-changed: QP [^:]*: the buffer [^:]* before the request completed$' err)" 20
+	expect_eq "$(grep -A 1 'post at .*/reuse_buffer.c:63$' err | grep -c '| if (ibv_post_send(')" 20
+}
+
+# Without the library, doctor would name the faults of this machine's rdma-core.
+mends_rxes_provider() {
+	guest 0 'omits rdma-core /dev/rdma-loopback/bundle/rdma-loopback doctor
+		prints "^limited rdma-core" env -u LD_PRELOAD /dev/rdma-loopback/bundle/rdma-loopback doctor'
 }
 
 # The report is kept even where the command's own files are not.
@@ -297,7 +304,7 @@ like_an_adapter() {
 
 # options_in_manual COMMAND: those that the manual page describes for it.
 options_in_manual() {
-	sed -n "/^\.SS $1\b/,/^\.S[HS] /{/^\.TP/{n;p}}" "$GIVEN/rdma-loopback.1" |
+	sed -n "/^\.SS $1\b/,/^\.S[HS] /{/^\.T[PQ]/{n;p}}" "$GIVEN/rdma-loopback.1" |
 		sed 's/\\-/-/g' | grep -oE -- '--[a-z-]+' || true
 }
 
@@ -327,6 +334,7 @@ run_case "--memlock binds root too" in_scratch limit_binds_root
 run_case "a failure is explained" in_scratch failure_is_explained
 run_case "--check finds a mistake" in_scratch check_finds_a_mistake
 run_case "--json, --sarif, --runs and --suppress" in_scratch check_takes_its_options
+run_case "the command has the library" in_scratch mends_rxes_provider
 run_case "--capture" in_scratch captures
 run_case "the bundle's tool has doctor and capture" in_scratch bundle_has_the_tools
 run_case "--root mounts NFS, and loads each module" in_scratch root_mounts_nfs

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sched.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 
 #include "lib/selftest.h"
@@ -507,6 +508,85 @@ TEST(status_hides_the_qps_of_others)
 			ep.peer.qpn));
 	EXPECT_FALSE(run("rdma -dd resource show qp | grep -q sends"));
 	rendezvous(child.socket);
+	EXPECT_TRUE(child_succeeds(&child));
+}
+
+static struct lb_message message;
+static int observer;
+
+TEST(an_observer_hears_each_occurrence)
+{
+	int report = report_open();
+	struct lb_observation observation;
+	struct lb_observer_page *page;
+	struct endpoint a, b;
+
+	observer = ioctl(report, LB_IOCTL_OBSERVE);
+	page = mmap(NULL, sizeof(*page), PROT_READ, MAP_SHARED, observer, 0);
+	ASSERT_NE(MAP_FAILED, page);
+	pair_open(&a, &b, NULL);
+	EXPECT_EQ(2U, page->openings);
+	ASSERT_TRUE(changes_its_buffer(&a, 7) && changes_its_buffer(&a, 7));
+	EXPECT_TRUE(page->writes[b.self.qpn % 512] && !page->writes[a.self.qpn % 512]);
+	for (__u32 place = 1; place <= 2; place++) {
+		EXPECT_EQ(3 - place, page->unread);
+		ASSERT_LT(0, read(observer, &observation, sizeof(observation)));
+		EXPECT_STREQ("buffer-changed", observation.entry.name.text);
+		EXPECT_EQ(place, observation.place);
+	}
+	EXPECT_EQ(0, read(observer, &observation, sizeof(observation)));
+	EXPECT_TRUE(found(report, "buffer-changed", "*"));
+	EXPECT_TRUE(last_entry.flags & LB_ENTRY_IS_OBSERVED);
+	EXPECT_TRUE(ioctl(report, LB_IOCTL_NEXT_MESSAGE, &message) && errno == ENOENT);
+}
+
+static bool cannot_use_its_parents_observer(int socket)
+{
+	return write(observer, "x", 1) < 0 && errno == EPERM && is_strict(socket);
+}
+
+TEST(an_observer_belongs_to_one_checked_process)
+{
+	int node = node_open(), report;
+
+	EXPECT_TRUE(ioctl(node, LB_IOCTL_OBSERVE) < 0 && errno == ENOENT);
+	report = report_open();
+	observer = ioctl(node, LB_IOCTL_OBSERVE);
+	EXPECT_TRUE(ioctl(node, LB_IOCTL_OBSERVE) < 0 && errno == EBUSY);
+	EXPECT_TRUE(write(observer, &message, LB_MESSAGE_SIZE + 1) < 0 && errno == EINVAL);
+	EXPECT_TRUE(child_is(cannot_use_its_parents_observer));
+	ASSERT_EQ(0, ioctl(report, LB_IOCTL_NEXT_MESSAGE, &message));
+	EXPECT_TRUE(!message.size && message.pid != getpid());
+	EXPECT_EQ(1, write(observer, "x", 1));
+	close(report);
+	EXPECT_TRUE(write(observer, "x", 1) < 0 && errno == EPIPE);
+}
+
+#define MESSAGES 100
+
+static bool sends_messages(int socket)
+{
+	observer = ioctl(node_open(), LB_IOCTL_OBSERVE);
+	for (__u8 i = 0; i < MESSAGES; i++) {
+		must(write(observer, &i, 1) == 1);
+		if (i == 31)
+			rendezvous(socket);
+	}
+	return true;
+}
+
+TEST(a_sender_waits_for_room_and_loses_nothing)
+{
+	struct pollfd report = { .fd = report_open(), .events = POLLPRI };
+	struct child child;
+
+	child_start(&child, sends_messages);
+	rendezvous(child.socket);
+	for (int i = 0; i < MESSAGES; i++) {
+		ASSERT_EQ(1, poll(&report, 1, PATIENCE_US / 1000));
+		ASSERT_EQ(0, ioctl(report.fd, LB_IOCTL_NEXT_MESSAGE, &message));
+		ASSERT_TRUE(message.pid == child.pid && message.size == 1 && *message.data == i);
+	}
 	EXPECT_TRUE(child_succeeds(&child));
 }
 

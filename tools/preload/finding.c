@@ -35,7 +35,7 @@ const struct kind_of_finding kinds[NR_KINDS] = {
 		"Call ibv_ack_cq_events() for every event that ibv_get_cq_event() returns."
 	},
 	[DESTROY_FAILED] = {
-		"destroy-failed", LEVEL_FINDING,
+		"destroy-failed", LEVEL_NOTE,
 		"Destroy QPs and windows first, then CQs, SRQs, MRs and AHs, then channels and PDs. Check each result."
 	},
 	[WRONG_KEY] = {
@@ -155,13 +155,12 @@ static void print_whole(FILE *out, const struct finding *finding)
 
 static void print_note(FILE *out, const struct finding *note)
 {
-	const struct calls *calls = &note->stacks[ORIGIN];
-
 	fprintf(out, "note %s: %s", note->entry.name.text, note->entry.text);
-	if (calls->count) {
-		fprintf(out, "; %s ", calls->title);
-		frame_print(out, calls->frames);
-	}
+	for (const struct calls *calls = note->stacks; calls < note->stacks + NR_STACKS; calls++)
+		if (calls->count) {
+			fprintf(out, "; %s ", calls->title);
+			frame_print(out, calls->frames);
+		}
 	fputs("\n", out);
 }
 

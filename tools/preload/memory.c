@@ -40,12 +40,12 @@ static void note_free(void *block)
 
 	if (!may_be_registered(block, size))
 		return;
-	enter();
+	enter_quietly();
 	is_lent = loans_overlap(block, size);
 	leave();
 	if (is_lent || size >= LARGE_BLOCK) {
 		stack = stack_here();
-		enter();
+		enter_quietly();
 		loans_free(block, size, stack);
 		history_add(UNMAPPED, (__u64)block & -(__u64)getpagesize(), (__u64)block + size - 1,
 			    stack);
@@ -88,7 +88,7 @@ EXPORT int munmap(void *address, size_t length)
 	if (!inside && may_be_registered(address, length)) {
 		const struct stack *stack = stack_here();
 
-		enter();
+		enter_quietly();
 		loans_excuse(address, length);
 		history_add(UNMAPPED, (__u64)address, (__u64)address + length - 1, stack);
 		leave();

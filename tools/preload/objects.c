@@ -164,7 +164,7 @@ static void review(struct object *object)
 
 	if (object->refused) {
 		blame.kind = DESTROY_FAILED;
-		blame.titles[MISTAKE] = "not destroyed by";
+		blame.titles[MISTAKE] = "tried by";
 		blame.stacks[MISTAKE] = object->refused;
 		tell(&blame,
 		     "the %s was still in use, so its destruction failed with EBUSY, and was never repeated",

@@ -47,6 +47,7 @@ bool module_at(const void *address, struct module *module);
 bool module_is(const void *address, const char *prefix);
 
 /* adapter.c; for a context of rxe's provider */
+struct ibv_context;
 void adapter_take_over(struct ibv_context *ibv);
 
 /* process.c */
@@ -54,6 +55,8 @@ void adapter_take_over(struct ibv_context *ibv);
 extern __thread int inside;
 
 void enter(void);
+/* Without the driver's news. Whoever calls free() may hold locks that a delivery needs. */
+void enter_quietly(void);
 /* Delivers what tell() has been given. Returns true if that has failed the process. */
 bool leave(void);
 /* Returns zeroed memory, or ends the process. */

@@ -20,10 +20,15 @@ static void (*next_exit)(int status);
 /* A child of vfork() shares this, and has not failed. */
 static pid_t failed;
 
-void enter(void)
+void enter_quietly(void)
 {
 	inside++;
 	pthread_mutex_lock(&lock);
+}
+
+void enter(void)
+{
+	enter_quietly();
 	history_explain();
 }
 

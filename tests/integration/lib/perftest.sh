@@ -16,7 +16,7 @@ perftest() {
 	# With -R the server listens a second time, and the client does not wait for that.
 	if [[ " ${*:6} " == *" -R "* ]]; then
 		listening=cm_listening
-		prefix=(env "LD_PRELOAD=$(command -v await_listener)" "LISTENER_SEMAPHORE=/$port")
+		prefix=(env "LD_PRELOAD=$(command -v await_listener) ${LD_PRELOAD-}" "LISTENER_SEMAPHORE=/$port")
 		defer rm -f "/dev/shm/sem.$port"
 	fi
 	counted "$3" "$1_bytes" "$5" mirrored $listening "$port" "$4" \
