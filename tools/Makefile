@@ -37,6 +37,7 @@ all: $(PROGRAMS) $(OUTPUT)/$(LIBRARY)
 # Every program of a guest loads this, with whichever C library it has. Linking with none
 # leaves its symbols without versions. An empty stand-in names the libdl that glibc had
 # before 2.34. preload/symbols.c says what is wrapped, and why.
+# Without LTO, calls between its files are much of what it costs an emulated guest.
 BACKTRACE = $(filter /%,$(shell $(CC) -print-file-name=libbacktrace.a))
 $(LIBRARIES): $(wildcard preload/*.[ch]) preload/exports.map $(ABI) ../provider/ask.c \
 	      ../provider/ask.h
@@ -44,7 +45,7 @@ $(LIBRARIES): $(wildcard preload/*.[ch]) preload/exports.map $(ABI) ../provider/
 	$(CC) -shared -nostdlib -Wl,-soname,libdl.so.2 -o $@.dl -x c /dev/null
 	$(CC) $(CPPFLAGS) $(CFLAGS) $(LIBRARY_FLAGS) $(if $(BACKTRACE),-DHAVE_BACKTRACE) \
 		-I../driver/uapi -Wno-unused-parameter -U_FORTIFY_SOURCE -Wp,-U_FORTIFY_SOURCE \
-		-fno-lto -fPIC -fvisibility=hidden -ftls-model=initial-exec \
+		-flto=auto -fno-builtin-free -fPIC -fvisibility=hidden -ftls-model=initial-exec \
 		$(LDFLAGS) -shared -nostdlib -o $@ $(filter %.c,$^) $(BACKTRACE) -lgcc \
 		-Wl,--no-as-needed,$@.dl,-z,undefs,--exclude-libs=ALL \
 		-Wl,--version-script=preload/exports.map,--wrap=dl_iterate_phdr,--wrap=fstat,--wrap=lstat

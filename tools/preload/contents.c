@@ -78,7 +78,7 @@ static char *take_copy(const struct loan *loan)
 	return NULL;
 }
 
-static bool is_sampled(const struct request *request)
+bool contents_are_sampled(const struct request *request)
 {
 	struct stack *stack = request->stack;
 
@@ -93,7 +93,7 @@ void contents_note(struct request *request)
 {
 	struct contents *contents = &request->contents;
 
-	if (!request->count || !is_sampled(request))
+	if (!request->count)
 		return;
 	if (request->use == USE_SOURCE) {
 		contents->has_sum = take_sum(request, &contents->sum);

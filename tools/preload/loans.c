@@ -39,7 +39,7 @@ static struct region *any_region(const char *start, const char *end)
 
 	wanted.start = start;
 	wanted.end = end;
-	if (start < end)
+	if (regions && start < end)
 		found = tfind(&wanted, &regions, compare_regions);
 	return found ? *found : NULL;
 }
@@ -76,9 +76,8 @@ static struct region *region_over(const char *start, const char *end)
 		return region;
 	}
 	old = region;
-	region = allocate(sizeof(*region));
-	region->start = start;
-	region->end = end;
+	region = allocate_raw(sizeof(*region));
+	*region = (struct region){ .start = start, .end = end };
 	for (; old; old = any_region(start, end)) {
 		unguard(old);
 		tdelete(old, &regions, compare_regions);

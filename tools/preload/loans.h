@@ -41,13 +41,15 @@ const struct stack *loan_freer(const struct loan *loan);
 /* The program has a right to this memory after all. */
 void loans_excuse(const char *address, size_t length);
 void loans_unguard(const char *address, size_t length);
-/* It sends this inline. */
+/* It sends this, and has made no loan of it. */
 void loans_read(const char *address, size_t length);
 void loans_free(const char *address, size_t length, const struct stack *stack);
 bool loans_overlap(const char *address, size_t length);
 const struct request *loans_guarded_at(const char *address);
 
 /* contents.c */
+/* Counts the request, and says whether it is one of those to be read. */
+bool contents_are_sampled(const struct request *request);
 void contents_note(struct request *request);
 bool contents_want_a_look(void);
 void contents_look(const struct stack *looker);

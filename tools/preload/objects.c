@@ -4,6 +4,8 @@
 
 #include "objects.h"
 
+#define RECENT 64
+
 static const struct {
 	const char *name;
 	size_t size;
@@ -22,6 +24,8 @@ static const struct {
 static struct context *contexts;
 /* Trees of the MRs by key, and of the QPs by number. */
 static void *numbered[CHANNEL];
+/* What was last found in them. */
+static struct object *recent[CHANNEL][RECENT];
 
 struct context *context_find(const struct ibv_context *ibv)
 {
@@ -99,11 +103,17 @@ static int compare_numbers(const void *a, const void *b)
 	return (first > second) - (first < second);
 }
 
+static struct object **recent_slot(enum type type, __u32 number)
+{
+	return &recent[type][(number ^ number >> 8) % RECENT];
+}
+
 void object_index(struct object *object, __u32 number)
 {
 	struct object **found;
 
 	object->number = number;
+	*recent_slot(object->type, number) = NULL;
 	found = tsearch(object, &numbered[object->type], compare_numbers);
 	if (found)
 		*found = object;
@@ -111,10 +121,13 @@ void object_index(struct object *object, __u32 number)
 
 static void *find_number(enum type type, __u32 number)
 {
-	struct object wanted = { .number = number };
-	void **found = tfind(&wanted, &numbered[type], compare_numbers);
+	struct object **slot = recent_slot(type, number), **found;
 
-	return found ? *found : NULL;
+	if (*slot && (*slot)->number == number)
+		return *slot;
+	found = tfind(&(struct object){ .number = number }, &numbered[type], compare_numbers);
+	*slot = found ? *found : NULL;
+	return *slot;
 }
 
 struct mr *mr_find(__u32 key)
@@ -148,8 +161,10 @@ void object_remove(struct object *object)
 		queue_clear(&((struct srq *)object)->receives);
 	else if (object->type == CQ)
 		events_forget((struct cq *)object);
-	if (object->number && find_number(object->type, object->number) == object)
+	if (object->number && find_number(object->type, object->number) == object) {
 		tdelete(object, &numbered[object->type], compare_numbers);
+		*recent_slot(object->type, object->number) = NULL;
+	}
 	if (slot && *slot == object)
 		POKE(*slot, NULL);
 	LIST_REMOVE(object, node);

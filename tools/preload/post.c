@@ -31,7 +31,7 @@ void post_note(struct queue *queue, struct qp *qp, struct requests *requests)
 	struct request *request = TAILQ_FIRST(requests), *next;
 
 	enter();
-	if (request && request->use != USE_RECEIVE)
+	if (request && request->use != USE_RECEIVE && contents_want_a_look())
 		contents_look(request->stack);
 	for (; request; request = next) {
 		next = TAILQ_NEXT(request, node);

@@ -59,7 +59,8 @@ void enter(void);
 void enter_quietly(void);
 /* Delivers what tell() has been given. Returns true if that has failed the process. */
 bool leave(void);
-/* Returns zeroed memory, or ends the process. */
+/* These end the process if they fail. The first does not zero the memory. */
+void *allocate_raw(size_t size);
 void *allocate(size_t size);
 /* From now on the process's status is EXIT_FINDINGS. */
 void process_fail(void);

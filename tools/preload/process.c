@@ -42,15 +42,20 @@ bool leave(void)
 	return fails;
 }
 
-void *allocate(size_t size)
+void *allocate_raw(size_t size)
 {
-	void *memory = calloc(1, size);
+	void *memory = malloc(size);
 
 	if (!memory) {
 		warnx("rdma-loopback: out of memory");
 		abort();
 	}
 	return memory;
+}
+
+void *allocate(size_t size)
+{
+	return memset(allocate_raw(size), 0, size);
 }
 
 static noreturn void exit_at_once(int status)

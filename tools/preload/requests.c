@@ -52,10 +52,9 @@ static void set_use(struct request *request, const struct posted *posted)
 struct request *request_new(struct stack *stack, const struct posted *posted)
 {
 	int count = posted->count > 0 && posted->count <= MOST_SGES ? posted->count : 0;
-	struct request *request = allocate(sizeof(*request) + count * sizeof(struct loan));
+	struct request *request = allocate_raw(sizeof(*request) + count * sizeof(struct loan));
 
-	request->stack = stack;
-	request->wr_id = posted->wr_id;
+	*request = (struct request){ .stack = stack, .wr_id = posted->wr_id };
 	request->is_signalled = posted->flags & IBV_SEND_SIGNALED;
 	set_use(request, posted);
 	for (int i = 0; i < count && request->use; i++)
@@ -128,18 +127,20 @@ static bool locate(const struct request *request, struct loan *loan)
 	return true;
 }
 
-static void lend(struct request *request)
+/* A source that we will not judge needs no loan. It only excuses what it overlaps. */
+static void lend(struct request *request, bool is_sampled)
 {
+	bool only_reads = request->use <= USE_SOURCE && !is_sampled;
 	int count = 0;
 
 	for (struct loan *loan = request->loans; loan < request->loans + request->count; loan++)
-		if (request->use == USE_INLINE) {
+		if (request->use != USE_INLINE && !locate(request, loan)) {
+			request->is_partial = true;
+		} else if (only_reads) {
 			loans_read(loan->address, loan->length);
-		} else if (locate(request, loan)) {
+		} else {
 			loan_begin(loan, request->use, request->is_guarded ? request : NULL);
 			request->loans[count++] = *loan;
-		} else {
-			request->is_partial = true;
 		}
 	request->count = count;
 }
@@ -148,7 +149,8 @@ static void drop(struct queue *queue, struct request *request)
 {
 	TAILQ_REMOVE(&queue->requests, request, node);
 	queue->length--;
-	contents_forget(&request->contents);
+	if (request->contents.posted)
+		contents_forget(&request->contents);
 	for (int i = 0; i < request->count; i++)
 		loan_end(&request->loans[i]);
 	free(request);
@@ -169,7 +171,7 @@ static void excuse_request(const struct request *request)
 /* A message that UC loses, or an SRQ's peers, can leave bytes that we could not account for. */
 static bool can_be_compared(const struct qp *qp, const struct request *request)
 {
-	if (!qp || request->is_partial)
+	if (!qp)
 		return false;
 	return request->use == USE_SOURCE ? request->is_signalled :
 					    request->use == USE_RECEIVE && qp->type != IBV_QPT_UC;
@@ -178,6 +180,7 @@ static bool can_be_compared(const struct qp *qp, const struct request *request)
 void queue_add(struct queue *queue, struct qp *qp, struct request *request)
 {
 	const struct request *last = TAILQ_LAST(&queue->requests, requests);
+	bool is_sampled;
 
 	/* An SRQ's receives complete in any order, so only a wr_id tells which has. */
 	if (!qp && last && last->wr_id == request->wr_id) {
@@ -197,8 +200,9 @@ void queue_add(struct queue *queue, struct qp *qp, struct request *request)
 	}
 	if (qp && queue == &qp->sends)
 		request->place = ++qp->posted;
-	lend(request);
-	if (can_be_compared(qp, request))
+	is_sampled = can_be_compared(qp, request) && contents_are_sampled(request);
+	lend(request, is_sampled);
+	if (is_sampled && !request->is_partial)
 		contents_note(request);
 }
 
@@ -320,7 +324,9 @@ static void judge_send(const struct request *request)
 {
 	if (request->lkey_as_rkey)
 		blame_key(request, request->lkey_as_rkey, "lkey", "rkey");
-	if (!is_awaited(request) || blame_free(request, SIZE_MAX) || request->is_blamed)
+	if (!request->count || !is_awaited(request))
+		return;
+	if (blame_free(request, SIZE_MAX) || request->is_blamed)
 		return;
 	if (source_has_changed(request))
 		request_blame(request, BUFFER_CHANGED, "changed before", NULL,
@@ -355,7 +361,8 @@ static void complete_receive(struct qp *qp, const struct ibv_wc *wc)
 	if (!request)
 		return;
 	if (!wc->status && wc->opcode == IBV_WC_RECV && !blame_free(request, wc->byte_len) &&
-	    !peer_has_written(request) && receive_was_written(request, wc->byte_len))
+	    request->contents.later && !peer_has_written(request) &&
+	    receive_was_written(request, wc->byte_len))
 		request_blame(request, RECV_BUFFER_USED, "written before", request->contents.looker,
 			      "was written after the request was posted");
 	drop(receives_of(qp), request);

@@ -10,9 +10,9 @@
 #include "preload.h"
 
 #define BUCKETS		4096
-#define SHORTCUTS	4096
+#define SHORTCUTS	16384
 /* The calls that one function makes all have the same stack pointer. */
-#define WAYS		32
+#define WAYS		64
 #define MOST_STACKS	65536
 /* Ours are on top of the program's. */
 #define DEPTH		(MAX_CALLS + 8)
@@ -28,6 +28,7 @@ struct shortcut {
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+/* One is never changed or freed, so a search needs no lock. */
 static struct shortcut *shortcuts[SHORTCUTS + WAYS];
 static struct stack *buckets[BUCKETS], unknown;
 
@@ -160,16 +161,16 @@ static struct stack *without_ours(const struct shortcut *found)
 
 static void keep(struct shortcut **ways, const struct shortcut *found)
 {
-	static unsigned int turn;
+	struct shortcut *copy;
 	int way = 0;
 
 	while (way < WAYS && ways[way])
 		way++;
 	if (way == WAYS)
-		way = turn++ % WAYS;
-	else
-		ways[way] = allocate(sizeof(*found));
-	*ways[way] = *found;
+		return;
+	copy = allocate(sizeof(*copy));
+	*copy = *found;
+	POKE(ways[way], copy);
 }
 
 [[gnu::noinline]]
@@ -197,12 +198,14 @@ struct stack *stack_here(void)
 {
 	void **base = __builtin_frame_address(0);
 	struct shortcut **ways = &shortcuts[mix(0, base) % SHORTCUTS];
-	struct stack *stack = NULL;
+	const struct shortcut *way;
+	struct stack *stack;
 
-	stacks_lock();
-	for (int i = 0; i < WAYS && ways[i] && !stack; i++)
-		if (ways[i]->base == base && holds(ways[i]))
-			stack = ways[i]->stack;
-	stacks_unlock();
-	return stack ?: learn(ways, base);
+	for (int i = 0; i < WAYS && (way = PEEK(ways[i])); i++)
+		if (way->base == base && holds(way))
+			return way->stack;
+	stack = learn(ways, base);
+	/* Not a tail call, or the walk's own frames would be above the base. */
+	asm volatile("" : : : "memory");
+	return stack;
 }
