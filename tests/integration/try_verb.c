@@ -5,6 +5,7 @@
  */
 #include <errno.h>
 #include <poll.h>
+#include <stdalign.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,7 +28,7 @@ static struct ibv_comp_channel *channel;
 static struct ibv_pd *pd;
 static struct ibv_cq *cq;
 static struct ibv_mr *mr;
-static _Alignas(BUFFER_SIZE) char buffer[BUFFER_SIZE];
+static alignas(BUFFER_SIZE) char buffer[BUFFER_SIZE];
 static long a, b;
 
 static void tell(int err)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <err.h>
 #include <fcntl.h>
+#include <stdalign.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,7 +21,7 @@ static struct ibv_context *context;
 static struct ibv_pd *pd;
 static struct ibv_cq *cq;
 /* At the start of a page of any size. */
-static _Alignas(65536) char page[1];
+static alignas(65536) char page[1];
 
 /* Makes an object, and destroys it if that has worked. */
 #define CAN_MAKE(object, destroy) ({ typeof(object) made = (object); made && !(destroy)(made); })
