@@ -6,6 +6,7 @@
 #include <linux/module.h>
 #include <linux/sched/mm.h>
 
+#include "device/device.h"
 #include "strict/observer.h"
 #include "strict/report.h"
 
