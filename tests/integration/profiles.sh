@@ -98,7 +98,8 @@ e810() {
 	gives EOPNOTSUPP srq 1 1
 	explained 'refused: the device has no SRQs (profile e810)' srq 1 1
 	gives EOPNOTSUPP window
-	gives EOPNOTSUPP paging
+	# The RDMA core refuses this by itself, as it does for the card.
+	gives "$([[ $KERNEL == 6.1 ]] && echo EINVAL || echo EOPNOTSUPP)" paging
 	# Where the post is not refused, the driver fails the request.
 	expect_eq "$(env -u RDMAV_DRIVERS try_verb card atomic)" \
 		'local QP operation error'
