@@ -34,6 +34,8 @@ rdma_loopback-$(CONFIG_RDMA_LOOPBACK_FAULT) += driver/fault/configfs.o \
 	driver/fault/request.o driver/fault/rules.o
 rdma_loopback-$(CONFIG_RDMA_LOOPBACK_PROFILE) += driver/profile/adapter.o \
 	driver/profile/moderation.o
+rdma_loopback-$(CONFIG_RDMA_LOOPBACK_INFINIBAND) += driver/infiniband/administrator.o \
+	driver/infiniband/path.o driver/infiniband/port.o
 rdma_loopback-$(CONFIG_RDMA_LOOPBACK_SPLIT) += driver/split/split.o
 rdma_loopback-$(CONFIG_RDMA_LOOPBACK_CAPTURE) += driver/capture/packets.o \
 	driver/capture/trace.o

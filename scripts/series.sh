@@ -16,11 +16,11 @@ MANUAL=Documentation/infiniband/rdma_loopback
 SELFTESTS=tools/testing/selftests/rdma_loopback
 
 # The other pages are about what a kernel tree lacks, and stay behind.
-PAGES=(usage features checking debugging fault-injection security design)
+PAGES=(usage features checking debugging fault-injection infiniband security design)
 
 # The numbers of the patches in patches/ that are not fixes, by the series that they are in.
 ADDRESSES='000[1-4]'
-FOR_THE_DRIVER='0010|0011|0021|0022'
+FOR_THE_DRIVER='0010|0011|0021|0022|0023|0024'
 FOR_STRICT_MODE=0020
 
 add_kernel_patches()
@@ -222,6 +222,11 @@ add_parts()
 		settings that make a device refuse what a given adapter would, and CQ
 		moderation. The table of adapters stays in user space.
 	EOF
+	add_part infiniband 'Add InfiniBand ports' <<-EOF
+		Many programs address their peers by LID, and do not start on RoCE. Let a
+		device have an InfiniBand port, with a subnet administrator that is just
+		enough for rdma_cm and IPoIB.
+	EOF
 	add_part capture 'Add tracepoints for packet captures' <<-EOF
 		There are no packets, but developers know how to read them. Describe
 		each request as the RoCE packets that an adapter would have sent.
@@ -355,7 +360,7 @@ SCRATCH=$(mktemp -d)
 trap 'rm -rf "$SCRATCH"' EXIT
 TREE=$SCRATCH/linux STAGE=$SCRATCH/stage SERIES_COUNT=0
 ABSENT=$(echo RDMA_LOOPBACK_{KUNIT_TEST,SPLIT,XRC,PAGING,CONFIGFS,FAULT,PROFILE} \
-	RDMA_LOOPBACK_{CAPTURE,STRICT,RXE_ABI})
+	RDMA_LOOPBACK_{INFINIBAND,CAPTURE,STRICT,RXE_ABI})
 
 mapfile -t changed < <(sed -n 's|^--- a/||p' patches/*.patch | sort -u)
 (cd "$KSRC" && borrow MAINTAINERS drivers/infiniband/{Kconfig,sw/Makefile} $DRIVER_IDS \

@@ -43,7 +43,7 @@ dkms_sources()
 # The patches of the series that change rdma_cm alone, and so make the patched core.
 core_patches()
 {
-	sources patches/{0002,0003,0004,0010,0011,0017,0018,0019}-*.patch
+	sources patches/{0002,0003,0004,0010,0011,0017,0018,0019,0023}-*.patch
 }
 
 # What DKMS needs to build rdma_cm, but for the kernel's own source.

@@ -17,7 +17,11 @@ void lb_av_init(struct lb_av *av, const struct rdma_ah_attr *attr)
 {
 	const struct ib_global_route *grh = rdma_ah_read_grh(attr);
 
-	*av = (struct lb_av) { .sl = rdma_ah_get_sl(attr), .vlan_id = U16_MAX };
+	*av = (struct lb_av) {
+		.dlid = rdma_ah_get_dlid(attr),
+		.sl = rdma_ah_get_sl(attr),
+		.vlan_id = U16_MAX,
+	};
 	if (!(rdma_ah_get_ah_flags(attr) & IB_AH_GRH))
 		return;
 
@@ -43,6 +47,7 @@ void lb_av_query(const struct lb_av *av, struct ib_device *ibdev,
 	memset(attr, 0, sizeof(*attr));
 	attr->type = rdma_ah_find_type(ibdev, LB_PORT);
 	rdma_ah_set_port_num(attr, LB_PORT);
+	rdma_ah_set_dlid(attr, av->dlid);
 	rdma_ah_set_sl(attr, av->sl);
 	if (av->global)
 		rdma_ah_set_grh(attr, &dgid, av->flow_label, av->sgid_index,

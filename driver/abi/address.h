@@ -11,6 +11,7 @@ struct lb_av {
 	union ib_gid dgid;
 	u32 flow_label;
 	u16 vlan_id;
+	u16 dlid;		/* 0 on RoCE */
 	u8 hop_limit;
 	u8 traffic_class;
 	u8 sgid_index;

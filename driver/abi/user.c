@@ -26,10 +26,10 @@ struct lb_ring_parts lb_ring_format(struct lb_ring_header *header, u32 mask, u8 
 
 static u8 lb_packet_type(const struct ib_wc *wc)
 {
-	if (!(wc->wc_flags & IB_WC_WITH_NETWORK_HDR_TYPE) ||
-	    wc->network_hdr_type == RDMA_NETWORK_ROCE_V1)
+	if (!(wc->wc_flags & IB_WC_WITH_NETWORK_HDR_TYPE))
 		return 0;
-	return wc->network_hdr_type == RDMA_NETWORK_IPV4 ? LB_SL_ROCE_V2_IPV4 : LB_SL_ROCE_V2_IPV6;
+	return wc->network_hdr_type == RDMA_NETWORK_IPV4 ? LB_SL_ROCE_V2_IPV4 :
+	       wc->network_hdr_type == RDMA_NETWORK_IPV6 ? LB_SL_ROCE_V2_IPV6 : 0;
 }
 
 /* Writes every byte of the slot, and only with data that the program may see. */
@@ -50,7 +50,8 @@ void lb_write_completion(struct lb_completion_slot *slot, const struct ib_wc *wc
 		.qp_num = wc->qp->qp_num,
 		.src_qp = wc->src_qp,
 		.wc_flags = flags,
-		.sl = lb_packet_type(wc),
+		.slid = wc->slid,
+		.sl = wc->sl | lb_packet_type(wc),
 		.port_num = wc->port_num,
 	};
 	if (unlikely(stamped)) {

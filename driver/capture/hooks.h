@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Describes requests as RoCE packets, while a capture asks for that. */
+/* Describes requests as packets, while a capture asks for that. */
 #ifndef LB_CAPTURE_HOOKS_H
 #define LB_CAPTURE_HOOKS_H
 

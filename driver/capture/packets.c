@@ -20,7 +20,6 @@
 #define LB_BTH_MIGRATED		BIT(22)
 #define LB_BTH_PAD_SHIFT	20
 #define LB_BTH_ACK_REQUEST	BIT(31)
-#define LB_DEFAULT_PKEY		0xffff
 
 /* The syndromes of an AETH */
 #define LB_AETH_ACK		0x1f
@@ -39,8 +38,8 @@
 #define LB_PIECE		2048U
 
 struct lb_packet {
-	const union ib_gid *from;
-	const union ib_gid *to;
+	struct lb_packet_route route;
+	u16 pkey;
 	u32 sender;
 	u32 payload;
 	u32 count;
@@ -65,7 +64,7 @@ static void lb_put_long(struct lb_packet *packet, u64 words)
 static void lb_put_bth(struct lb_packet *packet, u8 opcode, u32 flags, u32 receiver, u32 psn)
 {
 	lb_put(packet, opcode << 24 | (flags & LB_BTH_SOLICITED) | LB_BTH_MIGRATED |
-		       (-packet->payload & 3) << LB_BTH_PAD_SHIFT | LB_DEFAULT_PKEY);
+		       (-packet->payload & 3) << LB_BTH_PAD_SHIFT | packet->pkey);
 	lb_put(packet, receiver & LB_24_BITS);
 	lb_put(packet, (flags & LB_BTH_ACK_REQUEST) | (psn & LB_24_BITS));
 }
@@ -78,7 +77,7 @@ static void lb_emit(const struct lb_packet *packet, struct lb_cursor *cursor)
 	u32 offset, size;
 
 	local_lock_irqsave(&lb_capture_lock, flags);
-	trace_lb_packet(packet->from, packet->to, packet->sender, packet->words,
+	trace_lb_packet(&packet->route, packet->sender, packet->words,
 			packet->count * sizeof(*packet->words), packet->payload);
 	for (offset = 0; offset < packet->payload && !cursor->cause; offset += size) {
 		size = min(packet->payload - offset, offset ? LB_PIECE : LB_FIRST_PIECE);
@@ -129,9 +128,13 @@ static void lb_put_reth(struct lb_packet *packet, const struct lb_wqe *wqe)
 
 static struct lb_packet lb_request_packet(const struct lb_qp *qp, const struct lb_wqe *wqe)
 {
-	const struct lb_av *av = lb_qp_is_datagram(qp) ? &wqe->ud.av : &qp->attr.av;
+	const struct lb_av *av = lb_address(qp, wqe);
 
-	return (struct lb_packet) { .from = &av->sgid, .to = &av->dgid, .sender = qp->ibqp.qp_num };
+	return (struct lb_packet) {
+		.route = { &av->sgid, &av->dgid, qp->dev->lid, av->dlid, av->sl },
+		.pkey = qp->attr.pkey_index ? 0 : IB_DEFAULT_PKEY_FULL,
+		.sender = qp->ibqp.qp_num,
+	};
 }
 
 static u8 lb_transport(const struct lb_qp *qp)
@@ -265,9 +268,10 @@ void lb_capture_slice(const struct lb_transfer *xfer)
 static struct lb_packet lb_answer_packet(const struct lb_qp *qp, u8 opcode, u8 syndrome,
 					 u32 offset, u32 payload)
 {
+	const struct lb_av *av = &qp->attr.av;
 	struct lb_packet packet = {
-		.from = &qp->attr.av.dgid,
-		.to = &qp->attr.av.sgid,
+		.route = { &av->dgid, &av->sgid, av->dlid, qp->dev->lid, av->sl },
+		.pkey = IB_DEFAULT_PKEY_FULL,
 		.sender = qp->attr.dest_qp_num,
 		.payload = payload,
 	};
@@ -379,7 +383,12 @@ void lb_capture_answer(const struct lb_transfer *xfer, struct lb_result result)
 /* Show a management datagram that no QP has sent. */
 void lb_capture_mad(const union ib_gid *from, const union ib_gid *to, const struct ib_mad *mad)
 {
-	struct lb_packet packet = { .from = from, .to = to, .sender = 1, .payload = sizeof(*mad) };
+	struct lb_packet packet = {
+		.route = { from, to },
+		.pkey = IB_DEFAULT_PKEY_FULL,
+		.sender = 1,
+		.payload = sizeof(*mad),
+	};
 	struct lb_cursor cursor;
 
 	lb_put_bth(&packet, IB_OPCODE_UD_SEND_ONLY, 0, 1, 0);

@@ -139,6 +139,11 @@ LB_DEVICE_SETTING(port, port_up, .names = &port_names);
 #ifdef CONFIG_RDMA_LOOPBACK_FAULT
 LB_DEVICE_SETTING(defer_us, defer_us, .max = LB_MAX_DELAY_US);
 #endif
+#ifdef CONFIG_RDMA_LOOPBACK_INFINIBAND
+static const char * const link_layers[] = { "Ethernet", "InfiniBand" };
+static const struct lb_names link_layer_names = { link_layers, ARRAY_SIZE(link_layers) };
+LB_DEVICE_SETTING(link_layer, infiniband, .names = &link_layer_names);
+#endif
 #ifdef CONFIG_RDMA_LOOPBACK_STRICT
 LB_DEVICE_SETTING(strict, strict, .max = 1);
 #endif
@@ -227,6 +232,9 @@ static struct configfs_attribute *lb_device_attrs[] = {
 	&lb_dev_attr_port,
 #ifdef CONFIG_RDMA_LOOPBACK_FAULT
 	&lb_dev_attr_defer_us,
+#endif
+#ifdef CONFIG_RDMA_LOOPBACK_INFINIBAND
+	&lb_dev_attr_link_layer,
 #endif
 #ifdef CONFIG_RDMA_LOOPBACK_STRICT
 	&lb_dev_attr_strict,

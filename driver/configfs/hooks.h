@@ -11,6 +11,7 @@ struct lb_device_config {
 	char profile[LB_PROFILE_SIZE];
 	u32 defer_us;
 	u32 fabric;	/* equal for equal names, and 0 for none */
+	u32 infiniband;
 	u32 port_up;
 	u32 speed;	/* the logarithm of an enum ib_port_speed */
 	u32 strict;

@@ -86,12 +86,15 @@ typedef void (*lb_setup_t)(struct ib_device *ibdev);
  * @times_down: how often the port has gone down, up to 255
  * @on_loopback: whether @ndev is a namespace's loopback netdev
  * @gids: the size of its GID table
+ * @lid: of an InfiniBand port, else 0
  * @limits: fixed when the device is made
  * @profile: the name of the adapter that those stand for, or empty
  * @like: what ends the explanation of a limit: that name, or nothing
  * @used: user space's objects, counted against @limits
  * @mcast_groups: the number of multicast groups with members here
  * @qkey_violations: datagrams dropped for their Q_Key
+ * @pkey_violations: messages dropped for their P_Key
+ * @port_caps: the capability mask of an InfiniBand port
  * @config_folder: the folder in configfs that the device follows; under RTNL
  * @node: on the list of devices
  * @station_node: among the stations
@@ -123,6 +126,7 @@ struct lb_device {
 	u8 times_down;
 	bool on_loopback;
 	u16 gids;
+	u16 lid;
 	u32 limits[LB_NR_LIMITS];
 	char profile[LB_PROFILE_SIZE];
 	char like[LB_PROFILE_SIZE + 16];
@@ -130,6 +134,8 @@ struct lb_device {
 	atomic_t used[LB_NR_QUOTAS] ____cacheline_aligned_in_smp;
 	unsigned int mcast_groups;
 	atomic_t qkey_violations;
+	atomic_t pkey_violations;
+	atomic_t port_caps;
 
 	u64 config_folder;
 	struct list_head node;

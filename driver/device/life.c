@@ -24,6 +24,7 @@
 #include "device/life.h"
 #include "device/limits.h"
 #include "device/segment.h"
+#include "infiniband/hooks.h"
 #include "rxe/hooks.h"
 #include "trace/counters.h"
 
@@ -38,6 +39,7 @@ static struct workqueue_struct *lb_device_wq;
 /* Read the netdev and configfs. Returns whether the port should be up. */
 static bool lb_device_read_state(struct lb_device *dev)
 {
+	enum ib_mtu mtu = lb_is_infiniband(dev) ? IB_MTU_4096 : iboe_get_mtu(dev->ndev->mtu);
 	struct lb_device_config config;
 
 	lb_device_config_read(dev->ibdev.name, &dev->config_folder, &config);
@@ -45,8 +47,7 @@ static bool lb_device_read_state(struct lb_device *dev)
 	WRITE_ONCE(dev->fabric, config.fabric);
 	WRITE_ONCE(dev->speed, BIT(config.speed));
 	WRITE_ONCE(dev->strict, config.strict);
-	WRITE_ONCE(dev->mtu, clamp_t(u32, iboe_get_mtu(dev->ndev->mtu), IB_MTU_256,
-				     dev->limits[LB_LIMIT_MTU]));
+	WRITE_ONCE(dev->mtu, clamp_t(u32, mtu, IB_MTU_256, dev->limits[LB_LIMIT_MTU]));
 	return config.port_up && netif_running(dev->ndev) &&
 	       netif_carrier_ok(dev->ndev);
 }
@@ -161,6 +162,8 @@ static void lb_device_reap(struct work_struct *work)
 	free_percpu(dev->counters);
 	put_pid(dev->remover);
 	dev_put(dev->ndev);
+	if (lb_is_infiniband(dev))
+		lb_ib_port_remove(dev);
 	put_device(&dev->ibdev.dev);
 }
 
@@ -176,8 +179,11 @@ static void lb_device_retire(struct lb_device *dev)
 	queue_work(lb_device_wq, &dev->reap_work);
 }
 
-/* The device is on the list afterwards, even if it may not be registered. */
-static int lb_device_enlist(struct lb_device *dev)
+/*
+ * The device is on the list afterwards, even if it may not be registered. A netdev has one
+ * device with its addresses, and any number of InfiniBand ports.
+ */
+static int lb_device_enlist(struct lb_device *dev, bool restoring)
 {
 	struct lb_device *other, *next;
 	int err = 0;
@@ -186,9 +192,12 @@ static int lb_device_enlist(struct lb_device *dev)
 	list_for_each_entry_safe(other, next, &lb_devices, node) {
 		if (other->ndev != dev->ndev || other->setup != dev->setup)
 			continue;
+		/* Its own turn is still to come. */
+		if (restoring && other->remover == task_pid(current))
+			continue;
 		if (other->remover) {
 			lb_device_retire(other);
-		} else {
+		} else if (!lb_is_infiniband(dev) && !lb_is_infiniband(other)) {
 			netdev_info(dev->ndev, "has the loopback RDMA device %s already\n",
 				    other->ibdev.name);
 			err = -EEXIST;
@@ -215,8 +224,8 @@ static void lb_dealloc_driver(struct ib_device *ibdev)
 	rtnl_unlock();
 }
 
-static void lb_device_init(struct lb_device *dev, const char *name,
-			   struct net_device *ndev, lb_setup_t setup)
+static int lb_device_init(struct lb_device *dev, const char *name,
+			  struct net_device *ndev, lb_setup_t setup)
 {
 	static const struct ib_device_ops lifetime_ops = {
 		.dealloc_driver = lb_dealloc_driver,
@@ -237,10 +246,18 @@ static void lb_device_init(struct lb_device *dev, const char *name,
 	INIT_WORK(&dev->rescan_work, lb_device_rescan);
 	INIT_DELAYED_WORK(&dev->renew_work, lb_device_renew);
 	INIT_WORK(&dev->reap_work, lb_device_reap);
+
+	dev->counters = alloc_percpu(struct lb_counters);
+	if (!dev->counters)
+		return -ENOMEM;
+	if (IS_ENABLED(CONFIG_RDMA_LOOPBACK_INFINIBAND) && config.infiniband &&
+	    ibdev->node_type == RDMA_NODE_IB_CA)
+		return lb_ib_port_add(dev);
+	return 0;
 }
 
 static int lb_device_make(const char *name, struct net_device *ndev,
-			  lb_setup_t setup, u64 config_folder)
+			  lb_setup_t setup, u64 config_folder, bool restoring)
 {
 	struct lb_device *dev;
 	int err;
@@ -249,15 +266,12 @@ static int lb_device_make(const char *name, struct net_device *ndev,
 	if (!dev)
 		return -ENOMEM;
 	dev->config_folder = config_folder;
-	lb_device_init(dev, name, ndev, setup);
-	dev->counters = alloc_percpu(struct lb_counters);
+	err = lb_device_init(dev, name, ndev, setup);
 
 	get_device(&dev->ibdev.dev);
 	dev_hold(ndev);
 	mutex_lock(&lb_add_mutex);
-	err = lb_device_enlist(dev);
-	if (!err && !dev->counters)
-		err = -ENOMEM;
+	err = lb_device_enlist(dev, restoring) ?: err;
 	if (!err)
 		err = ib_register_device(&dev->ibdev, name, NULL);
 	if (err)
@@ -277,7 +291,7 @@ static int lb_device_make(const char *name, struct net_device *ndev,
 
 int lb_device_add(const char *name, struct net_device *ndev, lb_setup_t setup)
 {
-	return lb_device_make(name, ndev, setup, 0);
+	return lb_device_make(name, ndev, setup, 0, false);
 }
 
 /*
@@ -327,7 +341,7 @@ static int lb_address_event(struct net_device *ndev, unsigned long event)
 
 	spin_lock_bh(&lb_devices_lock);
 	list_for_each_entry(dev, &lb_devices, node) {
-		if (dev->ndev != ndev)
+		if (dev->ndev != ndev || lb_is_infiniband(dev))
 			continue;
 		if (event == NETDEV_UP)
 			queue_work(lb_device_wq, &dev->rescan_work);
@@ -374,7 +388,7 @@ bool lb_device_restore_one(void)
 	if (!setup)
 		return false;
 
-	err = lb_device_make(name, ndev, setup, config_folder);
+	err = lb_device_make(name, ndev, setup, config_folder, true);
 	if (err)
 		pr_warn("cannot make %s anew: %pe\n", name, ERR_PTR(err));
 	dev_put(ndev);

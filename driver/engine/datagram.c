@@ -11,6 +11,7 @@
 #include "engine/datagram.h"
 #include "engine/mcast.h"
 #include "engine/route.h"
+#include "infiniband/hooks.h"
 #include "strict/hooks.h"
 #include "trace/trace.h"
 
@@ -28,7 +29,7 @@ void lb_note_drop(struct lb_qp *qp, enum lb_cause cause)
 static enum rdma_network_type lb_network_type(const struct lb_av *av)
 {
 	if (av->gid_type != IB_GID_TYPE_ROCE_UDP_ENCAP)
-		return RDMA_NETWORK_ROCE_V1;
+		return av->gid_type == IB_GID_TYPE_IB ? RDMA_NETWORK_IB : RDMA_NETWORK_ROCE_V1;
 	return ipv6_addr_v4mapped((const struct in6_addr *)av->sgid.raw) ?
 	       RDMA_NETWORK_IPV4 : RDMA_NETWORK_IPV6;
 }
@@ -45,7 +46,7 @@ static void lb_make_header(union rdma_network_hdr *header,
 
 	if (wqe->op->flags & LB_OP_IMM)
 		length += sizeof(wqe->imm_data);
-	if (type != RDMA_NETWORK_ROCE_V1)
+	if (type == RDMA_NETWORK_IPV4 || type == RDMA_NETWORK_IPV6)
 		length += sizeof(struct udphdr);
 
 	memset(header, 0, sizeof(*header));
@@ -95,7 +96,7 @@ static struct lb_result lb_receive_datagram(struct lb_qp *peer,
 	union rdma_network_hdr header;
 	struct ib_wc wc = {
 		.byte_len = sizeof(header),
-		.wc_flags = IB_WC_GRH | IB_WC_WITH_NETWORK_HDR_TYPE,
+		.wc_flags = av->global ? IB_WC_GRH | IB_WC_WITH_NETWORK_HDR_TYPE : 0,
 		.network_hdr_type = lb_network_type(av),
 		.vlan_id = av->vlan_id,
 	};
@@ -120,6 +121,9 @@ static struct lb_result lb_receive_datagram(struct lb_qp *peer,
 
 	if (unlikely(lb_qp_is_engaged(peer)))
 		return lb_busy();
+
+	if (!av->global)
+		return lb_respond_to_datagram(peer, xfer, NULL, &wc);
 
 	/* A process's completion has no field for it. */
 	if (!peer->user && peer->dev->net_cookie != qp->dev->net_cookie)
@@ -213,6 +217,9 @@ static struct lb_result lb_send_to_group(struct lb_transfer *xfer)
 
 	if (progress->group)
 		return result;
+	/* IPoIB keeps sending to groups such as that of all routers, which is no mistake. */
+	if (!xfer->qp->user)
+		return lb_silence(LB_CAUSE_PEER_ABSENT);
 	return lb_silence(lb_explain(&xfer->qp->ibqp, LB_CAUSE_PEER_ABSENT,
 				     "group %pI6c has no member", gid->raw));
 }

@@ -104,6 +104,7 @@ struct lb_qp_attr {
 	u32 rq_psn;
 	u32 sq_psn;
 	u32 qp_access_flags;
+	u8 pkey_index;
 	u8 path_mtu;
 	u8 timeout;
 	u8 retry_cnt;
@@ -257,6 +258,11 @@ static inline bool lb_qp_shares_receives(const struct lb_qp *qp)
 static inline bool lb_qp_is_datagram(const struct lb_qp *qp)
 {
 	return qp->datagram;
+}
+
+static inline const struct lb_av *lb_address(const struct lb_qp *qp, const struct lb_wqe *wqe)
+{
+	return lb_qp_is_datagram(qp) ? &wqe->ud.av : &qp->attr.av;
 }
 
 /* A request that waits is explained once, and not at each try. */

@@ -14,6 +14,7 @@
 #include "engine/responder.h"
 #include "engine/state.h"
 #include "engine/sweep.h"
+#include "infiniband/hooks.h"
 #include "paging/hooks.h"
 #include "split/hooks.h"
 #include "trace/trace.h"
@@ -232,6 +233,10 @@ static void lb_deliver(struct lb_qp *peer, const struct lb_transfer *xfer,
 						   IB_WC_RECV_RDMA_WITH_IMM;
 	wc->byte_len += wqe->length;
 	wc->src_qp = xfer->qp->ibqp.qp_num;
+	if (lb_is_infiniband(peer->dev)) {
+		wc->slid = xfer->qp->dev->lid;
+		wc->sl = lb_address(xfer->qp, wqe)->sl & 0xf;
+	}
 	if (wqe->op->flags & LB_OP_IMM) {
 		wc->wc_flags |= IB_WC_WITH_IMM;
 		wc->ex.imm_data = wqe->imm_data;
@@ -461,7 +466,10 @@ struct lb_result lb_respond(struct lb_qp *peer, struct lb_transfer *xfer)
 	return lb_respond_by_key(peer, xfer);
 }
 
-/* The receive gets @header, of @wc->byte_len bytes, and then the whole message. */
+/*
+ * The receive gets @header, of @wc->byte_len bytes, and then the whole message. With no
+ * header those bytes stay as they are, and programs do lay them over other data.
+ */
 struct lb_result lb_respond_to_datagram(struct lb_qp *peer,
 					struct lb_transfer *xfer, void *header,
 					struct ib_wc *wc)
@@ -476,7 +484,10 @@ struct lb_result lb_respond_to_datagram(struct lb_qp *peer,
 		return result;
 
 	lb_cursor_open_buffer(&from, header, wc->byte_len);
-	result = lb_move_slice(peer, xfer, &to, &from);
+	if (header || lb_cursor_pass(&to, wc->byte_len))
+		result = lb_move_slice(peer, xfer, &to, header ? &from : NULL);
+	else
+		lb_cursor_close(&to);
 	if (unlikely(to.cause))
 		return lb_nak_recv(peer, xfer->qp, IB_WC_LOC_PROT_ERR, to.cause);
 	if (lb_is_done(result))

@@ -6,6 +6,7 @@
 #include "device/gids.h"
 #include "device/segment.h"
 #include "engine/route.h"
+#include "infiniband/hooks.h"
 #include "trace/names.h"
 
 static atomic64_t lb_last_serial;
@@ -44,6 +45,8 @@ static noinline bool lb_can_reach_afar(const struct lb_qp *qp, const struct lb_a
 	const struct lb_device *from = qp->dev, *to = peer->dev;
 	bool same_net = from->net_cookie == to->net_cookie;
 
+	if (lb_is_infiniband(from) != lb_is_infiniband(to))
+		return false;
 	if (qp->confined || peer->confined || av->loopback)
 		return qp->net_cookie == peer->net_cookie &&
 		       (same_net || (from->on_loopback && to->on_loopback));
@@ -117,12 +120,25 @@ static int lb_rank(const struct lb_device *from, const struct lb_device *to)
 	return to->on_loopback ? 0 : 1 + (to->net_cookie == from->net_cookie);
 }
 
+static struct lb_qp *lb_find_gsi_by_lid(const struct lb_qp *qp, const struct lb_av *av)
+{
+	const struct lb_device *dev = lb_ib_port_find(av->dlid);
+	struct lb_qp *gsi = dev ? lb_get_gsi(dev) : NULL;
+
+	if (!gsi || lb_can_reach(qp, av, gsi))
+		return gsi;
+	lb_qp_put(gsi);
+	return NULL;
+}
+
 /* Get QP1 of the device in reach that has @av's destination. */
 struct lb_qp *lb_route_find_gsi(const struct lb_qp *qp, const struct lb_av *av)
 {
 	const struct lb_gid *entry = NULL;
 	struct lb_qp *gsi, *found = NULL;
 
+	if (lb_is_infiniband(qp->dev))
+		return lb_find_gsi_by_lid(qp, av);
 	/* This spares a search through the 127.0.0.1 of every namespace. */
 	if (lb_gid_equal(&av->dgid, &av->sgid))
 		return lb_get_gsi(qp->dev);
@@ -182,6 +198,12 @@ static __always_inline enum lb_cause lb_check_route(const struct lb_qp *qp, cons
 	if (peer->state < IB_QPS_RTR || peer->state == IB_QPS_ERR)
 		return LB_CAUSE_PEER_WRONG_STATE;
 
+	if (lb_is_infiniband(qp->dev)) {
+		enum lb_cause cause = lb_ib_check_path(qp, av, peer);
+
+		if (cause || datagram)
+			return cause;
+	}
 	if (!datagram)
 		return lb_check_connection(qp, peer);
 	return lb_has_address(qp, av, peer->dev) ? LB_CAUSE_NONE : LB_CAUSE_PEER_WRONG_GID;
@@ -209,13 +231,15 @@ static int lb_roce_version(const struct lb_av *av)
 static enum lb_cause lb_explain_absence(const struct lb_qp *qp, const struct lb_av *av, u32 qp_num)
 {
 	const char *end = lb_path_end(qp->dev);
+	bool at_home = lb_is_infiniband(qp->dev) ? av->dlid == qp->dev->lid :
+		       av->loopback || lb_gid_equal(&av->dgid, &av->sgid);
 
-	if (!end || av->loopback || lb_gid_equal(&av->dgid, &av->sgid))
+	if (!end || at_home)
 		return lb_explain(&qp->ibqp, LB_CAUSE_PEER_ABSENT,
 				  "QP %u does not exist, or is out of reach", qp_num);
 	if (!lb_may_leave(qp))
 		end = "the device, which is another namespace's";
-	if (qp_num == 1 && !qp->user)
+	if (qp_num == 1 && !qp->user && !lb_is_infiniband(qp->dev))
 		return lb_explain(&qp->ibqp, LB_CAUSE_PEER_ABSENT,
 				  "no device in reach has GID %pI6c: the path ends at %s",
 				  av->dgid.raw, end);
@@ -235,6 +259,8 @@ enum lb_cause lb_route_explain(const struct lb_qp *qp, const struct lb_av *av,
 	const struct ib_qp *ibqp = &qp->ibqp;
 
 	if (lb_is_waiting_for(qp, cause))
+		return cause;
+	if (lb_is_infiniband(qp->dev) && lb_ib_explain(qp, av, peer, cause))
 		return cause;
 
 	switch (cause) {

@@ -4,6 +4,7 @@
 #include <linux/mm.h>
 #include <rdma/ib_mad.h>
 
+#include "infiniband/hooks.h"
 #include "paging/hooks.h"
 #include "profile/hooks.h"
 #include "verbs/verbs.h"
@@ -71,7 +72,7 @@ int lb_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		.max_mcast_grp = LB_MAX_GROUPS,
 		.max_mcast_qp_attach = limits[LB_LIMIT_GROUP_QPS],
 		.max_total_mcast_qp_attach = LB_MAX_GROUPS * limits[LB_LIMIT_GROUP_QPS],
-		.max_pkeys = 1,
+		.max_pkeys = lb_pkeys(to_lb_device(ibdev)),
 	};
 	lb_paging_advertise(attr);
 	lb_profile_advertise(ibdev, attr);
@@ -103,7 +104,7 @@ int lb_query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr)
 		.port_cap_flags = IB_PORT_CM_SUP,
 		.gid_tbl_len = to_lb_device(ibdev)->gids,
 		.ip_gids = true,
-		.pkey_tbl_len = 1,
+		.pkey_tbl_len = lb_pkeys(dev),
 		.qkey_viol_cntr = atomic_read(&dev->qkey_violations),
 		.max_vl_num = 1,
 		.active_width = IB_WIDTH_4X,
@@ -119,7 +120,7 @@ int lb_get_port_immutable(struct ib_device *ibdev, u32 port,
 	immutable->core_cap_flags = RDMA_CORE_PORT_IBA_ROCE |
 				    RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP;
 	immutable->gid_tbl_len = to_lb_device(ibdev)->gids;
-	immutable->pkey_tbl_len = 1;
+	immutable->pkey_tbl_len = lb_pkeys(to_lb_device(ibdev));
 	immutable->max_mad_size = IB_MGMT_MAD_SIZE;
 	return 0;
 }
@@ -146,8 +147,8 @@ struct net_device *lb_get_netdev(struct ib_device *ibdev, u32 port)
 
 int lb_query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pkey)
 {
-	if (index)
+	if (index >= lb_pkeys(to_lb_device(ibdev)))
 		return -EINVAL;
-	*pkey = LB_PKEY;
+	*pkey = index ? 0 : LB_PKEY;
 	return 0;
 }

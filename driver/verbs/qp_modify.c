@@ -6,6 +6,7 @@
 #include "engine/runner.h"
 #include "engine/schedule.h"
 #include "engine/state.h"
+#include "infiniband/hooks.h"
 #include "trace/names.h"
 #include "verbs/verbs.h"
 
@@ -31,7 +32,7 @@ static int lb_check_values(struct lb_qp *qp, const struct ib_qp_attr *attr,
 		u32 value, min, max;
 	} ranges[] = {
 		{ IB_QP_STATE, attr->qp_state, IB_QPS_RESET, IB_QPS_ERR },
-		{ IB_QP_PKEY_INDEX, attr->pkey_index, 0, 0 },
+		{ IB_QP_PKEY_INDEX, attr->pkey_index, 0, lb_pkeys(qp->dev) - 1 },
 		{ IB_QP_PORT, attr->port_num, LB_PORT, LB_PORT },
 		{ IB_QP_PATH_MTU, attr->path_mtu, IB_MTU_256, IB_MTU_4096 },
 		{ IB_QP_TIMEOUT, attr->timeout, 0, LB_MAX_TIMER_CODE },
@@ -130,6 +131,8 @@ static void lb_apply_attrs(struct lb_qp_attr *to, const struct ib_qp_attr *attr,
 		to->dest_qp_num = attr->dest_qp_num;
 		to->newest_peer = lb_route_newest();
 	}
+	if (mask & IB_QP_PKEY_INDEX)
+		to->pkey_index = attr->pkey_index;
 	if (mask & IB_QP_QKEY)
 		to->qkey = attr->qkey;
 	if (mask & IB_QP_RQ_PSN)

@@ -6,12 +6,12 @@
 CONFIG_RDMA_LOOPBACK := m
 
 # PARTS takes the place of Kconfig. It names the optional parts to build, or is "none".
-lb-all-parts := capture configfs fault paging profile split strict xrc
+lb-all-parts := capture configfs fault infiniband paging profile split strict xrc
 lb-parts := $(filter-out none,$(or $(strip $(PARTS)),$(lb-all-parts)))
 ifneq ($(filter-out $(lb-all-parts),$(lb-parts)),)
 $(error PARTS must be "none", or any of: $(lb-all-parts))
 endif
-lb-parts += $(if $(filter fault profile,$(lb-parts)),configfs)
+lb-parts += $(if $(filter fault infiniband profile,$(lb-parts)),configfs)
 
 # Without a driver ID of its own, it always serves rxe's provider.
 lb-symbols := $(addprefix CONFIG_RDMA_LOOPBACK_,RXE_ABI $(shell echo $(lb-parts) | tr a-z A-Z))
@@ -20,6 +20,7 @@ ccflags-y += $(patsubst %,-D%=1,$(lb-symbols))
 
 rdma_loopback-$(CONFIG_RDMA_LOOPBACK_XRC) += stock/compat/xrc.o
 rdma_loopback-$(CONFIG_RDMA_LOOPBACK_STRICT) += stock/compat/ptrace.o
+rdma_loopback-$(CONFIG_RDMA_LOOPBACK_INFINIBAND) += stock/compat/parent.o
 rdma_loopback-y += stock/compat/smc.o
 rdma_loopback-y += stock/companion/backlog.o stock/companion/cm.o stock/companion/companion.o stock/companion/end.o \
 		   stock/companion/gid.o stock/companion/guard.o stock/companion/wire.o

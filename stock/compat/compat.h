@@ -28,6 +28,11 @@ static inline void lb_set_second_group(struct ib_device *ibdev,
 	ibdev->groups[2] = group;
 }
 
+static inline const struct attribute_group *lb_second_group(struct ib_device *ibdev)
+{
+	return ibdev->groups[2];
+}
+
 #define ib_device_set_second_group lb_set_second_group
 
 #ifndef __uninitialized

@@ -48,7 +48,8 @@ switch()
 # read_settings KERNEL MEMORY TIMEOUT: these are the target's defaults.
 read_settings()
 {
-	local name='[a-z0-9][a-z0-9.+-]+' part='capture|configfs|fault|paging|profile|split|strict|xrc'
+	local part='capture|configfs|fault|infiniband|paging|profile|split|strict|xrc'
+	local name='[a-z0-9][a-z0-9.+-]+'
 
 	KERNEL=${KERNEL:+${KERNEL,,}}
 	setting KERNEL "$1" '[0-9]+\.[0-9]+|6\.12-rt|backports|debug' \

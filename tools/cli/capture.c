@@ -2,6 +2,7 @@
 /* rdma-loopback capture: turns the trace system rdma_loopback_wire into a pcap file. */
 #include <err.h>
 #include <getopt.h>
+#include <glob.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -28,7 +29,7 @@ struct pending {
 static FILE *output;
 static struct pending *pending;
 static unsigned int snap_length = FRAME_MAX_PAYLOAD;
-static unsigned long long packets, most_packets = ULLONG_MAX;
+static unsigned long long packets, left_out, most_packets = ULLONG_MAX;
 static atomic_bool stopping;
 
 static void write_packet(struct pending *packet)
@@ -38,8 +39,10 @@ static void write_packet(struct pending *packet)
 		      MIN(frame->known, frame->payload_at + snap_length);
 
 	if (packet->open && packets < most_packets) {
-		pcap_add(output, packet->time, frame->bytes, kept, frame->length);
-		packets++;
+		if (pcap_add(output, packet->time, frame, kept))
+			packets++;
+		else if (!left_out++)
+			warnx("an InfiniBand port is new since the start; to see it, capture again");
 	}
 	packet->open = false;
 }
@@ -63,6 +66,17 @@ static struct in6_addr address(struct tep_event *event, struct tep_record *recor
 	return value;
 }
 
+static struct route route(struct tep_event *event, struct tep_record *record)
+{
+	return (struct route){
+		.from = address(event, record, "from"),
+		.to = address(event, record, "to"),
+		.slid = number(event, record, "slid"),
+		.dlid = number(event, record, "dlid"),
+		.sl = number(event, record, "sl"),
+	};
+}
+
 static void take_event(struct tep_event *event, struct tep_record *record)
 {
 	struct pending *packet = &pending[record->cpu];
@@ -76,8 +90,7 @@ static void take_event(struct tep_event *event, struct tep_record *record)
 		packet->qp = number(event, record, "qp");
 		packet->time = record->ts;
 		packet->open = true;
-		frame_begin(frame, address(event, record, "from"), address(event, record, "to"),
-			    packet->qp, bytes, MIN(size, FRAME_MAX_HEADERS),
+		frame_begin(frame, route(event, record), packet->qp, bytes, MIN(size, FRAME_MAX_HEADERS),
 			    MIN(number(event, record, "payload"), FRAME_MAX_PAYLOAD));
 	} else if (packet->open) {
 		bytes = tep_get_field_raw(NULL, event, "bytes", record, &size, 0);
@@ -128,6 +141,19 @@ static const char *read_options(int argc, char **argv)
 	return path;
 }
 
+static bool has_infiniband_port(void)
+{
+	bool found = false;
+	glob_t files;
+
+	if (glob("/sys/class/infiniband/*", 0, NULL, &files))
+		return false;
+	for (char **path = files.gl_pathv; *path && !found; path++)
+		found = device_is_infiniband(basename(*path));
+	globfree(&files);
+	return found;
+}
+
 static int capture_main(int argc, char **argv)
 {
 	const char *path = read_options(argc, argv);
@@ -141,7 +167,7 @@ static int capture_main(int argc, char **argv)
 	output = strcmp(path, "-") ? fopen(path, "we") : stdout;
 	if (!output)
 		err(EXIT_FAILURE, "%s", path);
-	pcap_begin(output, FRAME_MAX, count_nodes());
+	pcap_begin(output, count_nodes(), has_infiniband_port());
 
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGHUP, stop);
@@ -175,7 +201,7 @@ static const struct command_option options[] = {
 const struct command capture_command = {
 	.name = "capture",
 	.synopsis = "capture -w FILE [OPTION...]",
-	.summary = "Write the traffic as RoCE v2 packets, for Wireshark.",
+	.summary = "Write the traffic as packets, for Wireshark.",
 	.options = options,
 	.main = capture_main,
 };

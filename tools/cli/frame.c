@@ -9,6 +9,11 @@
 
 #define ROCE_PORT	4791
 #define ICRC_SIZE	4
+#define VCRC_SIZE	2
+/* What a local route header says follows it, and what a GRH does. */
+#define NEXT_IS_BTH	2
+#define NEXT_IS_GRH	3
+#define GRH_NEXT_IS_BTH	0x1b
 
 static void append(struct frame *frame, const void *bytes, uint32_t size)
 {
@@ -49,7 +54,7 @@ static void append_ip(struct frame *frame, struct in6_addr from, struct in6_addr
 		append(frame, &ip6, sizeof(ip6));
 }
 
-/* Once the payload is whole, so is the frame. Its padding and ICRC are zero. */
+/* Once the payload is whole, so is the frame. Its padding and CRCs are zero. */
 static void finish(struct frame *frame)
 {
 	if (frame->known != frame->payload_at + frame->payload)
@@ -58,10 +63,10 @@ static void finish(struct frame *frame)
 	frame->known = frame->length;
 }
 
-void frame_begin(struct frame *frame, struct in6_addr from, struct in6_addr to, uint32_t qp,
-		 const void *headers, uint32_t size, uint32_t payload)
+/* @size counts from the transport headers to the ICRC. */
+static void begin_roce(struct frame *frame, struct route route, uint32_t qp, uint16_t size)
 {
-	uint16_t datagram = sizeof(struct udphdr) + size + ((payload + 3) & ~3) + ICRC_SIZE;
+	uint16_t datagram = sizeof(struct udphdr) + size;
 	struct udphdr udp = {
 		.source = htons(0xc000 | (qp & 0x3fff)),
 		.dest = htons(ROCE_PORT),
@@ -69,15 +74,50 @@ void frame_begin(struct frame *frame, struct in6_addr from, struct in6_addr to, 
 	};
 
 	/* The QPs of lo_cm have no GIDs. */
-	if (IN6_IS_ADDR_UNSPECIFIED(&from)) {
-		from.s6_addr32[2] = htonl(0xffff);
-		from.s6_addr32[3] = htonl(INADDR_LOOPBACK);
-		to = from;
+	if (IN6_IS_ADDR_UNSPECIFIED(&route.from)) {
+		route.from.s6_addr32[2] = htonl(0xffff);
+		route.from.s6_addr32[3] = htonl(INADDR_LOOPBACK);
+		route.to = route.from;
 	}
-	frame->known = 0;
-	append_ip(frame, from, to, datagram);
-	frame->length = frame->known + datagram;
+	append_ip(frame, route.from, route.to, datagram);
 	append(frame, &udp, sizeof(udp));
+	frame->length = frame->known + size;
+}
+
+static void begin_infiniband(struct frame *frame, struct route route, uint16_t size)
+{
+	bool global = !IN6_IS_ADDR_UNSPECIFIED(&route.from);
+	struct ip6_hdr grh = {
+		.ip6_flow = htonl(6 << 28), .ip6_plen = htons(size), .ip6_nxt = GRH_NEXT_IS_BTH,
+		.ip6_src = route.from, .ip6_dst = route.to,
+	};
+	struct {
+		uint8_t lane, level_and_next;
+		uint16_t dlid, words, slid;
+	} lrh = {
+		.level_and_next = route.sl << 4 | (global ? NEXT_IS_GRH : NEXT_IS_BTH),
+		.dlid = htons(route.dlid),
+		.words = htons((sizeof(lrh) + (global ? sizeof(grh) : 0) + size) / 4),
+		.slid = htons(route.slid),
+	};
+
+	append(frame, &lrh, sizeof(lrh));
+	if (global)
+		append(frame, &grh, sizeof(grh));
+	frame->length = frame->known + size + VCRC_SIZE;
+}
+
+void frame_begin(struct frame *frame, struct route route, uint32_t qp, const void *headers,
+		 uint32_t size, uint32_t payload)
+{
+	uint16_t transport = size + ((payload + 3) & ~3) + ICRC_SIZE;
+
+	frame->known = 0;
+	frame->infiniband = route.slid;
+	if (frame->infiniband)
+		begin_infiniband(frame, route, transport);
+	else
+		begin_roce(frame, route, qp, transport);
 	append(frame, headers, size);
 	frame->payload_at = frame->known;
 	frame->payload = payload;

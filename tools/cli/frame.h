@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Wraps a packet's transport headers and payload as RoCE v2 does. */
+/* Wraps a packet's transport headers and payload as RoCE v2 or InfiniBand does. */
 #ifndef CLI_FRAME_H
 #define CLI_FRAME_H
 
@@ -18,10 +18,18 @@ struct frame {
 	uint32_t known;		/* how many of those bytes are filled in */
 	uint32_t payload_at;
 	uint32_t payload;
+	bool infiniband;	/* it starts with a local route header, and not Ethernet's */
 };
 
-void frame_begin(struct frame *frame, struct in6_addr from, struct in6_addr to, uint32_t qp,
-		 const void *headers, uint32_t size, uint32_t payload);
+/* Only InfiniBand has LIDs. */
+struct route {
+	struct in6_addr from, to;
+	uint16_t slid, dlid;
+	uint8_t sl;
+};
+
+void frame_begin(struct frame *frame, struct route route, uint32_t qp, const void *headers,
+		 uint32_t size, uint32_t payload);
 /* Returns false, and does nothing, unless these are the payload's next bytes. */
 bool frame_add(struct frame *frame, uint32_t offset, const void *bytes, uint32_t size);
 

@@ -62,6 +62,12 @@ bool device_is_ours(const char *name)
 }
 
 /* No other namespace has this setting, and a container cannot see process 1 to compare. */
+bool device_is_infiniband(const char *name)
+{
+	return !strcmp(first_line("/sys/class/infiniband/%s/ports/1/link_layer", name),
+		       "InfiniBand");
+}
+
 bool netns_is_initial(void)
 {
 	return !access("/proc/sys/net/core/netdev_max_backlog", F_OK);

@@ -17,6 +17,7 @@ bool name_is_plain(const char *name);
 
 bool module_is_loaded(void);
 bool device_is_ours(const char *name);
+bool device_is_infiniband(const char *name);
 
 bool netns_is_initial(void);
 bool netns_lo_is_up(void);

@@ -111,6 +111,8 @@ static const struct ibv_qp_attr default_attr = {
 
 void ep_open(struct endpoint *ep, const struct ep_opts *opts)
 {
+	struct ibv_port_attr port;
+
 	*ep = (struct endpoint){ .attr = default_attr };
 	if (opts)
 		ep->opts = *opts;
@@ -128,6 +130,9 @@ void ep_open(struct endpoint *ep, const struct ep_opts *opts)
 
 	ep->attr.ah_attr.grh.sgid_index = ep->opts.gid_index;
 	must(!ibv_query_gid(ep->ctx, PORT, ep->opts.gid_index, &ep->self.gid));
+	ep->attr.ah_attr.is_global = !ep->opts.no_grh;
+	must(!ibv_query_port(ep->ctx, PORT, &port));
+	ep->self.lid = port.lid;
 	ep->self.qpn = ep->qp->qp_num;
 	ep->self.rkey = ep->mr->rkey;
 	ep->self.addr = (uintptr_t)ep->buf;
@@ -214,6 +219,7 @@ void ep_aim(struct endpoint *ep, const struct address *peer)
 	ep->peer = *peer;
 	ep->attr.dest_qp_num = peer->qpn;
 	ep->attr.ah_attr.grh.dgid = peer->gid;
+	ep->attr.ah_attr.dlid = peer->lid;
 	if (ep->qp->qp_type != IBV_QPT_UD)
 		return;
 

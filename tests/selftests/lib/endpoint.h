@@ -21,6 +21,7 @@ struct address {
 	__u32 qpn;
 	__u32 rkey;
 	__u64 addr;
+	__u16 lid;
 };
 
 /* A field left at zero takes the default named beside it. */
@@ -39,6 +40,7 @@ struct ep_opts {
 	int access;			/* ACCESS_ALL, for the MR */
 	__u64 send_ops;		/* no extended interface */
 	bool signal_all;
+	bool no_grh;			/* InfiniBand can do without */
 };
 
 struct endpoint {
