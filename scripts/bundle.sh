@@ -12,7 +12,8 @@ readonly AT_BOOT=(virtio_pci virtio_console virtiofs configfs)
 # Other kinds of root, the kernel's RDMA users, what they store on, what tests make
 # links of, and the nodes' network.
 readonly ON_DEMAND=(overlay virtio_blk
-	ib_umad nfsd nfsv3 nfsv4 rpcrdma 9p 9pnet_rdma 9pnet_fd nvme-rdma nvmet-rdma
+	ib_umad ib_ipoib
+	nfsd nfsv3 nfsv4 rpcrdma 9p 9pnet_rdma 9pnet_fd nvme-rdma nvmet-rdma
 	rds_rdma smc smc_diag ib_iser ib_isert ib_srp ib_srpt target_core_file sd_mod
 	ksmbd cifs nls_utf8 brd loop ext4 fuse
 	dummy tun veth tcp_diag udp_diag unix_diag

@@ -90,6 +90,42 @@ nfs_by_the_manual() {
 	rdma-loopback run --nodes 2 --root -- bash -ex recipe
 }
 
+# pingpong_from NODE: by LID, to a server here.
+pingpong_from() {
+	spawn ibv_rc_pingpong -n 1
+	wait_for tcp_listening 18515
+	on "$1" ibv_rc_pingpong -n 1 node0
+	wait $!
+}
+
+infiniband_nodes() {
+	local lid='/sys/class/infiniband/*/ports/1/lid'
+	local knock='(echo >/dev/tcp/node0/1) 2>&1 | grep refused'
+
+	expect_eq "$(rdma-loopback exec --each -- sh -c "cat $lid" | sort | xargs)" \
+		'node0: 0x1 node1: 0x2 node2: 0x3'
+	prints 'inet 10.0.0.3/' on node2 ip address show ib0
+	pingpong_from node2
+	expect_eq "$(on node1 ./echo_test)" '4096 bytes came back through node1'
+
+	on node2 bash -c "$knock"
+	rdma-loopback net cut node0 node2
+	refute on node2 timeout 2 bash -c "$knock"
+	pingpong_from node1
+	rdma-loopback net heal
+	pingpong_from node2
+}
+
+infiniband() {
+	cc -o echo_test "$GIVEN/examples/echo_test.c" -libverbs -lrdmacm
+	in_guest infiniband_nodes --nodes 3 --like connectx-ib
+	guest 1 'prints "through mlx5_0" ./echo_test
+		prints "inet 10.0.0.1/" ip address show ib0
+		ibv_rc_pingpong -r 40000' --like connectx-ib --name mlx5_0
+	grep 'the driver says: mlx5_0: refused: ' err
+}
+
+run_case "InfiniBand in a guest, and between its nodes" in_scratch infiniband
 run_case "the failover example" fails_over
 run_case "Open MPI over UCX on four nodes" in_scratch mpi
 run_case "NFS survives a cut" in_scratch nfs

@@ -24,40 +24,46 @@ static const struct command_option options[] = {
 	{}
 };
 
-/* A netdev has one of each at most. The kernel's number for an iWARP device is 4. */
-static bool find_device(const char *netdev, bool iwarp, char name[NAME_SIZE])
+/*
+ * A netdev has one RoCE and one iWARP device at most, and any number of InfiniBand ports. Those
+ * come last, unless one is called @wanted. The kernel's number for an iWARP device is 4.
+ */
+static bool find_device(const char *netdev, bool iwarp, const char *wanted, char name[NAME_SIZE])
 {
 	DIR *devices = opendir(DEVICES);
 	struct dirent *entry;
-	bool found = false;
+	int best = 0;
 
-	while (devices && !found && (entry = readdir(devices))) {
-		found = device_is_ours(entry->d_name) &&
-			!strcmp(first_line(DEVICES "/%s/parent", entry->d_name), netdev) &&
-			(atoi(first_line(DEVICES "/%s/node_type", entry->d_name)) == 4) == iwarp;
-		if (found)
-			snprintf(name, NAME_SIZE, "%.*s", NAME_SIZE - 1, entry->d_name);
+	while (devices && (entry = readdir(devices))) {
+		const char *device = entry->d_name;
+		int rank = !strcmp(device, wanted) ? 3 : device_is_infiniband(device) ? 1 : 2;
+
+		if (rank <= best || !device_is_ours(device) ||
+		    strcmp(first_line(DEVICES "/%s/parent", device), netdev) ||
+		    (atoi(first_line(DEVICES "/%s/node_type", device)) == 4) != iwarp)
+			continue;
+		best = rank;
+		snprintf(name, NAME_SIZE, "%.*s", NAME_SIZE - 1, device);
 	}
 	if (devices)
 		closedir(devices);
-	return found;
+	return best;
 }
 
-/* By a process or by one of the kernel's users. QP1 is always there. */
+/* By a process or by one of the kernel's users. QP1 and IPoIB's QP are there without either. */
 static bool is_in_use(const char *device)
 {
-	FILE *counts = popen("rdma resource show", "re");
-	int qps = -1, ids = -1, contexts = -1;
-	char line[256], name[NAME_SIZE];
+	FILE *list = popen("for of in qp cm_id ctx; do rdma res show $of || exit; done", "re");
+	char line[512], name[NAME_SIZE];
+	bool used = false;
 
-	while (counts && fgets(line, sizeof(line), counts))
-		if (sscanf(line, "%*d: %63[^:]", name) == 1 && !strcmp(name, device))
-			sscanf(line, "%*d: %*s pd %*d cq %*d qp %d cm_id %d mr %*d ctx %d", &qps,
-			       &ids, &contexts);
-	if (!counts || pclose(counts) || contexts < 0)
+	while (list && fgets(line, sizeof(line), list))
+		if (sscanf(line, "%*s %63[^/ ]", name) == 1 && !strcmp(name, device))
+			used |= !strstr(line, " type GSI ") && !strstr(line, "[ib_ipoib]");
+	if (!list || pclose(list))
 		errx(EXIT_FAILURE, "'rdma resource show', of iproute2, does not tell who uses %s",
 		     device);
-	return qps > 1 || ids || contexts;
+	return used;
 }
 
 static char *folder_of(const char *device, char folder[FOLDER_SIZE])
@@ -113,7 +119,7 @@ static int add_device(char *name, char *netdev, const struct words *settings)
 {
 	char old[NAME_SIZE] = "", companion[NAME_SIZE];
 
-	if (find_device(netdev, false, old) && is_in_use(old))
+	if (find_device(netdev, false, name, old) && is_in_use(old))
 		errx(EXIT_FAILURE,
 		     "the netdev %s has the device %s, which is in use: end its users, or give --netdev another",
 		     netdev, old);
@@ -135,7 +141,7 @@ static int add_device(char *name, char *netdev, const struct words *settings)
 		forget_profile(old);
 		warnx("%s has taken the place of %s", name, old);
 	}
-	if (settings->count && find_device(netdev, true, companion))
+	if (settings->count && find_device(netdev, true, "", companion))
 		warnx("rdma_cm gives 127.0.0.1 to %s, which has no profile: see 'doctor'",
 		      companion);
 	return EXIT_SUCCESS;

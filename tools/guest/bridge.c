@@ -129,7 +129,7 @@ static void add_veth(int node, int netns)
 		err(EXIT_FAILURE, "cannot make the netdev of %s", name);
 }
 
-static void add_address(int socket, int netdev, int node)
+void give_address(int socket, int netdev, int node)
 {
 	struct ifaddrmsg header = {
 		.ifa_family = AF_INET,
@@ -169,14 +169,16 @@ static void add_neighbours(int socket, int netdev, int node)
 		err(EXIT_FAILURE, "cannot give " NODE_NAME " its neighbours", node);
 }
 
-void bridge_connect(int node, int netns)
+void bridge_connect(int node, int netns, bool with_address)
 {
 	int socket = netlink_open(NETLINK_ROUTE), netdev;
 
 	add_veth(node, netns);
 	netdev = if_nametoindex(NODE_NETDEV);
-	add_address(socket, netdev, node);
+	if (with_address)
+		give_address(socket, netdev, node);
 	bring_up(NODE_NETDEV);
-	add_neighbours(socket, netdev, node);
+	if (with_address)
+		add_neighbours(socket, netdev, node);
 	close(socket);
 }

@@ -2,21 +2,30 @@
 #include <err.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 #include <rdma/rdma_netlink.h>
 
 #include "bridge.h"
 #include "cluster.h"
 #include "devices.h"
+#include "ipoib.h"
 #include "netlink.h"
 #include "settings.h"
 
 static struct words settings;
 static char own_name[DEVICE_NAME_SIZE];
+static bool infiniband;
 
 void devices_add_setting(const char *setting)
 {
 	words_add(&settings, "%s", setting);
+	infiniband |= !strcmp(setting, "link_layer=InfiniBand");
+}
+
+bool devices_are_infiniband(void)
+{
+	return infiniband;
 }
 
 void devices_set_name(const char *name)
@@ -80,6 +89,8 @@ void devices_prepare(int nodes)
 
 	/* It would be node0's first. */
 	delete_lo();
+	if (infiniband)
+		ipoib_prepare();
 
 	/* Now, because each setting makes the driver look at all devices that exist. */
 	for (int node = 0; node < nodes; node++)
@@ -109,6 +120,10 @@ void devices_remake_lo(void)
 	write_settings(folder);
 	delete_lo();
 	add_device(name, "lo");
+	if (infiniband) {
+		ipoib_prepare();
+		ipoib_start(0);
+	}
 }
 
 void device_name(int node, char name[DEVICE_NAME_SIZE])
@@ -123,6 +138,11 @@ void devices_add(int node)
 
 	device_name(node, name);
 	add_device(name, NODE_NETDEV);
+	/* Such a port serves 127.0.0.1 too. */
+	if (infiniband) {
+		ipoib_start(node);
+		return;
+	}
 	snprintf(name, sizeof(name), NODE_LO_DEVICE, node);
 	add_device(name, "lo");
 }

@@ -3,11 +3,14 @@
 #ifndef GUEST_DEVICES_H
 #define GUEST_DEVICES_H
 
+#include <stdbool.h>
+
 #define DEVICE_NAME_SIZE 64
 
 /* As in MSG_DEVICE_SETTING and MSG_DEVICE_NAME. */
 void devices_add_setting(const char *setting);
 void devices_set_name(const char *name);
+bool devices_are_infiniband(void);
 /* In a guest without nodes: gives those to its device. */
 void devices_remake_lo(void);
 

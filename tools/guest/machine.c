@@ -64,6 +64,16 @@ void mount_at(const char *path, const char *source, const char *type, unsigned l
 		err(EXIT_FAILURE, "cannot mount %s on %s", source, path);
 }
 
+void load_module(const char *path, const char *parameters)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	/* ENODEV: it is made for another processor. */
+	if (fd < 0 || (syscall(SYS_finit_module, fd, parameters, 0) && errno != ENODEV))
+		err(EXIT_FAILURE, "cannot load %s", path);
+	close(fd);
+}
+
 /* Each line of the list has a file and its parameters. */
 static void load_modules(void)
 {
@@ -74,12 +84,8 @@ static void load_modules(void)
 		err(EXIT_FAILURE, "/modules/list");
 	while (fgets(line, sizeof(line), list)) {
 		char *parameters = line, *name = strsep(&parameters, "\n ");
-		int fd = open(name, O_RDONLY | O_CLOEXEC);
 
-		/* ENODEV: it is made for another processor. */
-		if (fd < 0 || (syscall(SYS_finit_module, fd, parameters, 0) && errno != ENODEV))
-			err(EXIT_FAILURE, "cannot load %s", name);
-		close(fd);
+		load_module(name, parameters);
 	}
 	fclose(list);
 }

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+void load_module(const char *path, const char *parameters);
 void write_file(const char *path, const char *text);
 /* It says nothing if it fails, as the use of the folder then does. */
 void make_folders(const char *path);

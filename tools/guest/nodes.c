@@ -134,7 +134,8 @@ static void make_node(int node)
 
 	bring_up("lo");
 	netns = own_namespace("net");
-	bridge_connect(node, netns);
+	/* rdma_cm finds an InfiniBand port only by an address of its IPoIB netdev. */
+	bridge_connect(node, netns, !devices_are_infiniband());
 	close(netns);
 	devices_add(node);
 

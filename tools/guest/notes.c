@@ -88,8 +88,12 @@ static void repeat_log(bool (*wanted)(int level, const char *text))
 	while ((size = read(kernel_log, record, sizeof(record) - 1)) > 0 || errno == EPIPE) {
 		record[size > 0 ? size : 0] = '\0';
 		text = strchr(record, ';');
-		if (text++ && wanted(atoi(record), text))
-			say("the driver says: %.*s", (int)strcspn(text, "\n"), text);
+		if (!text++ || !wanted(atoi(record), text))
+			continue;
+		/* The log names an InfiniBand port's parent first, which is nothing to users. */
+		if (*text == ' ' && strchr(text + 1, ' '))
+			text = strchr(text + 1, ' ') + 1;
+		say("the driver says: %.*s", (int)strcspn(text, "\n"), text);
 	}
 }
 
