@@ -10,6 +10,7 @@ UNDER_CHECK='rdma-loopback check --allow-unchecked --'
 declare -A PARTS_NEEDED=(
 	[capture]=capture [check]=strict [configfs]='fault strict' [debugging]='capture strict'
 	[device_settings]=fault [fault]=fault [fault_injection]=fault [innocent]='paging strict'
+	[infiniband]='fault infiniband' [infiniband_programs]='capture infiniband profile'
 	[mistake]=strict [paging]=paging [path]='fault strict' [podman]=strict [providers]=strict
 	[profiles]='paging profile xrc'
 	[report]='fault strict' [segments]='fault strict' [split]='paging split' [stall]=paging

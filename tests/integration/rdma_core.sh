@@ -10,6 +10,8 @@ CASE_SECONDS=1500
 . "$LIB/pair.sh"
 # shellcheck source=tests/integration/lib/config.sh
 . "$LIB/config.sh"
+# shellcheck source=tests/integration/lib/infiniband.sh
+. "$LIB/infiniband.sh"
 # shellcheck source=tests/integration/lib/profile.sh
 . "$LIB/profile.sh"
 
@@ -32,12 +34,11 @@ unpack() {
 	find . -name '*.gz' -exec gunzip {} +
 }
 
-# suite_passes DEVICE ADDRESS PASSES: left to itself, the suite picks GIDs at random.
+# suite_passes DEVICE GID-INDEX PASSES: left to itself, the suite picks GIDs at random.
 suite_passes() {
-	local gid ran skipped
+	local ran skipped
 
-	gid=$(gid_index "$1" "$2")
-	counted "$1" send_requests 100 python3 -c "$RUN_TESTS" -v --dev "$1" --gid "$gid" 2>&1 |
+	counted "$1" send_requests 100 python3 -c "$RUN_TESTS" -v --dev "$1" --gid "$2" 2>&1 |
 		tee "$SCRATCH/output"
 	ran=$(sed -n 's/^Ran \([0-9]*\) tests.*/\1/p' "$SCRATCH/output")
 	skipped=$(sed -n 's/^OK (skipped=\([0-9]*\))$/\1/p' "$SCRATCH/output")
@@ -48,16 +49,32 @@ suite_passes() {
 # On a link, because the rdma_cm tests need one device for RC, UD and multicast.
 plain() {
 	dummy_link $LINK $LINK_ADDRESS
-	suite_passes $LINK $LINK_ADDRESS "${PASSES[${RELEASE%%.*}]}"
+	suite_passes $LINK "$(gid_index $LINK $LINK_ADDRESS)" "${PASSES[${RELEASE%%.*}]}"
+}
+
+# profile_port PROFILE: rdma_cm finds an InfiniBand port by the address of its IPoIB netdev.
+profile_port() {
+	needs ib_ipoib
+	modprobe ib_ipoib
+	dummy_netdev $LINK 203.0.113.1
+	defer unconfigure devices/$LINK
+	defer remove_link $LINK
+	rdma-loopback add $LINK --netdev $LINK --like "$1"
+	ipoib_up "$(ipoib_netdev $LINK)" $LINK_ADDRESS
 }
 
 # like PROFILE PASSES-WITH-RXES PASSES-WITH-OURS
 like() {
-	local passes=$2
+	local passes=$2 gid=0
 
 	[[ ! ${RDMAV_DRIVERS-} ]] || passes=$3
 	((${RELEASE%%.*} == 56)) || skip "the counts are those of rdma-core 56"
-	profile_link $LINK $LINK_ADDRESS "$1"
+	if [[ $1 == *-ib ]]; then
+		profile_port "$1"
+	else
+		profile_link $LINK $LINK_ADDRESS "$1"
+		gid=$(gid_index $LINK $LINK_ADDRESS)
+	fi
 	preload_for_rxe
 	# This test posts an atomic operation without asking whether the device has them.
 	if prints ATOMIC_NONE ibv_devinfo -v -d $LINK; then
@@ -65,12 +82,13 @@ like() {
 		defer mv ../test_mr.py .
 		sed -i 's/def test_mr_rereg_atomic/def needs_atomics/' test_mr.py
 	fi
-	suite_passes $LINK $LINK_ADDRESS "$passes"
+	suite_passes $LINK "$gid" "$passes"
 }
 
 unpack
 run_case "link" plain
 run_case "like connectx" like connectx 107 130
+run_case "like connectx-ib" like connectx-ib 105 125
 run_case "like e810" like e810 60 68
 run_case "like bnxt" like bnxt 72 76
 run_case "like portable" like portable 56 60

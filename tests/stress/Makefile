@@ -12,12 +12,15 @@ objects = $(patsubst %,$(OUTPUT)/stress_%.o,$(basename $(1)))
 
 HEADERS := $(wildcard *.h ../selftests/lib/*.h)
 LIB := $(call objects,buffer child endpoint link paged provider ring util window work xrc random)
-PROGRAMS := $(addprefix $(OUTPUT)/verbs_,fuzz outlive reach traffic) $(OUTPUT)/cm_fuzz
+PROGRAMS := $(addprefix $(OUTPUT)/verbs_,fuzz outlive reach traffic) $(OUTPUT)/cm_fuzz \
+	    $(OUTPUT)/sa_fuzz
 
 all: $(PROGRAMS)
 
 $(OUTPUT)/cm_fuzz: $(call objects,$(wildcard cm_fuzz*.c))
 $(OUTPUT)/cm_fuzz: LDLIBS += -lrdmacm
+$(OUTPUT)/sa_fuzz: $(call objects,sa_fuzz)
+$(OUTPUT)/sa_fuzz: LDLIBS += -libumad
 $(OUTPUT)/verbs_fuzz: $(call objects,$(wildcard fuzz*.c))
 $(OUTPUT)/verbs_outlive: $(call objects,outlive)
 $(OUTPUT)/verbs_reach: $(call objects,reach)
