@@ -178,7 +178,7 @@ done <<-EOF
 	leak misused leaks
 EOF
 for program in {misused,misused-address}' '{reuses_after_an_answer,shares_a_buffer} \
-	misused{,-thread}' shares_a_qp'; do
+	misused{,-thread}' shares_a_qp' 'misused binds_a_window'; do
 	# shellcheck disable=SC2086 # words
 	run_case "no finding: $program" passes $program
 done

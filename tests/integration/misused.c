@@ -312,6 +312,19 @@ static void shares_a_buffer(void)
 	memset(b.buf, 0, b.size);
 }
 
+static void binds_a_window(void)
+{
+	struct ibv_mw_bind bind = { .wr_id = 2, .send_flags = IBV_SEND_SIGNALED };
+	struct ibv_mw *mw;
+
+	pair_open(&a, &b, NULL);
+	mw = ibv_alloc_mw(b.pd, IBV_MW_TYPE_1);
+	bind.bind_info = (struct ibv_mw_bind_info){ b.mr, b.self.addr, 64, ACCESS_REMOTE };
+	must(mw && !ibv_bind_mw(b.qp, mw, &bind) && send_ok(&b, 2));
+	post_at(&a, IBV_WR_RDMA_WRITE, 64, b.self.addr, mw->rkey);
+	must(send_ok(&a, 1) && !ibv_dealloc_mw(mw));
+}
+
 #define THREADS 4
 
 /* Each thread takes whichever completion comes next. */
@@ -384,6 +397,7 @@ static const struct {
 	PROGRAM(gives_only_a_lid), PROGRAM(destroys_in_flight), PROGRAM(leaks),
 	PROGRAM(errs_in_a_child), PROGRAM(reuses_after_an_answer), PROGRAM(shares_a_buffer),
 	PROGRAM(shares_a_qp), PROGRAM(sends_an_inline_list), PROGRAM(posts_within_a_poll),
+	PROGRAM(binds_a_window),
 };
 
 int main(int argc, char **argv)

@@ -286,7 +286,8 @@ static int bind_mw(struct ibv_qp *ibv, struct ibv_mw *mw, struct ibv_mw_bind *bi
 	struct ibv_mr mr;
 
 	copy.bind_info = bind_info_reveal(&bind->bind_info, &mr);
-	if (!qp)
+	/* Our provider binds by ibv_post_send(), and so comes back to us. */
+	if (!qp || !context->is_rxes)
 		return context->ops.bind_mw(ibv, mw, &copy);
 	add_request(&requests, stack_here(), &(struct posted){
 		.wr_id = bind->wr_id, .opcode = IBV_WR_BIND_MW, .flags = bind->send_flags
