@@ -84,11 +84,6 @@ static int query_device(struct ibv_context *ibv, const struct ibv_query_device_e
 	return result;
 }
 
-#define REPLACE(verbs, field, ours) ({			\
-	POKE(rxes.field, (verbs)->field);		\
-	(verbs)->field = ours;				\
-})
-
 /* A device of rxe itself refuses the question, or leaves the answer 0. */
 void adapter_take_over(struct ibv_context *ibv)
 {
@@ -97,13 +92,18 @@ void adapter_take_over(struct ibv_context *ibv)
 
 	lb_ask(ibv->cmd_fd, LB_ASK_FLAGS, 0, &flags);
 	if (flags & LB_CONTEXT_MUST_ASK) {
-		REPLACE(verbs, create_cq_ex, create_cq_ex);
-		REPLACE(verbs, create_qp_ex, create_qp_ex);
+		POKE(rxes.create_cq_ex, verbs->create_cq_ex);
+		verbs->create_cq_ex = create_cq_ex;
+		POKE(rxes.create_qp_ex, verbs->create_qp_ex);
+		verbs->create_qp_ex = create_qp_ex;
 	}
-	if (flags & LB_CONTEXT_LACKS_ATOMICS)
-		REPLACE(verbs, context.ops.post_send, post_send);
+	if (flags & LB_CONTEXT_LACKS_ATOMICS) {
+		POKE(rxes.context.ops.post_send, verbs->context.ops.post_send);
+		verbs->context.ops.post_send = post_send;
+	}
 	if (flags & LB_CONTEXT_MODERATES) {
-		REPLACE(verbs, query_device_ex, query_device);
+		POKE(rxes.query_device_ex, verbs->query_device_ex);
+		verbs->query_device_ex = query_device;
 		verbs->modify_cq = modify_cq;
 	}
 }

@@ -62,7 +62,8 @@ static bool passes_through(const struct finding *finding, const char *pattern, c
 static bool is_ruled(const char *variable, const struct finding *finding)
 {
 	for (const char *line = getenv(variable) ?: ""; *line; line += strspn(line, "\n")) {
-		const char *colon = line + strcspn(line, ":\n"), *end = colon + strcspn(colon, "\n");
+		const char *colon = line + strcspn(line, ":\n");
+		const char *end = colon + strcspn(colon, "\n");
 
 		if (matches(line, colon, finding->entry.name.text) &&
 		    (colon == end || passes_through(finding, colon + 1, end)))
