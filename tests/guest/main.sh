@@ -142,7 +142,8 @@ target_demo()
 
 # What "make test" runs unless it is told otherwise. CI runs the rest.
 QUICK='atomic cause counter cq dmabuf error extended flush mistake mr multicast port provider
-	queue rereg retry srq state transfer uc ud window xrc 9p cm doctor listeners nfs roce'
+	queue rereg retry srq state transfer uc ud window xrc 9p cm doctor listeners nfs roce
+	infiniband infiniband_programs'
 
 target_test()
 {
