@@ -136,6 +136,11 @@ mends() {
 	LD_PRELOAD=$LIBRARY misused "$1"
 }
 
+probes_for_verbs() {
+	LD_PRELOAD=$LIBRARY prints '^0$' \
+		python3 -c 'import ctypes; print(ctypes.CDLL(None).ibv_get_device_list(None))'
+}
+
 doctor_names_rxes_faults() {
 	prints "^limited rdma-core +rxe's provider loses ibv_wr_set_inline_data_list" \
 		env -u RDMAV_DRIVERS rdma-loopback doctor
@@ -178,7 +183,7 @@ done <<-EOF
 	leak misused leaks
 EOF
 for program in {misused,misused-address}' '{reuses_after_an_answer,shares_a_buffer} \
-	misused{,-thread}' shares_a_qp' 'misused binds_a_window'; do
+	misused{,-thread}' shares_a_qp' 'misused '{binds_a_window,awaits_a_slow_reply}; do
 	# shellcheck disable=SC2086 # words
 	run_case "no finding: $program" passes $program
 done
@@ -193,6 +198,8 @@ run_case "an error has the stack of its post" an_error_has_its_post
 run_case "valgrind guards a result" valgrind_guards_a_result
 run_case "an inline list arrives" mends sends_an_inline_list
 run_case "a poll frees each completion, and ends at the last" mends posts_within_a_poll
+run_case "a fork's handler may call verbs" mends uses_verbs_in_a_fork
+run_case "a program with no libibverbs has no devices" probes_for_verbs
 run_case "doctor names the faults of rxe's provider" doctor_names_rxes_faults
 run_case "an old glibc has all that it needs" an_old_glibc_has_all_it_needs
 finish

@@ -183,6 +183,55 @@ static void arms_late(void)
 	MISTAKE(get_event());
 }
 
+static void *reply_slowly(void *unused)
+{
+	sleep(3);
+	post_op(&b, IBV_WR_SEND, 1, 0, 64);
+	must(send_ok(&b, 1));
+	return unused;
+}
+
+/* The WRITE's completion is from before the arming, but the event is to be the reply's. */
+static void awaits_a_slow_reply(void)
+{
+	pthread_t thread;
+
+	open_with_channel();
+	post_recv(&a, 2, 1024, 64);
+	post_op(&a, IBV_WR_RDMA_WRITE, 1, 0, 64);
+	must(!ibv_req_notify_cq(a.scq, 0));
+	must(!pthread_create(&thread, NULL, reply_slowly, NULL));
+	get_event();
+	ibv_ack_cq_events(a.scq, 1);
+	must(send_ok(&a, 1) && recv_ok(&a, 2) && !pthread_join(thread, NULL));
+}
+
+static bool has_fork_handler;
+
+static void reopen_device(void)
+{
+	must(!has_fork_handler || !ibv_close_device(open_device(NULL)));
+}
+
+/* As a linked library does, whose constructor runs before that of a preloaded one. */
+static void register_early(void)
+{
+	pthread_atfork(reopen_device, reopen_device, NULL);
+}
+
+[[gnu::used, gnu::section(".preinit_array")]] static void (*early)(void) = register_early;
+
+static void uses_verbs_in_a_fork(void)
+{
+	int status;
+
+	has_fork_handler = true;
+	alarm(60);
+	if (!fork())
+		_exit(0);
+	must(wait(&status) > 0 && !status);
+}
+
 static void *acknowledge_soon(void *cq)
 {
 	usleep(LONG_US);
@@ -397,7 +446,7 @@ static const struct {
 	PROGRAM(gives_only_a_lid), PROGRAM(destroys_in_flight), PROGRAM(leaks),
 	PROGRAM(errs_in_a_child), PROGRAM(reuses_after_an_answer), PROGRAM(shares_a_buffer),
 	PROGRAM(shares_a_qp), PROGRAM(sends_an_inline_list), PROGRAM(posts_within_a_poll),
-	PROGRAM(binds_a_window),
+	PROGRAM(binds_a_window), PROGRAM(awaits_a_slow_reply), PROGRAM(uses_verbs_in_a_fork),
 };
 
 int main(int argc, char **argv)

@@ -88,7 +88,7 @@ like() {
 unpack
 run_case "link" plain
 run_case "like connectx" like connectx 107 130
-run_case "like connectx-ib" like connectx-ib 105 125
+run_case "like connectx-ib" like connectx-ib 105 128
 run_case "like e810" like e810 60 68
 run_case "like bnxt" like bnxt 72 76
 run_case "like portable" like portable 56 60

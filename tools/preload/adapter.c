@@ -114,10 +114,16 @@ void adapter_take_over(struct ibv_context *ibv)
  */
 EXPORT struct ibv_device **ibv_get_device_list(int *count)
 {
-	struct ibv_device **list = NEXT(ibv_get_device_list)(count);
 	const char *name = getenv(NODE_DEVICE_ALIAS);
 	size_t prefix = strcspn(NODE_DEVICE, "%");
+	struct ibv_device **list;
 
+	/* A program that looks for this symbol to learn if it has RDMA finds ours. */
+	if (!has_libibverbs()) {
+		errno = ENOSYS;
+		return NULL;
+	}
+	list = NEXT(ibv_get_device_list)(count);
 	for (struct ibv_device **device = list; name && device && *device; device++)
 		if (!strncmp((*device)->name, NODE_DEVICE, prefix) &&
 		    isdigit((unsigned char)(*device)->name[prefix]))

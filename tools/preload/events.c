@@ -64,6 +64,21 @@ static __u32 unpolled(const struct cq *cq)
 	return sender ? status.send_cq_entries : status.recv_cq_entries;
 }
 
+/* A program may leave a completion unpolled, and sleep for the next, such as that of a reply. */
+static bool may_get_more(const struct cq *cq)
+{
+	struct lb_qp_status status;
+	const struct qp *qp;
+
+	LIST_FOREACH(qp, &cq->senders, sender)
+		if (observer_ask(qp->object.number, &status) && status.sends)
+			return true;
+	LIST_FOREACH(qp, &cq->receivers, receiver)
+		if (observer_ask(qp->object.number, &status) && status.receives)
+			return true;
+	return false;
+}
+
 /* A CQ of @channel that is armed and not empty, or NULL. */
 static struct cq *suspect_of(const struct ibv_comp_channel *channel)
 {
@@ -113,7 +128,7 @@ static bool watch_sleep(struct ibv_comp_channel *channel)
 		return ready > 0 || !signals_interrupt();
 
 	enter();
-	if (suspect_of(channel) == cq && !poll(&fd, 1, 0)) {
+	if (suspect_of(channel) == cq && !may_get_more(cq) && !poll(&fd, 1, 0)) {
 		blame.stacks[ORIGIN] = cq->armed;
 		tell(&blame,
 		     "the program sleeps for an event, but its CQ has a completion from before ibv_req_notify_cq(), which brings none");

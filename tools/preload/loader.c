@@ -54,6 +54,13 @@ static int is_libibverbs(struct dl_phdr_info *info, size_t size, void *path)
 	return is_named(info->dlpi_name, "libibverbs");
 }
 
+bool has_libibverbs(void)
+{
+	const char *path;
+
+	return __real_dl_iterate_phdr(is_libibverbs, &path);
+}
+
 static void *look_up(void *library, const char *name, const char *version)
 {
 	return dlvsym ? dlvsym(library, name, version) : dlsym(library, name);

@@ -19,12 +19,12 @@ static pid_t owner;
 
 void opening_lock(void)
 {
-	pthread_mutex_lock(&opening);
+	take_lock(&opening);
 }
 
 void opening_unlock(void)
 {
-	pthread_mutex_unlock(&opening);
+	drop_lock(&opening);
 }
 
 bool observer_is_open(void)

@@ -20,10 +20,25 @@ static void (*next_exit)(int status);
 /* A child of vfork() shares this, and has not failed. */
 static pid_t failed;
 
+/* This thread has all locks for a fork. The handlers of other libraries run meanwhile. */
+static __thread bool forks;
+
+void take_lock(pthread_mutex_t *mutex)
+{
+	if (!forks)
+		pthread_mutex_lock(mutex);
+}
+
+void drop_lock(pthread_mutex_t *mutex)
+{
+	if (!forks)
+		pthread_mutex_unlock(mutex);
+}
+
 void enter_quietly(void)
 {
 	inside++;
-	pthread_mutex_lock(&lock);
+	take_lock(&lock);
 }
 
 void enter(void)
@@ -36,7 +51,7 @@ bool leave(void)
 {
 	bool fails;
 
-	pthread_mutex_unlock(&lock);
+	drop_lock(&lock);
 	fails = deliver_pending();
 	inside--;
 	return fails;
@@ -125,14 +140,16 @@ static void before_fork(void)
 	opening_lock();
 	inside++;
 	telling_lock();
-	pthread_mutex_lock(&lock);
+	take_lock(&lock);
 	stacks_lock();
+	forks = true;
 }
 
 static void after_fork(bool in_child)
 {
+	forks = false;
 	stacks_unlock();
-	pthread_mutex_unlock(&lock);
+	drop_lock(&lock);
 	telling_unlock(in_child);
 	inside--;
 	opening_unlock();
@@ -147,6 +164,8 @@ static void in_child(void)
 {
 	observer_close();
 	objects_disown();
+	/* The device fills only the parent's copy of a buffer. */
+	loans_unguard(NULL, SIZE_MAX >> 1);
 	waits_forget();
 	after_fork(true);
 }

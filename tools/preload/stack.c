@@ -53,12 +53,12 @@ void stack_init(void)
 void stacks_lock(void)
 {
 	inside++;
-	pthread_mutex_lock(&lock);
+	take_lock(&lock);
 }
 
 void stacks_unlock(void)
 {
-	pthread_mutex_unlock(&lock);
+	drop_lock(&lock);
 	inside--;
 }
 
