@@ -220,7 +220,7 @@ completion() {
 	compopt() { :; }
 	namespace a
 	completes doctor d
-	completes --suppress check --s
+	completes --suppress check --su
 	completes '--json --guest --help' status -
 	completes --throwaway run --th
 	completes /run/netns/a attach ''
