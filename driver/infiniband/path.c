@@ -48,7 +48,8 @@ static void lb_explain_lid(const struct lb_qp *qp, const struct lb_av *av, const
 		lb_explain(&qp->ibqp, cause, "the address has LID %u, but QP %u is at LID %u",
 			   av->dlid, peer->ibqp.qp_num, peer->dev->lid);
 	else
-		lb_explain(&qp->ibqp, cause, "QP %u is connected to LID %u, but this port has LID %u",
+		lb_explain(&qp->ibqp, cause,
+			   "QP %u is connected to LID %u, but this port has LID %u",
 			   peer->ibqp.qp_num, peer->attr.av.dlid, qp->dev->lid);
 }
 

@@ -99,15 +99,15 @@ static int lb_ib_process_mad(struct ib_device *ibdev, int flags, u32 port,
 	return lb_process_mad(ibdev, flags, port, wc, grh, in, out, out_size, out_pkey_index);
 }
 
-static void lb_ib_replace_ops(struct ib_device_ops *ops)
+static void lb_ib_replace_ops(struct ib_device *ibdev)
 {
-	ops->get_link_layer = lb_ib_get_link_layer;
-	ops->get_netdev = NULL;
-	ops->get_port_immutable = lb_ib_get_port_immutable;
-	ops->modify_port = lb_ib_modify_port;
-	ops->process_mad = lb_ib_process_mad;
-	ops->query_gid = lb_ib_query_gid;
-	ops->query_port = lb_ib_query_port;
+	ibdev->ops.get_link_layer = lb_ib_get_link_layer;
+	ibdev->ops.get_netdev = NULL;
+	ibdev->ops.get_port_immutable = lb_ib_get_port_immutable;
+	ibdev->ops.modify_port = lb_ib_modify_port;
+	ibdev->ops.process_mad = lb_ib_process_mad;
+	ibdev->ops.query_gid = lb_ib_query_gid;
+	ibdev->ops.query_port = lb_ib_query_port;
 }
 
 /* LIDs go round, so that a message for a port that has gone does not come to a new one. */
@@ -125,7 +125,7 @@ int lb_ib_port_add(struct lb_device *dev)
 	dev->lid = lid;
 	dev->gids = 1;
 	ibdev->node_guid = cpu_to_be64((be64_to_cpu(ibdev->node_guid) & ~(u64)U16_MAX) | lid);
-	lb_ib_replace_ops(&ibdev->ops);
+	lb_ib_replace_ops(ibdev);
 #ifdef LB_OUT_OF_TREE
 	err = lb_parent_add(dev);
 	if (err)

@@ -16,10 +16,10 @@
 
 #define QP1_QKEY	0x80010000
 #define STATUS(code)	(UMAD_SA_STATUS_##code << 8)
-#define PATH_DGID	(1 << 2)
-#define PATH_SGID	(1 << 3)
-#define PATH_DLID	(1 << 4)
-#define PATH_PKEY	(1 << 13)
+#define PATH_DGID	0x4
+#define PATH_SGID	0x8
+#define PATH_DLID	0x10
+#define PATH_PKEY	0x2000
 #define JOIN		(UMAD_SA_MCM_COMP_MASK_MGID | UMAD_SA_MCM_COMP_MASK_PORT_GID | \
 			 UMAD_SA_MCM_COMP_MASK_JOIN_STATE)
 

@@ -42,7 +42,7 @@ static void write_packet(struct pending *packet)
 		if (pcap_add(output, packet->time, frame, kept))
 			packets++;
 		else if (!left_out++)
-			warnx("an InfiniBand port is new since the start; to see it, capture again");
+			warnx("an InfiniBand port is new: to see its packets, capture again");
 	}
 	packet->open = false;
 }
@@ -90,7 +90,8 @@ static void take_event(struct tep_event *event, struct tep_record *record)
 		packet->qp = number(event, record, "qp");
 		packet->time = record->ts;
 		packet->open = true;
-		frame_begin(frame, route(event, record), packet->qp, bytes, MIN(size, FRAME_MAX_HEADERS),
+		frame_begin(frame, route(event, record), packet->qp, bytes,
+			    MIN(size, FRAME_MAX_HEADERS),
 			    MIN(number(event, record, "payload"), FRAME_MAX_PAYLOAD));
 	} else if (packet->open) {
 		bytes = tep_get_field_raw(NULL, event, "bytes", record, &size, 0);
