@@ -319,7 +319,7 @@ help_and_version() {
 		grep "^Usage: rdma-loopback $command" out
 		diff out <(rdma-loopback help $command)
 		diff <(grep -oP '^  (-\w,|   ) \K--[a-z-]+' out | sort) \
-			<({ echo --help && options_in_manual $command; } | sort)
+			<({ echo --help && options_in_manual $command; } | sort -u)
 	done
 }
 
