@@ -105,7 +105,9 @@ pytest_fails_the_very_test() {
 a_program_out_of_reach() {
 	ends 66 $TOOL check --json "$REPORT" -- \
 		sh -c 'env -u LD_PRELOAD misused reuses_at_once && echo it has passed'
-	said 'buffer-changed: .*it has passed.*did not reach them: misused'
+	# The check and the command write side by side, so only the summary has a fixed place.
+	said 'buffer-changed: .*did not reach them: misused'
+	said 'it has passed.*did not reach them: misused'
 	expect_eq "$(jq -c '[.without_library, .findings[].stack]' "$REPORT")" '[["misused"],null]'
 }
 
