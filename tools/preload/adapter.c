@@ -120,7 +120,7 @@ EXPORT struct ibv_device **ibv_get_device_list(int *count)
 
 	/* A program that looks for this symbol to learn if it has RDMA finds ours. */
 	if (!has_libibverbs()) {
-		errno = ENOSYS;
+		errno = ENODEV;
 		return NULL;
 	}
 	list = NEXT(ibv_get_device_list)(count);
