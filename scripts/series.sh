@@ -182,6 +182,10 @@ add_strict_layers()
 		Add the means to notice that a process polls a CQ, touches a buffer, or
 		unmaps memory that is still registered.
 	EOF
+	add_code 'Let strict mode choose when a request runs' strict/{choice,delay,relaxed} <<-EOF
+		No one timing is the worst for every mistake, so a seed chooses among
+		those that the verbs allow.
+	EOF
 }
 
 add_strict()
