@@ -3,6 +3,8 @@
 #ifndef LB_ABI_ADDRESS_H
 #define LB_ABI_ADDRESS_H
 
+#include <rdma/ib_addr.h>
+
 #include "loopback_helper.h"
 
 /* Where a message comes from and goes to. */
@@ -30,6 +32,11 @@ struct lb_ah {
 static inline struct lb_ah *to_lb_ah(struct ib_ah *ibah)
 {
 	return container_of(ibah, struct lb_ah, ibah);
+}
+
+static inline bool lb_av_is_group(const struct lb_av *av)
+{
+	return rdma_is_multicast_addr((struct in6_addr *)av->dgid.raw);
 }
 
 void lb_av_init(struct lb_av *av, const struct rdma_ah_attr *attr);

@@ -4,7 +4,6 @@
 #include <linux/udp.h>
 #include <net/ip.h>
 #include <net/ipv6.h>
-#include <rdma/ib_addr.h>
 #include <rdma/ib_pack.h>
 
 #include "capture/hooks.h"
@@ -232,7 +231,7 @@ struct lb_result lb_send_datagram(struct lb_transfer *xfer)
 	if (lb_capture_is_on())
 		lb_capture_slice(xfer);
 	/* A multicast address reaches only the QPs that have attached to it. */
-	if (rdma_is_multicast_addr((struct in6_addr *)av->dgid.raw))
+	if (lb_av_is_group(av))
 		return qp_num == IB_MULTICAST_QPN ? lb_send_to_group(xfer) :
 						    lb_send_to(xfer, qp_num, NULL);
 	return lb_send_to(xfer, qp_num, lb_route_find_addressee(xfer->qp, av, qp_num));

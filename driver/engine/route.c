@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include <linux/nsproxy.h>
-#include <rdma/ib_addr.h>
 
 #include "device/gids.h"
 #include "device/segment.h"
@@ -68,7 +67,7 @@ static bool lb_has_address(const struct lb_qp *qp, const struct lb_av *av,
 	if (dev == qp->dev && lb_gid_equal(&av->dgid, &av->sgid))
 		return true;
 	/* Only a group's members are asked. */
-	if (rdma_is_multicast_addr((struct in6_addr *)av->dgid.raw))
+	if (lb_av_is_group(av))
 		return true;
 
 	while ((entry = lb_gid_next(&av->dgid, av->gid_type, entry)))

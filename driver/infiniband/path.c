@@ -1,20 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What a fabric and its ports check in a packet's local route header and P_Key. */
 
-#include <rdma/ib_addr.h>
-
 #include "device/gids.h"
 #include "engine/qp.h"
 #include "infiniband/subnet.h"
 
-static bool lb_is_for_group(const struct lb_av *av)
-{
-	return rdma_is_multicast_addr((struct in6_addr *)av->dgid.raw);
-}
-
 static bool lb_comes_to(const struct lb_av *av, const struct lb_device *dev)
 {
-	return lb_is_for_group(av) ? lb_lid_is_multicast(av->dlid) : av->dlid == dev->lid;
+	return lb_av_is_group(av) ? lb_lid_is_multicast(av->dlid) : av->dlid == dev->lid;
 }
 
 /*
@@ -32,7 +25,7 @@ enum lb_cause lb_ib_check_path(const struct lb_qp *qp, const struct lb_av *av,
 		return LB_CAUSE_PEER_WRONG_PKEY;
 	if (!lb_qp_is_datagram(qp))
 		return peer->attr.av.dlid == qp->dev->lid ? LB_CAUSE_NONE : LB_CAUSE_PEER_WRONG_LID;
-	if (av->global && !lb_is_for_group(av) && !lb_gid_equal(&av->dgid, &gid))
+	if (av->global && !lb_av_is_group(av) && !lb_gid_equal(&av->dgid, &gid))
 		return LB_CAUSE_PEER_WRONG_GID;
 	return LB_CAUSE_NONE;
 }
@@ -41,7 +34,7 @@ static void lb_explain_lid(const struct lb_qp *qp, const struct lb_av *av, const
 {
 	const enum lb_cause cause = LB_CAUSE_PEER_WRONG_LID;
 
-	if (lb_is_for_group(av))
+	if (lb_av_is_group(av))
 		lb_explain(&qp->ibqp, cause, "LID %u is not for multicast, which starts at %u",
 			   av->dlid, LB_FIRST_MULTICAST_LID);
 	else if (av->dlid != peer->dev->lid)
