@@ -62,6 +62,9 @@ static void configure(int node)
 
 	snprintf(folder, sizeof(folder), "devices/" NODE_DEVICE, node);
 	write_settings(folder);
+	/* Such a node has no second device. */
+	if (infiniband)
+		return;
 	snprintf(folder, sizeof(folder), "devices/" NODE_LO_DEVICE, node);
 	write_settings(folder);
 	if (!setting_write(folder, "speed", "10"))
