@@ -17,6 +17,7 @@
 #include "infiniband/hooks.h"
 #include "paging/hooks.h"
 #include "split/hooks.h"
+#include "strict/hooks.h"
 #include "trace/trace.h"
 
 /* To copy this much takes less time than to drop the locks and take them again. */
@@ -430,6 +431,8 @@ static __always_inline struct lb_result lb_respond_by_key(struct lb_qp *peer,
 
 	if (unlikely(!lb_cursor_open(&far, remote, xfer->offset, wqe->length)))
 		return lb_nak_access(peer, xfer, far.cause);
+	if (unlikely(lb_checker_of(peer->remote_pd)))
+		lb_strict_note_access(peer->remote_pd, xfer->qp, wqe->remote_rights);
 	if (wqe->op->kind == LB_OP_ATOMIC)
 		return lb_respond_to_atomic(peer, xfer, &far);
 	return lb_respond_to_rdma(peer, xfer, &far);

@@ -73,6 +73,9 @@ static inline __printf(1, 2) void lb_tell_refusal(const char *fmt, ...) {}
 void lb_stale_access(const struct lb_key *key, const struct lb_access *access, u64 addr,
 		     u64 length);
 
+/* Only for a PD that has a checker */
+void lb_strict_note_access(const struct ib_pd *pd, const struct lb_qp *qp, u32 rights);
+
 /* Only for a QP whose PD has a checker. From then on, lb_qp_is_strict() guards the rest. */
 int lb_strict_create(struct lb_qp *qp, const struct ib_qp_cap *cap, struct ib_udata *udata);
 void lb_strict_modify(struct lb_qp *qp);

@@ -17,7 +17,7 @@
  * @page: which the process maps. The driver relies on nothing that it reads there.
  * @reports: take the messages, while the file is open
  * @nr_reports: their number
- * @lock: guards @unread, and the counts in @page but @writes; no lock is taken under it
+ * @lock: guards @unread, and the counts in @page; no lock is taken under it
  * @unread: what does not fit is dropped, as the reports have it anyway
  */
 struct lb_observer {
@@ -78,12 +78,19 @@ void lb_observer_tell(struct lb_observer *observer, const struct lb_observation 
 	spin_unlock_irqrestore(&observer->lock, flags);
 }
 
-/* Only a change of the count has a meaning, so a race may lose an increment. */
-void lb_observer_count_write(struct lb_observer *observer, u32 qp_num)
+/* Interrupts are off. */
+void lb_observer_count_write(struct lb_observer *observer, u32 writer)
 {
-	u32 *count = &observer->page->writes[qp_num % ARRAY_SIZE(observer->page->writes)];
+	struct lb_observer_page *page = observer->page;
 
-	WRITE_ONCE(*count, READ_ONCE(*count) + 1);
+	spin_lock(&observer->lock);
+	if (page->writer != writer) {
+		WRITE_ONCE(page->last_of_others, page->writes);
+		/* The process reads these two in the other order. */
+		smp_store_release(&page->writer, writer);
+	}
+	WRITE_ONCE(page->writes, page->writes + 1);
+	spin_unlock(&observer->lock);
 }
 
 static ssize_t lb_observer_read(struct file *file, char __user *to, size_t size, loff_t *position)

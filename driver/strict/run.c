@@ -103,6 +103,15 @@ bool lb_strict_denies_grace(const struct lb_qp *qp)
 	return lb_checks(qp->strict->checker, LB_RECEIVER_NOT_READY);
 }
 
+/* @qp's request may use memory of @pd, which has a checker. A write can be an answer. */
+void lb_strict_note_access(const struct ib_pd *pd, const struct lb_qp *qp, u32 rights)
+{
+	struct lb_observer *observer = lb_checker_of(pd)->observer;
+
+	if (observer && rights & LB_WRITING_RIGHTS)
+		lb_observer_count_write(observer, qp->ibqp.qp_num);
+}
+
 /* The unreliable request at the head has been lost. */
 void lb_strict_note_drop(const struct lb_qp *qp, enum lb_cause cause)
 {

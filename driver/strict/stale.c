@@ -224,9 +224,5 @@ void lb_stale_check(const struct lb_key *key, u32 qp_num, const struct lb_label 
 /* A request that is running has got @key. */
 void lb_stale_access(const struct lb_key *key, const struct lb_access *access, u64 addr, u64 length)
 {
-	struct lb_observer *observer = key->stale->checker->observer;
-
-	if (observer && access->rights & (IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_ATOMIC))
-		lb_observer_count_write(observer, access->qp->qp_num);
 	lb_stale_check(key, access->qp->qp_num, NULL, addr, length);
 }

@@ -527,7 +527,7 @@ TEST(an_observer_hears_each_occurrence)
 	pair_open(&a, &b, NULL);
 	EXPECT_EQ(2U, page->openings);
 	ASSERT_TRUE(changes_its_buffer(&a, 7) && changes_its_buffer(&a, 7));
-	EXPECT_TRUE(page->writes[b.self.qpn % 512] && !page->writes[a.self.qpn % 512]);
+	EXPECT_TRUE(page->writes == 2 && page->writer == a.self.qpn && !page->last_of_others);
 	for (__u32 place = 1; place <= 2; place++) {
 		EXPECT_EQ(3 - place, page->unread);
 		ASSERT_LT(0, read(observer, &observation, sizeof(observation)));

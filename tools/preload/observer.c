@@ -79,9 +79,18 @@ __u32 observer_openings(void)
 	return PEEK(PEEK(page)->openings);
 }
 
-__u32 observer_writes(__u32 qp_num)
+__u32 observer_writes(void)
 {
-	return PEEK(PEEK(page)->writes[qp_num % (sizeof(page->writes) / sizeof(*page->writes))]);
+	return PEEK(PEEK(page)->writes);
+}
+
+/* A write that comes meanwhile can only make the answer true. */
+bool observer_was_written(__u32 since, __u32 except)
+{
+	const struct lb_observer_page *now = PEEK(page);
+	__u32 last = PEEK(now->writer) == except ? PEEK(now->last_of_others) : PEEK(now->writes);
+
+	return last - since - 1 < PEEK(now->writes) - since;
 }
 
 bool observer_has_news(void)

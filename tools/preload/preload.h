@@ -128,8 +128,10 @@ void observer_close(void);
 bool observer_is_open(void);
 bool observer_send(const void *message, size_t size);
 __u32 observer_openings(void);
-/* A number that changes when a peer writes to this process through that QP. */
-__u32 observer_writes(__u32 qp_num);
+/* Counts the WRITEs and atomics that reach this process. */
+__u32 observer_writes(void);
+/* Whether one has come @since that count, from any QP @except this one. */
+bool observer_was_written(__u32 since, __u32 except);
 bool observer_has_news(void);
 bool observer_read(struct lb_observation *observation);
 bool observer_ask(__u32 qp_num, struct lb_qp_status *status);

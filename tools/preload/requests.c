@@ -192,9 +192,9 @@ void queue_add(struct queue *queue, struct qp *qp, struct request *request)
 	TAILQ_INSERT_TAIL(&queue->requests, request, node);
 	queue->length++;
 	request->answers = answers;
+	request->writes = observer_writes();
 	if (qp) {
 		request->qp_num = qp->object.number;
-		request->writes = observer_writes(request->qp_num);
 		request->is_signalled |= qp->signals_all;
 		request->is_guarded &= !qp->has_failed;
 	}
@@ -249,9 +249,10 @@ void qp_reset(struct qp *qp)
 	qp->posted = 0;
 }
 
+/* A QP whose peer is in this process does not answer itself. */
 static bool peer_has_written(const struct request *request)
 {
-	return request->writes != observer_writes(request->qp_num);
+	return observer_was_written(request->writes, request->qp_num);
 }
 
 static bool is_awaited(const struct request *request)

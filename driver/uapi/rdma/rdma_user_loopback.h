@@ -49,8 +49,9 @@ struct lb_observation {
 struct lb_observer_page {
 	__u32 unread;			/* observations */
 	__u32 openings;			/* of a device, under a check */
-	/* One changes when a peer writes to pinned memory by key. The index is QP number % 512. */
-	__u32 writes[512];
+	__u32 writes;			/* to the process's memory by key, counted as they begin */
+	__u32 writer;			/* the QP that has sent the last of them */
+	__u32 last_of_others;		/* @writes, after the last that another QP has sent */
 };
 
 #define LB_MESSAGE_SIZE 32768
