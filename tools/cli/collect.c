@@ -120,12 +120,15 @@ static void take_finding(struct finding *finding)
 	show(add_item(finding));
 }
 
-static void take_count(const struct finding *last_word)
+static void take_count(const struct lb_message *message)
 {
+	struct recount recount;
+
+	memcpy(&recount, message->data, sizeof(recount));
 	for (size_t i = 0; i < nr_items; i++)
-		if (items[i].finding->id == last_word->id &&
-		    items[i].finding->entry.pid == last_word->entry.pid)
-			items[i].finding->entry.count = last_word->entry.count;
+		if (items[i].finding->id == recount.id &&
+		    items[i].finding->entry.pid == message->pid)
+			items[i].finding->entry.count = recount.count;
 }
 
 static void take_unreached(const char *name)
@@ -146,6 +149,10 @@ static void take_message(struct lb_message *message)
 		hang_take_news(message->pid, message->data);
 		return;
 	}
+	if (message->size == sizeof(struct recount)) {
+		take_count(message);
+		return;
+	}
 	if (message->size != sizeof(finding)) {
 		take_unreached(printable(message->comm));
 		return;
@@ -154,10 +161,7 @@ static void take_message(struct lb_message *message)
 	memcpy(finding.entry.comm, message->comm, sizeof(message->comm));
 	finding.entry.pid = message->pid;
 	finding_clean(&finding);
-	if (*finding.entry.name.text)
-		take_finding(&finding);
-	else
-		take_count(&finding);
+	take_finding(&finding);
 }
 
 /* An entry is older than the message about it. The limit keeps a flood from starving signals. */

@@ -64,10 +64,10 @@ struct calls {
 /* The call that posted the request or made the object, and the call that is at fault. */
 enum { ORIGIN, MISTAKE, NR_STACKS };
 
-/* The library sends one of these as a message, and again at its exit if the count has grown. */
+/* The library sends one of these as a message. */
 struct finding {
 	struct lb_report_entry entry;
-	__u64 id;			/* the same in both of those messages */
+	__u64 id;			/* unique among those of its pid */
 	__u64 stream[2];		/* the device and inode to which it was printed, or 0 */
 	__u32 level;
 	__u32 is_drivers;		/* so the report has an entry of this name and pid */
@@ -76,6 +76,12 @@ struct finding {
 };
 
 _Static_assert(sizeof(struct finding) <= LB_MESSAGE_SIZE, "it is sent in one piece");
+
+/* It sends one of these at its exit, for each finding that has occurred again. */
+struct recount {
+	__u64 id;
+	__u64 count;
+};
 
 /* finding.c */
 /* Returns NULL for a name that only the driver knows, or nobody. */

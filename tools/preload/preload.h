@@ -89,6 +89,8 @@ void stack_init(void);
 /* The program's stack at its call of us. Not under the lock. */
 struct stack *stack_here(void);
 struct stack *stack_of_instruction(void *address);
+/* False in a signal's handler, and if there is no way to tell. */
+bool stack_is_free_of_signals(void);
 /* For a fork. */
 void stacks_lock(void);
 void stacks_unlock(void);
@@ -111,6 +113,9 @@ struct blame {
 void tell(const struct blame *blame, const char *format, ...);
 void tell_drivers(const struct lb_report_entry *entry, const struct blame *blame);
 bool deliver_pending(void);
+/* Those that other threads are in the middle of. */
+void await_deliveries(void);
+/* A signal's handler may call this. */
 void deliver_counts(void);
 /* Whether @kind, about what @origin has posted, would be reported. Not under the lock. */
 bool is_wanted(enum kind kind, struct stack *origin);

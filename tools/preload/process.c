@@ -100,17 +100,23 @@ static bool has_failed(void)
 	return PEEK(failed) == getpid();
 }
 
-/* A process that gives up, or has no time for its handlers, is not expected to tidy up. */
+/*
+ * A process that gives up, or has no time for its handlers, is not expected to tidy up. A signal
+ * may have interrupted malloc(), so its handler leaves the driver's last news to the check.
+ */
 static void finish(bool is_orderly)
 {
-	if (inside || !observer_is_open())
+	if (!observer_is_open())
 		return;
-	enter();
-	leave();
-	if (is_orderly) {
+	if (!inside && stack_is_free_of_signals()) {
 		enter();
-		objects_review(NULL);
 		leave();
+		if (is_orderly) {
+			enter();
+			objects_review(NULL);
+			leave();
+		}
+		await_deliveries();
 	}
 	deliver_counts();
 }

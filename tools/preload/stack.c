@@ -34,7 +34,7 @@ static struct stack *buckets[BUCKETS], unknown;
 
 /* A static unwinder would tie us to the glibc that we were built with. */
 static typeof(_Unwind_Backtrace) *unwind;
-static typeof(_Unwind_GetIP) *get_ip;
+static typeof(_Unwind_GetIPInfo) *get_ip;
 static typeof(_Unwind_GetCFA) *get_cfa;
 static typeof(_Unwind_GetGR) *get_register;
 
@@ -44,7 +44,7 @@ void stack_init(void)
 
 	if (!library)
 		return;
-	get_ip = dlsym(library, "_Unwind_GetIP");
+	get_ip = dlsym(library, "_Unwind_GetIPInfo");
 	get_cfa = dlsym(library, "_Unwind_GetCFA");
 	get_register = dlsym(library, "_Unwind_GetGR");
 	unwind = dlsym(library, "_Unwind_Backtrace");
@@ -123,7 +123,7 @@ static _Unwind_Reason_Code take_frame(struct _Unwind_Context *frame, void *data)
 {
 	struct walk *walk = data;
 	struct shortcut *found = &walk->found;
-	void **place = return_place(walk, frame), *address = (void *)get_ip(frame);
+	void **place = return_place(walk, frame), *address = (void *)get_ip(frame, &(int){ 0 });
 
 	if (!address || found->count == DEPTH)
 		return _URC_END_OF_STACK;
@@ -192,6 +192,23 @@ static struct stack *learn(struct shortcut **ways, void **base)
 	stacks_unlock();
 	errno = error;
 	return walk.found.stack;
+}
+
+static _Unwind_Reason_Code stop_at_signal(struct _Unwind_Context *frame, void *was_interrupted)
+{
+	get_ip(frame, was_interrupted);
+	return *(int *)was_interrupted ? _URC_END_OF_STACK : _URC_NO_REASON;
+}
+
+bool stack_is_free_of_signals(void)
+{
+	int was_interrupted = !unwind;
+
+	inside++;
+	if (unwind)
+		unwind(stop_at_signal, &was_interrupted);
+	inside--;
+	return !was_interrupted;
 }
 
 struct stack *stack_here(void)

@@ -175,21 +175,18 @@ bool deliver_pending(void)
 	return fails;
 }
 
-/* This also waits for another thread that is in the middle of a delivery. */
+void await_deliveries(void)
+{
+	telling_lock();
+	telling_unlock(false);
+}
+
 void deliver_counts(void)
 {
-	struct finding *finding = NULL;
-
-	telling_lock();
 	for (struct news *news = PEEK(told); news; news = news->next)
-		if (PEEK(news->count) > 1 && news->entry.count) {
-			finding = finding ?: allocate(sizeof(*finding));
-			finding->id = news->id;
-			finding->entry.count = PEEK(news->count);
-			observer_send(finding, sizeof(*finding));
-		}
-	free(finding);
-	telling_unlock(false);
+		if (PEEK(news->count) > 1)
+			observer_send(&(struct recount){ news->id, PEEK(news->count) },
+				      sizeof(struct recount));
 }
 
 bool is_wanted(enum kind kind, struct stack *origin)
