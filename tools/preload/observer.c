@@ -19,12 +19,12 @@ static pid_t owner;
 
 void opening_lock(void)
 {
-	take_lock(&opening);
+	pthread_mutex_lock(&opening);
 }
 
 void opening_unlock(void)
 {
-	drop_lock(&opening);
+	pthread_mutex_unlock(&opening);
 }
 
 bool observer_is_open(void)

@@ -55,9 +55,6 @@ void adapter_take_over(struct ibv_context *ibv);
 /* How deep this thread is in the library, whose own calls of free() are not the program's. */
 extern __thread int inside;
 
-/* For the locks that a fork takes. */
-void take_lock(pthread_mutex_t *mutex);
-void drop_lock(pthread_mutex_t *mutex);
 void enter(void);
 /* Without the driver's news. Whoever calls free() may hold locks that a delivery needs. */
 void enter_quietly(void);

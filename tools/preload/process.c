@@ -8,9 +8,9 @@
 #include "objects.h"
 #include "waits.h"
 
-/* What pthread_atfork() calls. That is in no shared library, and we link no other. */
-int __register_atfork(void (*before)(void), void (*parent)(void), void (*child)(void), void *dso);
-#pragma weak __register_atfork
+/* What glibc's pthread_atfork() calls. That itself is in no shared library. */
+EXPORT int __register_atfork(void (*before)(void), void (*parent)(void), void (*child)(void),
+			     void *dso);
 #pragma weak on_exit
 
 __thread int inside;
@@ -19,26 +19,12 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void (*next_exit)(int status);
 /* A child of vfork() shares this, and has not failed. */
 static pid_t failed;
-
-/* This thread has all locks for a fork. The handlers of other libraries run meanwhile. */
-static __thread bool forks;
-
-void take_lock(pthread_mutex_t *mutex)
-{
-	if (!forks)
-		pthread_mutex_lock(mutex);
-}
-
-void drop_lock(pthread_mutex_t *mutex)
-{
-	if (!forks)
-		pthread_mutex_unlock(mutex);
-}
+static bool watches_forks;
 
 void enter_quietly(void)
 {
 	inside++;
-	take_lock(&lock);
+	pthread_mutex_lock(&lock);
 }
 
 void enter(void)
@@ -51,7 +37,7 @@ bool leave(void)
 {
 	bool fails;
 
-	drop_lock(&lock);
+	pthread_mutex_unlock(&lock);
 	fails = deliver_pending();
 	inside--;
 	return fails;
@@ -140,22 +126,20 @@ EXPORT void _Exit(int status)
 	_exit(status);
 }
 
-/* Other handlers of the fork may call free(). */
+/* The allocator's handlers may call free(). */
 static void before_fork(void)
 {
 	opening_lock();
 	inside++;
 	telling_lock();
-	take_lock(&lock);
+	pthread_mutex_lock(&lock);
 	stacks_lock();
-	forks = true;
 }
 
 static void after_fork(bool in_child)
 {
-	forks = false;
 	stacks_unlock();
-	drop_lock(&lock);
+	pthread_mutex_unlock(&lock);
 	telling_unlock(in_child);
 	inside--;
 	opening_unlock();
@@ -176,13 +160,51 @@ static void in_child(void)
 	after_fork(true);
 }
 
+static int register_handlers(void (*before)(void), void (*parent)(void), void (*child)(void),
+			     void *dso)
+{
+	static typeof(__register_atfork) *next;
+
+	if (!PEEK(next))
+		POKE(next, dlsym(RTLD_NEXT, "__register_atfork"));
+	return PEEK(next) ? PEEK(next)(before, parent, child, dso) : ENOSYS;
+}
+
+/*
+ * The earlier a handler is registered, the nearer to the fork it runs. Any other may wait for a
+ * thread that needs our locks, so ours must be nearer. But the holder of our locks may need the
+ * allocator's, so its handlers must be nearer still. It has registered them by its first use.
+ */
+static void watch_forks(void)
+{
+	free(malloc(1));
+	if (!__atomic_exchange_n(&watches_forks, true, __ATOMIC_RELAXED))
+		register_handlers(before_fork, in_parent, in_child, NULL);
+}
+
+static bool is_allocators(const void *function)
+{
+	struct module module, allocator;
+
+	return module_at(function, &module) && module_at(malloc, &allocator) &&
+	       module.path == allocator.path;
+}
+
+/* The constructors of the libraries that a program links come here before ours has run. */
+EXPORT int __register_atfork(void (*before)(void), void (*parent)(void), void (*child)(void),
+			     void *dso)
+{
+	if (!PEEK(watches_forks) && !is_allocators(before))
+		watch_forks();
+	return register_handlers(before, parent, child, dso);
+}
+
 /* A handler that is registered this early runs after all destructors. */
 static void __attribute__((__constructor__)) start(void)
 {
 	next_exit = dlsym(RTLD_NEXT, "_exit");
 	memory_init();
-	if (__register_atfork)
-		__register_atfork(before_fork, in_parent, in_child, NULL);
+	watch_forks();
 	if (on_exit && getenv(SUPPRESS_VARIABLE))
 		on_exit(at_exit, NULL);
 }

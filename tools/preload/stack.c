@@ -53,12 +53,12 @@ void stack_init(void)
 void stacks_lock(void)
 {
 	inside++;
-	take_lock(&lock);
+	pthread_mutex_lock(&lock);
 }
 
 void stacks_unlock(void)
 {
-	drop_lock(&lock);
+	pthread_mutex_unlock(&lock);
 	inside--;
 }
 

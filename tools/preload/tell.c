@@ -32,7 +32,7 @@ static __thread struct news *pending;
 void telling_lock(void)
 {
 	inside++;
-	take_lock(&telling);
+	pthread_mutex_lock(&telling);
 }
 
 void telling_unlock(bool forget)
@@ -41,7 +41,7 @@ void telling_unlock(bool forget)
 		told = NULL;
 		nr_told = 0;
 	}
-	drop_lock(&telling);
+	pthread_mutex_unlock(&telling);
 	inside--;
 }
 
