@@ -179,6 +179,8 @@ static int check_main(int argc, char **argv)
 	prepare_library(driver);
 	json = open_output(json_path);
 	sarif = open_output(sarif_path);
+	if (sarif >= 0)
+		sarif_prepare();
 
 	status = report_finish(driver, json, repeat(driver, argv + optind), allow_unchecked);
 	if (sarif >= 0)

@@ -2,7 +2,7 @@
 /*
  * GitHub shows a result only at a file of the repository, and refuses a log in which one has
  * no location. So a result stands at the innermost call in the repository, and failing that at
- * whatever is known of it.
+ * whatever is known of it. A process chooses its paths, so it is the one that follows them.
  */
 #include <ctype.h>
 #include <err.h>
@@ -15,9 +15,6 @@
 #include "driver.h"
 #include "report.h"
 #include "sarif.h"
-
-/* The repository's folder, with no slash at its end. */
-static char root[PATH_MAX];
 
 static struct json_object *add_item(struct json_object *array)
 {
@@ -41,9 +38,9 @@ static void add_message(struct json_object *parent, const char *key, const char 
 }
 
 /* Tests often run in a build folder. Outside any repository, the current folder stands in. */
-static void find_root(void)
+void sarif_prepare(void)
 {
-	char folder[PATH_MAX], marker[PATH_MAX + sizeof("/.git")];
+	char root[PATH_MAX], folder[PATH_MAX], marker[PATH_MAX + sizeof("/.git")];
 
 	if (!getcwd(root, sizeof(root)) || !strcmp(root, "/"))
 		*root = 0;
@@ -51,23 +48,10 @@ static void find_root(void)
 		snprintf(marker, sizeof(marker), "%s/.git", folder);
 		if (!access(marker, F_OK)) {
 			strcpy(root, folder);
-			return;
+			break;
 		}
 	}
-}
-
-/* Returns @file's path from the root, or NULL if it is not there. The next call overwrites it. */
-static const char *in_repository(const char *file)
-{
-	static char real[PATH_MAX];
-	char path[2 * PATH_MAX];
-	size_t length = strlen(root);
-
-	/* -ffile-prefix-map leaves paths that start at the root. */
-	snprintf(path, sizeof(path), "%s/%s", *file == '/' ? "" : root, file);
-	if (!*file || !realpath(path, real) || strncmp(real, root, length) || real[length] != '/')
-		return NULL;
-	return real + length + 1;
+	setenv(REPOSITORY_VARIABLE, root, true);
 }
 
 static void add_uri(struct json_object *object, const char *path)
@@ -86,7 +70,7 @@ static void set_location(struct json_object *location, const struct frame *frame
 	const char *file = frame->line ? frame->file : frame->object;
 
 	add_uri(json_add_object(physical, "artifactLocation"),
-		in_repository(file) ?: *file ? file : "unknown");
+		*frame->in_repository ? frame->in_repository : *file ? file : "unknown");
 	region = json_add_object(physical, "region");
 	json_number(region, "startLine", frame->line ?: 1);
 	json_number(region, "startColumn", 1);
@@ -96,7 +80,7 @@ static void set_location(struct json_object *location, const struct frame *frame
 static const struct frame *own_frame(const struct calls *calls)
 {
 	for (size_t i = 0; i < calls->count; i++)
-		if (calls->frames[i].line && in_repository(calls->frames[i].file))
+		if (calls->frames[i].line && *calls->frames[i].in_repository)
 			return &calls->frames[i];
 	return NULL;
 }
@@ -206,7 +190,6 @@ void sarif_write(int fd)
 {
 	struct json_object *log = json_object_new_object(), *run, *tool, *rules, *results;
 
-	find_root();
 	json_text(log, "$schema", "https://json.schemastore.org/sarif-2.1.0.json");
 	json_text(log, "version", "2.1.0");
 	run = add_item(add_array(log, "runs"));

@@ -3,6 +3,8 @@
 #ifndef CLI_SARIF_H
 #define CLI_SARIF_H
 
+/* Before the command starts. */
+void sarif_prepare(void);
 /* Closes @fd. Exits if it cannot write. */
 void sarif_write(int fd);
 

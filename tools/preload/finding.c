@@ -87,6 +87,8 @@ void calls_clean(struct calls *calls)
 		CLEAN(calls->frames[i].function);
 		CLEAN(calls->frames[i].file);
 		CLEAN(calls->frames[i].object);
+		/* It is shown only within a URI, which can encode any byte. */
+		calls->frames[i].in_repository[sizeof(calls->frames->in_repository) - 1] = 0;
 	}
 }
 

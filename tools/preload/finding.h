@@ -15,6 +15,9 @@
 #define SUPPRESS_VARIABLE	"RDMA_LOOPBACK_SUPPRESS"
 #define FAIL_VARIABLE		"RDMA_LOOPBACK_FAIL_ON"
 
+/* For SARIF: the repository's real folder, with no slash at its end. */
+#define REPOSITORY_VARIABLE	"RDMA_LOOPBACK_REPOSITORY"
+
 #define MAX_FRAMES 20
 
 /* Only a finding fails a check. */
@@ -49,6 +52,7 @@ struct frame {
 	char function[192];
 	char file[256];
 	char object[192];		/* the program or the library */
+	char in_repository[144];	/* the path there of @file, or with no @line of @object */
 	__u64 address;			/* as @object was linked */
 	__u64 line;
 };

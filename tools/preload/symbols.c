@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Turns a stack into functions, files and lines. The process does this itself, so nobody
- * parses a file with more rights than the one who runs it.
+ * parses a file, or follows a path, with more rights than the one who runs it.
  */
 #include <fcntl.h>
 #include <limits.h>
@@ -29,13 +29,32 @@ struct lookup {
 	struct frame frame;
 };
 
+/* -ffile-prefix-map leaves paths that start at the repository's folder. */
+static void find_in_repository(struct frame *frame)
+{
+	const char *root = getenv(REPOSITORY_VARIABLE);
+	const char *file = frame->line ? frame->file : frame->object;
+	static char path[2 * PATH_MAX], real[PATH_MAX];
+	size_t length;
+
+	if (!root)
+		return;
+	length = strlen(root);
+	snprintf(path, sizeof(path), "%s/%s", *file == '/' ? "" : root, file);
+	if (realpath(path, real) && !strncmp(real, root, length) && real[length] == '/' &&
+	    strlen(real + length + 1) < sizeof(frame->in_repository))
+		memcpy(frame->in_repository, real + length + 1, strlen(real + length));
+}
+
 /* The inline functions of libibverbs would hide the program's own line. */
 static void add_frame(struct lookup *lookup)
 {
 	struct calls *calls = lookup->calls;
 
-	if (calls->count < MAX_FRAMES && !strstr(lookup->frame.file, "infiniband/verbs.h"))
-		calls->frames[calls->count++] = lookup->frame;
+	if (calls->count == MAX_FRAMES || strstr(lookup->frame.file, "infiniband/verbs.h"))
+		return;
+	calls->frames[calls->count] = lookup->frame;
+	find_in_repository(&calls->frames[calls->count++]);
 }
 
 /* It comes with gcc, but not every distribution packs it. */
