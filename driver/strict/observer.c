@@ -11,17 +11,19 @@
 #include "strict/report.h"
 
 /**
- * struct lb_observer - the file of LB_IOCTL_OBSERVE
- * @users: the file, and each checker
+ * struct lb_observer - the files of LB_IOCTL_OBSERVE
+ * @users: one for all files, and each checker
+ * @files: their number
  * @mm: the process's address space
  * @page: which the process maps. The driver relies on nothing that it reads there.
- * @reports: take the messages, while the file is open
+ * @reports: take the messages, while a file is open
  * @nr_reports: their number
  * @lock: guards @unread, and the counts in @page; no lock is taken under it
  * @unread: what does not fit is dropped, as the reports have it anyway
  */
 struct lb_observer {
 	struct kref users;
+	refcount_t files;
 	struct mm_struct *mm;
 	struct lb_observer_page *page;
 	struct lb_report *reports[LB_MAX_NESTED];
@@ -30,7 +32,7 @@ struct lb_observer {
 	DECLARE_KFIFO(unread, struct lb_observation, 16);
 };
 
-/* Those whose file is open, indexed by the address of their @mm. */
+/* Those that have a file, indexed by the address of their @mm. */
 static DEFINE_XARRAY_FLAGS(lb_observers, XA_FLAGS_ACCOUNT);
 
 static void lb_observer_free(struct kref *users)
@@ -143,6 +145,8 @@ static int lb_observer_mmap(struct file *file, struct vm_area_struct *vma)
 
 static void lb_observer_close(struct lb_observer *observer)
 {
+	if (!refcount_dec_and_test(&observer->files))
+		return;
 	xa_cmpxchg(&lb_observers, (unsigned long)observer->mm, observer, NULL, 0);
 	lb_reports_put(observer->reports, observer->nr_reports);
 	lb_observer_put(observer);
@@ -168,22 +172,20 @@ static int lb_observer_publish(struct lb_observer *observer)
 		return -ENOMEM;
 	if (!observer->nr_reports)
 		return -ENOENT;
-	return xa_insert(&lb_observers, (unsigned long)observer->mm, observer, GFP_KERNEL) ?:
-	       anon_inode_getfd("[" KBUILD_MODNAME "]", &lb_observer_fops, observer,
-				O_RDWR | O_CLOEXEC);
+	return xa_insert(&lb_observers, (unsigned long)observer->mm, observer, GFP_KERNEL);
 }
 
-/* Returns the descriptor of the calling process's new observer. */
-int lb_observer_open(void)
+static struct lb_observer *lb_observer_create(void)
 {
 	struct lb_observer *observer = kzalloc_obj(*observer, GFP_KERNEL_ACCOUNT);
-	int fd;
+	int err;
 
 	BUILD_BUG_ON(sizeof(*observer->page) > PAGE_SIZE);
 
 	if (!observer)
-		return -ENOMEM;
+		return ERR_PTR(-ENOMEM);
 	kref_init(&observer->users);
+	refcount_set(&observer->files, 1);
 	spin_lock_init(&observer->lock);
 	INIT_KFIFO(observer->unread);
 	observer->mm = current->mm;
@@ -191,7 +193,30 @@ int lb_observer_open(void)
 	observer->page = (void *)get_zeroed_page(GFP_KERNEL_ACCOUNT);
 	observer->nr_reports = lb_reports_join(observer->reports, false);
 
-	fd = lb_observer_publish(observer);
+	err = lb_observer_publish(observer);
+	if (!err)
+		return observer;
+	lb_observer_close(observer);
+	return ERR_PTR(err);
+}
+
+/* Returns a descriptor. An observer asks for another if its program has closed the first. */
+int lb_observer_open(void)
+{
+	struct lb_observer *observer;
+	int fd;
+
+	xa_lock(&lb_observers);
+	observer = xa_load(&lb_observers, (unsigned long)current->mm);
+	if (observer && !refcount_inc_not_zero(&observer->files))
+		observer = NULL;
+	xa_unlock(&lb_observers);
+	observer = observer ?: lb_observer_create();
+	if (IS_ERR(observer))
+		return PTR_ERR(observer);
+
+	fd = anon_inode_getfd("[" KBUILD_MODNAME "]", &lb_observer_fops, observer,
+			      O_RDWR | O_CLOEXEC);
 	if (fd < 0)
 		lb_observer_close(observer);
 	return fd;

@@ -552,7 +552,7 @@ TEST(an_observer_belongs_to_one_checked_process)
 	EXPECT_TRUE(ioctl(node, LB_IOCTL_OBSERVE) < 0 && errno == ENOENT);
 	report = report_open();
 	observer = ioctl(node, LB_IOCTL_OBSERVE);
-	EXPECT_TRUE(ioctl(node, LB_IOCTL_OBSERVE) < 0 && errno == EBUSY);
+	EXPECT_EQ(0, close(ioctl(node, LB_IOCTL_OBSERVE)));
 	EXPECT_TRUE(write(observer, &message, LB_MESSAGE_SIZE + 1) < 0 && errno == EINVAL);
 	EXPECT_TRUE(child_is(cannot_use_its_parents_observer));
 	ASSERT_EQ(0, ioctl(report, LB_IOCTL_NEXT_MESSAGE, &message));

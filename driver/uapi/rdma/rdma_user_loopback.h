@@ -178,9 +178,10 @@ struct lb_qp_cqs {
 /* ENOENT unless the driver has a finding of this name. */
 #define LB_IOCTL_KNOWS_FINDING	_IOW(0x1b, 0xc3, struct lb_word)
 /*
- * Returns the file of the calling process's observer, which covers the devices that it opens
- * from now on. Fails with ENOENT outside a check. A write to that file gives each check a
- * message. It waits while one has many unread, and fails with EPIPE once all have ended.
+ * Returns a file of the calling process's observer, which covers the devices that it opens
+ * from now on, and lasts while such a file is open or mapped. Fails with ENOENT outside a check.
+ * A write to that file gives each check a message. It waits while one has many unread, and
+ * fails with EPIPE once all have ended.
  */
 #define LB_IOCTL_OBSERVE	_IO(0x1b, 0xa6)
 /* Takes the check's oldest struct lb_message, or ENOENT. While there is one, poll() has POLLPRI. */
