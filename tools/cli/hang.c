@@ -178,8 +178,33 @@ static void print_qps(FILE *out, const struct lb_qp_status *qps, size_t count)
 		fprintf(out, "'rdma-loopback status' lists %zu more QPs\n", shown - MOST_SHOWN);
 }
 
+/* A completion that came after the arming would have disarmed the CQ. */
+static bool print_arm_race(FILE *out, const struct lb_cq_status *cq, __u32 entries, pid_t pid)
+{
+	if (cq->flags != LB_CQ_IS_ARMED || !entries)
+		return false;
+	fprintf(out,
+		"%s: CQ %u of pid %d has %u completion%s from before ibv_req_notify_cq(), for which no event will come\n    fix: %s\n",
+		kinds[ARM_RACE].name, cq->cq_num, pid, entries, entries == 1 ? "" : "s",
+		kinds[ARM_RACE].fix);
+	return true;
+}
+
+static void print_first_arm_race(FILE *out, int driver, const struct lb_qp_status *qps,
+				 size_t count)
+{
+	for (const struct lb_qp_status *qp = qps; qp < qps + count; qp++) {
+		struct lb_qp_cqs cqs = { .qp_num = qp->qp_num };
+
+		if (is_checked(qp->pid) && !ioctl(driver, LB_IOCTL_QP_CQS, &cqs) &&
+		    (print_arm_race(out, &cqs.send, qp->send_cq_entries, qp->pid) ||
+		     print_arm_race(out, &cqs.recv, qp->recv_cq_entries, qp->pid)))
+			return;
+	}
+}
+
 /* In one write, as others share the stream. */
-static void print_hang(const struct lb_qp_status *qps, size_t count, long long now)
+static void print_hang(int driver, const struct lb_qp_status *qps, size_t count, long long now)
 {
 	size_t size;
 	char *text;
@@ -195,6 +220,7 @@ static void print_hang(const struct lb_qp_status *qps, size_t count, long long n
 	if (nr_threads > MOST_SHOWN)
 		fprintf(out, "%zu more threads wait\n", nr_threads - MOST_SHOWN);
 	print_qps(out, qps, count);
+	print_first_arm_race(out, driver, qps, count);
 	fclose(out);
 	fputs(text, stderr);
 	free(text);
@@ -218,7 +244,7 @@ static void look(int driver, long long now)
 	qps = status_read_qps(driver, &count);
 	is_told = is_hopeless(driver, qps, count, now);
 	if (is_told)
-		print_hang(qps, count, now);
+		print_hang(driver, qps, count, now);
 }
 
 int hang_look(int driver)
