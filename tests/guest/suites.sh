@@ -15,7 +15,7 @@ declare -A PARTS_NEEDED=(
 	[profiles]='paging profile xrc'
 	[report]='fault strict' [segments]='fault strict' [split]='paging split' [stall]=paging
 	[stress]='fault paging xrc' [strict_stress]=strict [timing]=strict [check_runs]=strict
-	[check_library]=strict [xrc]='strict xrc')
+	[check_library]='paging strict xrc' [xrc]='strict xrc')
 
 # can_run SUITE
 can_run()

@@ -23,7 +23,7 @@ $(SANITIZED): $(OUTPUT)/misused-%: misused.c
 	$(BUILD) -fsanitize=$*
 
 $(OUTPUT)/mpi_ranks: CC = mpicc
-ENDPOINTS := $(addprefix ../selftests/lib/,buffer.c child.c endpoint.c util.c work.c)
+ENDPOINTS := $(addprefix ../selftests/lib/,buffer.c child.c endpoint.c util.c work.c xrc.c)
 $(OUTPUT)/misused $(SANITIZED): override CFLAGS += -O0
 $(OUTPUT)/mistimed $(OUTPUT)/misused $(SANITIZED): $(ENDPOINTS)
 $(OUTPUT)/mistimed $(OUTPUT)/misused $(SANITIZED): LDLIBS = $(ENDPOINTS) -pthread -libverbs

@@ -47,6 +47,19 @@ passes() {
 	refute said 'did not reach'
 }
 
+an_answer_on_xrc() {
+	[[ ${RDMAV_DRIVERS-} ]] || skip "rxe's provider lacks XRC"
+	passes misused is_answered_on_xrc
+}
+
+# ends_in_a_handler PROGRAM
+ends_in_a_handler() {
+	ends 0 $TOOL check -- misused "$1" --correct
+	said '0 findings, 1 error$'
+	ends 66 $TOOL check --json "$REPORT" -- misused "$1"
+	expect_eq "$(jq -c '[.status, (.findings[] | .name, .count)]' "$REPORT")" '[66,"wrong-key",3]'
+}
+
 a_note_fails_nothing() {
 	ends 0 $TOOL check --json "$REPORT" -- misused leaks
 	said 'note leak: pid [0-9]+: 3 CQs were never destroyed; made by leaks at '
@@ -167,6 +180,7 @@ done <<-EOF
 	buffer-changed misused reuses_at_once
 	buffer-changed misused reuses_late
 	buffer-changed misused reuses_in_a_batch
+	buffer-changed misused closes_all_files
 	result-used-early misused peeks_at_the_start
 	result-used-early misused-address peeks_in_the_middle
 	recv-buffer-used misused clears_a_receive
@@ -185,10 +199,14 @@ done <<-EOF
 	leak misused leaks
 EOF
 for program in {misused,misused-address}' '{reuses_after_an_answer,shares_a_buffer} \
-	misused{,-thread}' shares_a_qp' 'misused '{binds_a_window,awaits_a_slow_reply}; do
+	misused{,-thread}' shares_a_qp' 'misused '{binds_a_window,awaits_a_slow_reply} \
+	'misused is_answered_on_'{another_qp,demand}; do
 	# shellcheck disable=SC2086 # words
 	run_case "no finding: $program" passes $program
 done
+run_case "an answer on XRC" an_answer_on_xrc
+run_case "_exit() in a signal handler" ends_in_a_handler quits_in_a_handler
+run_case "exit() in a signal handler" ends_in_a_handler exits_in_a_handler
 run_case "a note fails nothing" a_note_fails_nothing
 run_case "what is suppressed fails nothing" what_is_suppressed_fails_nothing
 run_case "only the faulty process fails" only_the_faulty_process_fails
@@ -200,7 +218,7 @@ run_case "an error has the stack of its post" an_error_has_its_post
 run_case "valgrind guards a result" valgrind_guards_a_result
 run_case "an inline list arrives" mends sends_an_inline_list
 run_case "a poll frees each completion, and ends at the last" mends posts_within_a_poll
-run_case "a fork's handler may call verbs" mends uses_verbs_in_a_fork
+run_case "a fork's handler may call verbs, or wait for a thread that does" mends uses_verbs_in_a_fork
 run_case "a program with no libibverbs has no devices" probes_for_verbs
 run_case "doctor names the faults of rxe's provider" doctor_names_rxes_faults
 run_case "an old glibc has all that it needs" an_old_glibc_has_all_it_needs

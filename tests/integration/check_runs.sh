@@ -95,6 +95,12 @@ long_wait() {
 	sleeping)
 		hangs "$1" mistimed waits-for-a-lost-peer
 		prints 'sleeps for an event of a CQ' cat "$SCRATCH/$1.said"
+		omits arm-race cat "$SCRATCH/$1.said"
+		;;
+	race)
+		hangs "$1" mistimed arms-late
+		prints 'arm-race: CQ [0-9]+ of pid [0-9]+ has 1 completion from before' \
+			cat "$SCRATCH/$1.said"
 		;;
 	pair)
 		# timeout passes a signal on to all of them.
@@ -102,6 +108,7 @@ long_wait() {
 			until ${pingpong[*]} 127.0.0.1; do sleep 0.2; done"
 		expect_eq "$(grep -c 'ibv_rc_pingpong) sleeps for an event' "$SCRATCH/$1.said")" 2
 		;;
+	in-time) goes_on "$1" mistimed arms-late --correct ;;
 	late) goes_on "$1" mistimed forgets-its-receive --correct ;;
 	retrying) goes_on "$1" mistimed waits-for-a-lost-peer --correct ;;
 	outsider)
@@ -162,6 +169,26 @@ sarif() {
 	ends 125 $TOOL check --sarif /dev/full -- ibv_devinfo
 }
 
+# The path in the program is relative, and leads through a folder that only root may search.
+sarif_has_the_programs_rights() {
+	local uri='.runs[0].results[0].locations[0].physicalLocation.artifactLocation.uri'
+	local sources=$MANUAL/../tests/integration
+
+	mkdir -p "$SCRATCH/repository/"{.git,build,private}
+	cd "$SCRATCH/repository"
+	chmod 755 "$SCRATCH"
+	chmod 700 private
+	touch secret.c
+	ln -s ../secret.c private/reuse_buffer.c
+	gcc -g -D_GNU_SOURCE "-ffile-prefix-map=$sources=private" \
+		-o build/program "$sources/reuse_buffer.c" -libverbs
+	cd build
+	ends 66 $TOOL check --sarif log -- ./program
+	expect_eq "$(jq -r "$uri" log)" secret.c
+	ends 66 $TOOL check --sarif log -- setpriv --reuid user1 --regid user1 --clear-groups ./program
+	expect_eq "$(jq -r "$uri" log)" private/reuse_buffer.c
+}
+
 run_case "a failure with no finding names the held requests" held_requests_are_named
 run_case "the second run holds nothing" the_second_run_holds_nothing
 run_case "a seed repeats a failure" a_seed_repeats_a_failure
@@ -169,8 +196,9 @@ run_case "a finding or a signal ends the runs" what_ends_the_runs
 run_case "status counts unacknowledged events" events_are_shown 2 '2 not acknowledged'
 run_case "status sees acknowledgements" events_are_shown 0 'all acknowledged' --correct
 run_case "hangs are told of, and long waits are not" side_by_side long_wait \
-	'polling sleeping pair late retrying outsider'
+	'polling sleeping race pair in-time late retrying outsider'
 run_case "a file of rules suppresses by place" rules_name_places
 run_case "a wrong rule is named" wrong_rules
 run_case "findings as SARIF" sarif
+run_case "SARIF follows a path with the program's rights" sarif_has_the_programs_rights
 finish

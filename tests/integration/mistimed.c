@@ -4,6 +4,7 @@
  * hang. Each has a correct twin.
  */
 #include <err.h>
+#include <poll.h>
 #include <pthread.h>
 #include <string.h>
 #include <unistd.h>
@@ -132,6 +133,15 @@ static bool waits_for_a_lost_peer(void)
 	return get_event();
 }
 
+static bool arms_late(void)
+{
+	open_both(0);
+	must(!correct || !ibv_req_notify_cq(a.scq, 0));
+	post_op(&a, IBV_WR_RDMA_WRITE, 1, 0, 8);
+	must(correct || !ibv_req_notify_cq(a.scq, 0));
+	return poll(&(struct pollfd){ .fd = channel->fd, .events = POLLIN }, 1, -1) == 1;
+}
+
 static const struct {
 	const char *name;
 	bool (*run)(void);
@@ -142,6 +152,7 @@ static const struct {
 	{ "forgets-to-acknowledge", forgets_to_acknowledge },
 	{ "forgets-its-receive", forgets_its_receive },
 	{ "waits-for-a-lost-peer", waits_for_a_lost_peer },
+	{ "arms-late", arms_late },
 };
 
 int main(int argc, char **argv)

@@ -5,7 +5,9 @@
  */
 #include <err.h>
 #include <errno.h>
+#include <malloc.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -13,6 +15,7 @@
 #include <unistd.h>
 
 #include "../selftests/lib/work.h"
+#include "../selftests/lib/xrc.h"
 
 #define AT(stack, action) (printf("%s %d\n", stack, __LINE__), (void)(action))
 #define ORIGIN(action)	AT("stack", action)
@@ -208,15 +211,33 @@ static void awaits_a_slow_reply(void)
 
 static bool has_fork_handler;
 
-static void reopen_device(void)
+static void *reopen_device(void *unused)
 {
-	must(!has_fork_handler || !ibv_close_device(open_device(NULL)));
+	ep_open(&a, NULL);
+	ep_close(&a);
+	return unused;
+}
+
+/* As a pool of threads does, which stops its workers for a fork. */
+static void await_a_thread(void)
+{
+	pthread_t thread;
+
+	must(!has_fork_handler || (!pthread_create(&thread, NULL, reopen_device, NULL) &&
+				   !pthread_join(thread, NULL)));
+}
+
+static void use_verbs(void)
+{
+	if (has_fork_handler)
+		reopen_device(NULL);
 }
 
 /* As a linked library does, whose constructor runs before that of a preloaded one. */
 static void register_early(void)
 {
-	pthread_atfork(reopen_device, reopen_device, NULL);
+	pthread_atfork(use_verbs, use_verbs, use_verbs);
+	pthread_atfork(await_a_thread, NULL, NULL);
 }
 
 [[gnu::used, gnu::section(".preinit_array")]] static void (*early)(void) = register_early;
@@ -323,6 +344,79 @@ static void errs_in_a_child(void)
 	must(wait(&status) > 0 && status == W_EXITCODE(correct ? 0 : 66, 0));
 }
 
+static void *idle(void *unused)
+{
+	return unused;
+}
+
+static void (*quit)(int status);
+
+static void quit_at_once(int signal)
+{
+	quit(signal != SIGPIPE);
+}
+
+/* The signal comes while malloc_stats() has the heap's lock, and an error has not been told. */
+static void quits_within_malloc(void (*how)(int status))
+{
+	pthread_t thread;
+	int ends[2];
+
+	/* The heap of a single thread has no lock. */
+	must(!pthread_create(&thread, NULL, idle, NULL) && !pthread_join(thread, NULL));
+	pair_open(&a, &b, NULL);
+	a.attr.timeout = 12;
+	pair_connect(&a, &b);
+	for (int i = 0; i < 3; i++) {
+		post_at(&a, IBV_WR_RDMA_WRITE, 8, b.self.addr, correct ? b.mr->rkey : b.mr->lkey);
+		must(send_ok(&a, 1));
+	}
+	must(!ep_move(&b, IBV_QPS_RESET));
+	post_op(&a, IBV_WR_SEND, 1, 0, 8);
+	must(eventually(ep_state(&a) == IBV_QPS_ERR));
+
+	quit = how;
+	signal(SIGPIPE, quit_at_once);
+	alarm(60);
+	must(!pipe(ends) && !close(ends[0]) && dup2(ends[1], STDERR_FILENO) > 0);
+	malloc_stats();
+	abort();
+}
+
+static void quits_in_a_handler(void)
+{
+	quits_within_malloc(_exit);
+}
+
+static void exits_in_a_handler(void)
+{
+	quits_within_malloc(exit);
+}
+
+#define LAST_FD 20
+
+/* As a daemon does. Its own file then has the numbers that the library's had. */
+static void closes_all_files(void)
+{
+	int file, status;
+
+	must(!ibv_close_device(open_device(NULL)));
+	closefrom(3);
+	file = memfd_create("own", 0);
+	must(!ftruncate(file, MIB));
+	while (dup(file) < LAST_FD)
+		;
+	if (!fork()) {
+		for (int fd = file; fd <= LAST_FD; fd++)
+			must(!close(fd));
+		_exit(0);
+	}
+	must(wait(&status) > 0 && !status);
+	reuses_at_once();
+	if (lseek(file, 0, SEEK_CUR))
+		abort();
+}
+
 /* The rest have no mistake. The peer's answer says that a source is free. */
 static void reuses_after_an_answer(void)
 {
@@ -342,6 +436,60 @@ static void reuses_after_an_answer(void)
 	b.buf[0] = 8;
 	post_op(&b, IBV_WR_RDMA_WRITE, 1, 0, 8);
 	must(send_ok(&b, 1) && a.buf[0] == 8 && send_ok(&a, 1));
+}
+
+#define ANSWER 1024
+
+/* @b has a's data when @answerer writes to @a. */
+static void reuses_after_a_write(struct endpoint *answerer, __u32 rkey, __u32 srq_num)
+{
+	struct request answer;
+
+	a.buf[0] = 7;
+	post_op(&a, IBV_WR_RDMA_WRITE, 1, 0, 8);
+	must(eventually(__atomic_load_n(b.buf, __ATOMIC_ACQUIRE) == 7));
+	answerer->buf[0] = 8;
+	request_init(&answer, answerer, IBV_WR_RDMA_WRITE, 1, 0, 8);
+	request_target(&answer, a.self.addr + ANSWER, rkey);
+	answer.wr.qp_type.xrc.remote_srqn = srq_num;
+	post(answerer, &answer);
+	must(send_ok(answerer, 1) && a.buf[ANSWER] == 8);
+	a.buf[0]++;
+	/* A later WRITE of its own does not undo the answer. */
+	post_op(&a, IBV_WR_RDMA_WRITE, 2, 64, 8);
+	must(send_ok(&a, 1) && send_ok(&a, 2));
+}
+
+static void is_answered_on_another_qp(void)
+{
+	struct endpoint answerer, target;
+
+	pair_open(&a, &b, NULL);
+	ep_open(&answerer, NULL);
+	ep_open(&target, OPTS(.pd = a.pd));
+	pair_connect(&answerer, &target);
+	reuses_after_a_write(&answerer, a.self.rkey, 0);
+}
+
+static void is_answered_on_demand(void)
+{
+	pair_open(&a, &b, NULL);
+	reuses_after_a_write(&b, ep_register(&a, a.pd, ACCESS_ALL | IBV_ACCESS_ON_DEMAND)->rkey, 0);
+}
+
+static void is_answered_on_xrc(void)
+{
+	struct endpoint answerer, target;
+	struct ibv_xrcd *xrcd;
+	__u32 srq_num;
+
+	pair_open(&a, &b, NULL);
+	xrcd = open_domain(a.ctx, -1);
+	must(xrcd && !ibv_get_srq_num(create_xrc_srq(xrcd, &a), &srq_num));
+	ep_open(&answerer, OPTS(.type = IBV_QPT_XRC_SEND));
+	ep_open(&target, OPTS(.type = IBV_QPT_XRC_RECV, .pd = a.pd, .xrcd = xrcd));
+	pair_connect(&answerer, &target);
+	reuses_after_a_write(&answerer, a.self.rkey, srq_num);
 }
 
 static void shares_a_buffer(void)
@@ -447,6 +595,9 @@ static const struct {
 	PROGRAM(errs_in_a_child), PROGRAM(reuses_after_an_answer), PROGRAM(shares_a_buffer),
 	PROGRAM(shares_a_qp), PROGRAM(sends_an_inline_list), PROGRAM(posts_within_a_poll),
 	PROGRAM(binds_a_window), PROGRAM(awaits_a_slow_reply), PROGRAM(uses_verbs_in_a_fork),
+	PROGRAM(is_answered_on_another_qp), PROGRAM(is_answered_on_demand),
+	PROGRAM(is_answered_on_xrc), PROGRAM(quits_in_a_handler), PROGRAM(exits_in_a_handler),
+	PROGRAM(closes_all_files),
 };
 
 int main(int argc, char **argv)
