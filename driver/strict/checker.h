@@ -68,6 +68,9 @@ bool lb_checks(const struct lb_checker *checker, enum lb_finding finding);
 struct lb_checker *lb_checker_of_current(void);
 bool lb_checker_saw_dereg(const struct lb_checker *checker, u32 key);
 
+/* cq.c */
+int lb_hear_of_poll(const u32 __user *from);
+
 /* tell.c */
 __printf(5, 6)
 bool lb_find(struct lb_checker *checker, enum lb_finding finding, u32 qp_num,

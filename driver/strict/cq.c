@@ -5,19 +5,50 @@
 
 #include "strict/strict.h"
 
-/* A task polls, arms or unmaps a CQ that the QP waits for. */
-static void lb_qp_release(u32 qp_num, enum lb_release why)
+static struct lb_qp *lb_qp_get_in_task(u32 qp_num)
 {
 	struct lb_qp *qp;
 
 	lb_keep_cpu();
 	qp = lb_qp_get(qp_num);
 	lb_release_cpu();
+	return qp;
+}
+
+/* A task polls, arms or unmaps a CQ that the QP waits for. */
+static void lb_qp_release(u32 qp_num, enum lb_release why)
+{
+	struct lb_qp *qp = lb_qp_get_in_task(qp_num);
+
 	if (!qp)
 		return;
 	if (qp->strict)
 		lb_delay_cut_short(qp, why);
 	lb_qp_put(qp);
+}
+
+/* LB_IOCTL_POLL */
+int lb_hear_of_poll(const u32 __user *from)
+{
+	struct file *trap = NULL;
+	struct lb_qp *qp;
+	u32 qp_num;
+
+	if (get_user(qp_num, from))
+		return -EFAULT;
+	qp = lb_qp_get_in_task(qp_num);
+	if (!qp)
+		return -ENOENT;
+	if (qp->strict && qp->strict->checker->observer && qp->strict->checker->mm == current->mm) {
+		WRITE_ONCE(qp->strict->delay.observed, true);
+		trap = get_file(qp->send_cq->trap);
+	}
+	lb_qp_put(qp);
+	if (!trap)
+		return -ENOENT;
+	lb_trap_note_poll(trap);
+	fput(trap);
+	return 0;
 }
 
 int lb_strict_create_cq(struct lb_cq *cq, struct ib_udata *udata)

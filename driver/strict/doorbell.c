@@ -4,6 +4,20 @@
 #include "strict/stale.h"
 #include "strict/strict.h"
 
+/*
+ * A trap waits for each CPU on which the process runs to flush its TLB. That takes milliseconds
+ * if the CPU is virtual, and its host is busy. A fork's child has no part in the observer.
+ */
+static void lb_await_poll(struct lb_qp *qp)
+{
+	struct lb_checker *checker = qp->strict->checker;
+
+	if (READ_ONCE(qp->strict->delay.observed) && checker->mm == current->mm)
+		lb_observer_count_hold(checker->observer);
+	else
+		lb_trap_set(qp->send_cq->trap);
+}
+
 /* Keep the requests delayed, and arrange to notice when the caller polls or touches a buffer. */
 int lb_strict_ring(struct lb_qp *qp, bool partly)
 {
@@ -32,7 +46,7 @@ int lb_strict_ring(struct lb_qp *qp, bool partly)
 		if (turn)
 			lb_watch_start(&strict->checker->watch, turn, addr, length);
 		if (set_trap)
-			lb_trap_set(qp->send_cq->trap);
+			lb_await_poll(qp);
 		spin_lock_irq(&qp->sq.lock);
 	}
 	delay->doorbells--;

@@ -10,10 +10,8 @@
 #include <linux/nospec.h>
 #include <linux/poll.h>
 
-#include "strict/finding.h"
+#include "strict/checker.h"
 #include "strict/hooks.h"
-#include "strict/observer.h"
-#include "strict/report.h"
 #include "strict/status.h"
 
 #ifdef LB_OUT_OF_TREE
@@ -155,6 +153,8 @@ static long lb_node_ioctl(struct file *file, unsigned int command, unsigned long
 		return report ? lb_node_totals(report, (void __user *)arg) : -EINVAL;
 	case LB_IOCTL_OBSERVE:
 		return lb_observer_open();
+	case LB_IOCTL_POLL:
+		return lb_hear_of_poll((void __user *)arg);
 	case LB_IOCTL_NEXT_MESSAGE:
 		return report ? lb_report_receive(report, (void __user *)arg) : -EINVAL;
 	case LB_IOCTL_ENTRY_DEVICE:

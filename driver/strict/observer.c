@@ -80,6 +80,13 @@ void lb_observer_tell(struct lb_observer *observer, const struct lb_observation 
 	spin_unlock_irqrestore(&observer->lock, flags);
 }
 
+void lb_observer_count_hold(struct lb_observer *observer)
+{
+	spin_lock_irq(&observer->lock);
+	WRITE_ONCE(observer->page->holds, observer->page->holds + 1);
+	spin_unlock_irq(&observer->lock);
+}
+
 /* Interrupts are off. */
 void lb_observer_count_write(struct lb_observer *observer, u32 writer)
 {

@@ -15,6 +15,7 @@ int lb_observer_open(void);
 struct lb_observer *lb_observer_adopt(void);
 void lb_observer_put(struct lb_observer *observer);
 void lb_observer_tell(struct lb_observer *observer, const struct lb_observation *observation);
+void lb_observer_count_hold(struct lb_observer *observer);
 void lb_observer_count_write(struct lb_observer *observer, u32 writer);
 
 #endif /* LB_STRICT_OBSERVER_H */

@@ -106,6 +106,7 @@ struct lb_sum {
  * @hurried: requests before this serial are not paused
  * @doorbells: how many are under way. Their threads cannot have made a mistake yet.
  * @trapped: the CQ's trap has been set for this delay
+ * @observed: the process's observer tells of polls, in place of that trap
  * @outlasts_poll: a poll is followed by a pause
  */
 struct lb_delay {
@@ -124,6 +125,7 @@ struct lb_delay {
 	u64 hurried;
 	u32 doorbells;
 	bool trapped;
+	bool observed;
 	bool outlasts_poll;
 };
 

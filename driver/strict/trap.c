@@ -51,14 +51,19 @@ static void lb_trap_spring(struct lb_trap *trap, struct list_head *list, enum lb
 	spin_unlock_irq(&trap->lock);
 }
 
+void lb_trap_note_poll(struct file *file)
+{
+	struct lb_trap *trap = file->private_data;
+
+	lb_trap_spring(trap, &trap->waiters, LB_RELEASE_POLL, NULL);
+}
+
 /* The other pages are never unmapped, except by the process. */
 static vm_fault_t lb_trap_fault(struct vm_fault *vmf)
 {
-	struct lb_trap *trap = vmf->vma->vm_file->private_data;
-
 	if (vmf->pgoff)
 		return VM_FAULT_SIGBUS;
-	lb_trap_spring(trap, &trap->waiters, LB_RELEASE_POLL, NULL);
+	lb_trap_note_poll(vmf->vma->vm_file);
 	vmf->page = vmf->vma->vm_private_data;
 	get_page(vmf->page);
 	return 0;

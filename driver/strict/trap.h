@@ -18,6 +18,7 @@ struct file *lb_trap_create(void (*wake)(u32 id, enum lb_release why));
 void lb_trap_add(struct file *trap, struct lb_trap_waiter *waiter, bool first);
 void lb_trap_remove(struct file *trap, struct lb_trap_waiter *waiter);
 void lb_trap_set(struct file *trap);
+void lb_trap_note_poll(struct file *file);
 void lb_trap_note_arming(struct file *trap);
 
 #endif /* LB_STRICT_TRAP_H */

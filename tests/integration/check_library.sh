@@ -200,7 +200,7 @@ done <<-EOF
 EOF
 for program in {misused,misused-address}' '{reuses_after_an_answer,shares_a_buffer} \
 	misused{,-thread}' shares_a_qp' 'misused '{binds_a_window,awaits_a_slow_reply} \
-	'misused is_answered_on_'{another_qp,demand}; do
+	'misused is_answered_on_'{another_qp,demand} 'misused polls_without_faults'; do
 	# shellcheck disable=SC2086 # words
 	run_case "no finding: $program" passes $program
 done

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -522,6 +523,28 @@ static void binds_a_window(void)
 	must(send_ok(&a, 1) && !ibv_dealloc_mw(mw));
 }
 
+static long page_faults(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_SELF, &usage);
+	return usage.ru_minflt;
+}
+
+/* Each of these is held. The library tells the driver of the poll, which so needs no trap. */
+static void polls_without_faults(void)
+{
+	long before;
+
+	pair_open(&a, &b, NULL);
+	before = page_faults();
+	for (int i = 0; i < 200; i++) {
+		post_op(&a, IBV_WR_RDMA_WRITE, 1, 0, 64);
+		must(send_ok(&a, 1));
+	}
+	must(page_faults() - before < 100);
+}
+
 #define THREADS 4
 
 /* Each thread takes whichever completion comes next. */
@@ -597,7 +620,7 @@ static const struct {
 	PROGRAM(binds_a_window), PROGRAM(awaits_a_slow_reply), PROGRAM(uses_verbs_in_a_fork),
 	PROGRAM(is_answered_on_another_qp), PROGRAM(is_answered_on_demand),
 	PROGRAM(is_answered_on_xrc), PROGRAM(quits_in_a_handler), PROGRAM(exits_in_a_handler),
-	PROGRAM(closes_all_files),
+	PROGRAM(closes_all_files), PROGRAM(polls_without_faults),
 };
 
 int main(int argc, char **argv)

@@ -540,6 +540,40 @@ TEST(an_observer_hears_each_occurrence)
 	EXPECT_TRUE(ioctl(report, LB_IOCTL_NEXT_MESSAGE, &message) && errno == ENOENT);
 }
 
+static __u32 observed_qp;
+
+static bool cannot_tell_of_its_parents_poll(int socket)
+{
+	return ioctl(node_open(), LB_IOCTL_POLL, &observed_qp) && errno == ENOENT &&
+	       is_strict(socket);
+}
+
+TEST(an_observer_tells_of_polls)
+{
+	int report = report_open();
+	struct lb_observer_page *page;
+	struct endpoint a, b;
+
+	ep_open(&b, NULL);
+	observer = ioctl(report, LB_IOCTL_OBSERVE);
+	page = mmap(NULL, sizeof(*page), PROT_READ, MAP_SHARED, observer, 0);
+	ASSERT_NE(MAP_FAILED, page);
+	ep_open(&a, NULL);
+	pair_connect(&a, &b);
+	observed_qp = a.self.qpn;
+	EXPECT_TRUE(ioctl(report, LB_IOCTL_POLL, &b.self.qpn) && errno == ENOENT);
+	EXPECT_TRUE(child_is(cannot_tell_of_its_parents_poll));
+	EXPECT_EQ(0, ioctl(report, LB_IOCTL_POLL, &observed_qp));
+
+	/* A stalled post may find that the hold has ended already. */
+	for (int i = 0; i < 100 && !page->holds; i++) {
+		post_op(&a, IBV_WR_RDMA_WRITE, 1, 0, 8);
+		EXPECT_EQ(0, ioctl(report, LB_IOCTL_POLL, &observed_qp));
+		ASSERT_TRUE(send_ok(&a, 1));
+	}
+	EXPECT_EQ(1U, page->holds);
+}
+
 static bool cannot_use_its_parents_observer(int socket)
 {
 	return write(observer, "x", 1) < 0 && errno == EPERM && is_strict(socket);

@@ -68,6 +68,7 @@ struct cq {
 	const struct stack *armed;
 	const struct ibv_comp_channel *channel;
 	__u32 events;			/* that the program has got */
+	bool poll_is_awaited;		/* by the driver; needs no lock */
 	LIST_HEAD(, qp) senders, receivers;
 };
 
@@ -111,6 +112,7 @@ struct queue {
 	size_t length;
 	/* Held over a post, so that the provider and @requests have one order. */
 	pthread_mutex_t posting;
+	__u32 holds;			/* observer_holds() before that post */
 };
 
 struct srq {

@@ -129,6 +129,19 @@ __u32 observer_openings(void)
 	return PEEK(PEEK(page)->openings);
 }
 
+__u32 observer_holds(void)
+{
+	return PEEK(PEEK(page)->holds);
+}
+
+void observer_tell_poll(__u32 qp_num)
+{
+	int error = errno;
+
+	ioctl(fd_of(&node, open_node), LB_IOCTL_POLL, &qp_num);
+	errno = error;
+}
+
 __u32 observer_writes(void)
 {
 	return PEEK(PEEK(page)->writes);

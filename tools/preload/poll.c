@@ -3,16 +3,33 @@
 #include "objects.h"
 #include "waits.h"
 
-static void before_poll(void)
+/* Any of its QPs names the CQ. */
+static void release_held(struct cq *cq)
 {
-	const struct stack *stack;
+	__u32 qp_num = 0;
 
-	if (!contents_want_a_look())
+	if (!PEEK(cq->poll_is_awaited) ||
+	    !__atomic_exchange_n(&cq->poll_is_awaited, false, __ATOMIC_ACQ_REL))
 		return;
-	stack = stack_here();
 	enter();
-	contents_look(stack);
+	if (!LIST_EMPTY(&cq->senders))
+		qp_num = LIST_FIRST(&cq->senders)->object.number;
 	leave();
+	if (qp_num)
+		observer_tell_poll(qp_num);
+}
+
+static void before_poll(struct cq *cq)
+{
+	if (contents_want_a_look()) {
+		const struct stack *stack = stack_here();
+
+		enter();
+		contents_look(stack);
+		leave();
+	}
+	if (cq)
+		release_held(cq);
 }
 
 /* The driver tells of a finding before the request completes, so enter() still finds that. */
@@ -33,11 +50,12 @@ static void after_poll(struct cq *cq, const struct ibv_wc *wc, int count, bool i
 
 static int poll_cq(struct ibv_cq *ibv, int most, struct ibv_wc *wc)
 {
+	struct cq *cq = OBJECT_OF(ibv);
 	int count;
 
-	before_poll();
+	before_poll(cq);
 	count = context_find(ibv->context)->ops.poll_cq(ibv, most, wc);
-	after_poll(OBJECT_OF(ibv), wc, count, count < most);
+	after_poll(cq, wc, count, count < most);
 	return count;
 }
 
@@ -61,7 +79,7 @@ static int start_poll(struct ibv_cq_ex *ibv, struct ibv_poll_cq_attr *attr)
 {
 	struct cq *cq = OBJECT_OF(ibv);
 
-	before_poll();
+	before_poll(cq);
 	return after_step(cq, ibv, cq->start_poll(ibv, attr));
 }
 
@@ -69,6 +87,7 @@ static int next_poll(struct ibv_cq_ex *ibv)
 {
 	struct cq *cq = OBJECT_OF(ibv);
 
+	release_held(cq);
 	return after_step(cq, ibv, cq->next_poll(ibv));
 }
 

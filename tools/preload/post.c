@@ -30,6 +30,7 @@ void post_note(struct queue *queue, struct qp *qp, struct requests *requests)
 {
 	struct request *request = TAILQ_FIRST(requests), *next;
 
+	queue->holds = observer_holds();
 	enter();
 	if (request && request->use != USE_RECEIVE && contents_want_a_look())
 		contents_look(request->stack);
@@ -42,6 +43,8 @@ void post_note(struct queue *queue, struct qp *qp, struct requests *requests)
 
 void post_conclude(struct queue *queue, struct qp *qp, size_t refused)
 {
+	if (queue->holds != observer_holds() && qp && qp->send_cq)
+		POKE(qp->send_cq->poll_is_awaited, true);
 	if (!refused && !observer_has_news())
 		return;
 	enter();

@@ -130,6 +130,10 @@ void observer_close(void);
 bool observer_is_open(void);
 bool observer_send(const void *message, size_t size);
 __u32 observer_openings(void);
+/* If this changes during a post, the driver holds requests until it is told of a poll. */
+__u32 observer_holds(void);
+/* Of the QP's send CQ. The driver leaves it to us from then on. Not under the lock. */
+void observer_tell_poll(__u32 qp_num);
 /* Counts the WRITEs and atomics that reach this process. */
 __u32 observer_writes(void);
 /* Whether one has come @since that count, from any QP @except this one. */

@@ -348,6 +348,8 @@ static struct qp *add_qp(struct context *context, struct ibv_qp *ibv, bool signa
 	if (qp->recv_cq)
 		LIST_INSERT_HEAD(&qp->recv_cq->receivers, qp, receiver);
 	leave();
+	if (qp->send_cq)
+		observer_tell_poll(ibv->qp_num);
 	return qp;
 }
 

@@ -49,6 +49,7 @@ struct lb_observation {
 struct lb_observer_page {
 	__u32 unread;			/* observations */
 	__u32 openings;			/* of a device, under a check */
+	__u32 holds;			/* posts that have begun to hold requests; see LB_IOCTL_POLL */
 	__u32 writes;			/* to the process's memory by key, counted as they begin */
 	__u32 writer;			/* the QP that has sent the last of them */
 	__u32 last_of_others;		/* @writes, after the last that another QP has sent */
@@ -186,5 +187,10 @@ struct lb_qp_cqs {
 #define LB_IOCTL_OBSERVE	_IO(0x1b, 0xa6)
 /* Takes the check's oldest struct lb_message, or ENOENT. While there is one, poll() has POLLPRI. */
 #define LB_IOCTL_NEXT_MESSAGE	_IO(0x1b, 0xa7)
+/*
+ * An observer says that its process polls the send CQ of the QP with this number. The driver then
+ * no longer watches that QP's polls. It counts in @holds each post after which it must hear of one.
+ */
+#define LB_IOCTL_POLL		_IOW(0x1b, 0xa8, __u32)
 
 #endif /* RDMA_USER_LOOPBACK_H */
