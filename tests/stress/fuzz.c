@@ -128,7 +128,7 @@ static void run_round(__u64 seed)
 
 	for (int i = 0; i < NEWCOMERS; i++) {
 		random_seed(seed, STEPS + 1 + i);
-		run_newcomer(i % 2);
+		run_newcomers(i % 2);
 	}
 
 	random_seed(seed, 0);

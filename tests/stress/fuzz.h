@@ -204,7 +204,7 @@ unsigned int signals_taken(void);
 })
 
 /* fuzz_newcomer.c */
-void run_newcomer(bool paged);
+void run_newcomers(bool paged);
 
 /* fuzz_spoil.c */
 void spoil(void *mem, size_t size);

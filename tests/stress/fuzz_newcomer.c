@@ -12,6 +12,7 @@
 
 #define REGION_SIZE (512 * KIB)
 #define MAPPINGS 64
+#define NEWCOMERS_MAX 200
 
 static bool on_demand;
 
@@ -39,16 +40,28 @@ static bool register_first_region(int socket)
 	return write(socket, &signalled, sizeof(signalled)) == sizeof(signalled);
 }
 
-/* No burst may be under way here, because it would interrupt the wait. */
-void run_newcomer(bool paged)
+static bool newcomer_meets_signal(void)
 {
 	bool signalled = false;
 	struct child child;
 
-	on_demand = paged;
 	child_start(&child, register_first_region);
 	must(read(child.socket, &signalled, sizeof(signalled)) >= 0);
 	must(child_succeeds(&child));
-	if (signalled)
-		reach(paged ? SIGNAL_IN_FIRST_PAGED_MR : SIGNAL_IN_FIRST_PINNED_MR);
+	return signalled;
+}
+
+/*
+ * An emulator on a busy host fires its timers late, and most signals then miss the
+ * registration. No burst may be under way here, because it would interrupt the wait.
+ */
+void run_newcomers(bool paged)
+{
+	on_demand = paged;
+	for (int i = 0; i < NEWCOMERS_MAX; i++) {
+		if (newcomer_meets_signal()) {
+			reach(paged ? SIGNAL_IN_FIRST_PAGED_MR : SIGNAL_IN_FIRST_PINNED_MR);
+			return;
+		}
+	}
 }
