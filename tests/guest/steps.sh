@@ -51,6 +51,16 @@ step()
 	run_step "$@" &
 }
 
+# For a reader who is shown only the end. A suite's cause comes last, and a fault's first.
+repeat_failures()
+{
+	{
+		grep -A 8 -E 'reported a fault|the guest (stopped before|was stopped)' "$LOGS/$1.log"
+		grep -B 6 -E '^ *not ok ' "$LOGS/$1.log"
+		grep -E '^ *FAIL ' "$LOGS/$1.log"
+	} | sed "s/^/[$1] /" || true
+}
+
 # Ends with the totals, and fails if a step did.
 end_steps()
 {
@@ -61,9 +71,9 @@ end_steps()
 		[[ "$KNOWN_STEPS " == *" $name "* ]] ||
 			die "STEPS names '$name', which is not one of:$KNOWN_STEPS."
 	done
-	# The failures once more, for a reader who is shown only the end.
-	grep -A 8 -E '^FAIL |reported a fault|the guest (stopped before|was stopped)' "$LOGS"/*.log |
-		sed "s|^$LOGS/||" | grep -vE '^[^ ]+-ok ' || true
+	for name in "${STEP_NAMES[@]}"; do
+		repeat_failures "$name"
+	done
 	for name in "${STEP_NAMES[@]}"; do
 		cat "$LOGS/$name.totals" || echo "$name 0 1 0 0"
 	done | awk '{ printf "%-4s %-17s %5d s\n", $3 ? "FAIL" : "ok", $1, $5 }
