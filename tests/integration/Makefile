@@ -28,7 +28,7 @@ $(OUTPUT)/misused $(SANITIZED): override CFLAGS += -O0
 $(OUTPUT)/mistimed $(OUTPUT)/misused $(SANITIZED): $(ENDPOINTS)
 $(OUTPUT)/mistimed $(OUTPUT)/misused $(SANITIZED): LDLIBS = $(ENDPOINTS) -pthread -libverbs
 $(OUTPUT)/fabric_rxm: LDLIBS = -lfabric
-$(OUTPUT)/await_listener: CFLAGS += -shared -fPIC
+$(OUTPUT)/await_listener $(OUTPUT)/locking_malloc: CFLAGS += -shared -fPIC
 
 clean:
 	$(RM) $(PROGRAMS)

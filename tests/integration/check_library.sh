@@ -151,6 +151,12 @@ mends() {
 	LD_PRELOAD=$LIBRARY misused "$1"
 }
 
+forks_with_another_allocator() {
+	# shellcheck disable=SC2016 # for the inner shell
+	passes sh -c 'LD_PRELOAD=$0:$LD_PRELOAD exec misused forks_beside_verbs' \
+		"$(command -v locking_malloc)"
+}
+
 probes_for_verbs() {
 	LD_PRELOAD=$LIBRARY prints '^0$' \
 		python3 -c 'import ctypes; print(ctypes.CDLL(None).ibv_get_device_list(None))'
@@ -219,6 +225,7 @@ run_case "valgrind guards a result" valgrind_guards_a_result
 run_case "an inline list arrives" mends sends_an_inline_list
 run_case "a poll frees each completion, and ends at the last" mends posts_within_a_poll
 run_case "a fork's handler may call verbs, or wait for a thread that does" mends uses_verbs_in_a_fork
+run_case "an allocator may hold its lock over a fork" forks_with_another_allocator
 run_case "a program with no libibverbs has no devices" probes_for_verbs
 run_case "doctor names the faults of rxe's provider" doctor_names_rxes_faults
 run_case "an old glibc has all that it needs" an_old_glibc_has_all_it_needs

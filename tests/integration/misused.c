@@ -254,6 +254,31 @@ static void uses_verbs_in_a_fork(void)
 	must(wait(&status) > 0 && !status);
 }
 
+static bool has_forked;
+
+static void *makes_pds(void *context)
+{
+	while (!__atomic_load_n(&has_forked, __ATOMIC_RELAXED))
+		must(!ibv_dealloc_pd(ibv_alloc_pd(context)));
+	return NULL;
+}
+
+static void forks_beside_verbs(void)
+{
+	pthread_t thread;
+	int status;
+
+	alarm(60);
+	must(!pthread_create(&thread, NULL, makes_pds, open_device(NULL)));
+	for (int i = 0; i < 200; i++) {
+		if (!fork())
+			_exit(0);
+		must(wait(&status) > 0 && !status);
+	}
+	__atomic_store_n(&has_forked, true, __ATOMIC_RELAXED);
+	must(!pthread_join(thread, NULL));
+}
+
 static void *acknowledge_soon(void *cq)
 {
 	usleep(LONG_US);
@@ -620,7 +645,7 @@ static const struct {
 	PROGRAM(binds_a_window), PROGRAM(awaits_a_slow_reply), PROGRAM(uses_verbs_in_a_fork),
 	PROGRAM(is_answered_on_another_qp), PROGRAM(is_answered_on_demand),
 	PROGRAM(is_answered_on_xrc), PROGRAM(quits_in_a_handler), PROGRAM(exits_in_a_handler),
-	PROGRAM(closes_all_files), PROGRAM(polls_without_faults),
+	PROGRAM(closes_all_files), PROGRAM(polls_without_faults), PROGRAM(forks_beside_verbs),
 };
 
 int main(int argc, char **argv)

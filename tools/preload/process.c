@@ -15,7 +15,7 @@ EXPORT int __register_atfork(void (*before)(void), void (*parent)(void), void (*
 
 __thread int inside;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 static void (*next_exit)(int status);
 /* A child of vfork() shares this, and has not failed. */
 static pid_t failed;
