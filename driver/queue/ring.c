@@ -13,6 +13,9 @@
 /* The most entries that a replacement copies with interrupts off. */
 #define LB_RING_BATCH 256
 
+/* The largest piece of a ring. To charge and free a piece costs no more than for a page. */
+#define LB_RING_MAX_ORDER 6
+
 /* The producer and consumer index of every private ring that has no slots. It stays 0. */
 static u32 lb_no_index;
 
@@ -29,36 +32,63 @@ struct lb_ring_memory {
 
 static void lb_ring_memory_free(struct lb_ring_memory *memory)
 {
+	struct page *piece;
+	unsigned int i = 0;
+
 	if (memory->trap)
 		fput(memory->trap);
-	vunmap(memory->addr);
-	while (memory->npages--)
-		put_page(memory->pages[memory->npages]);
+	if (is_vmalloc_addr(memory->addr))
+		vunmap(memory->addr);
+	while (i < memory->npages) {
+		piece = memory->pages[i];
+		i += compound_nr(piece);
+		put_page(piece);
+	}
 	kvfree(memory);
+}
+
+/* A piece of several pages is not worth reclaiming or compacting for. */
+static bool lb_ring_memory_extend(struct lb_ring_memory *memory, unsigned int order, gfp_t gfp)
+{
+	struct page *piece;
+	unsigned int i;
+
+	piece = alloc_pages(order ? (gfp & ~__GFP_RECLAIM) | __GFP_COMP : gfp, order);
+	if (!piece)
+		return false;
+	for (i = 0; i < BIT(order); i++)
+		memory->pages[memory->npages++] = piece + i;
+	return true;
 }
 
 /*
  * A ring must be charged to the cgroup, and must fail at the cgroup's limit rather than
  * have a task killed. vmalloc_user() does neither. __vmalloc() does not accept
- * __GFP_RETRY_MAYFAIL in every kernel, so allocate single pages.
+ * __GFP_RETRY_MAYFAIL in every kernel, so allocate the pages here.
  */
 static struct lb_ring_memory *lb_ring_memory_alloc(unsigned int npages)
 {
 	const gfp_t gfp = GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_RETRY_MAYFAIL |
 			  __GFP_NOWARN;
+	unsigned int most = LB_RING_MAX_ORDER, order;
 	struct lb_ring_memory *memory;
 
 	memory = kvmalloc(struct_size(memory, pages, npages), gfp);
 	if (!memory)
 		return NULL;
 
-	for (; memory->npages < npages; memory->npages++) {
-		memory->pages[memory->npages] = alloc_page(gfp);
-		if (!memory->pages[memory->npages])
-			goto err;
+	while (memory->npages < npages) {
+		/* The first page stands alone, as a trap's fault must map no other. */
+		order = memory->npages ? min_t(u32, ilog2(npages - memory->npages), most) : 0;
+		if (!lb_ring_memory_extend(memory, order, gfp)) {
+			if (!order)
+				goto err;
+			most = order - 1;
+		}
 		cond_resched();
 	}
-	memory->addr = vmap(memory->pages, npages, VM_MAP, PAGE_KERNEL);
+	memory->addr = npages == 1 ? page_address(memory->pages[0]) :
+				     vmap(memory->pages, npages, VM_MAP, PAGE_KERNEL);
 	if (memory->addr)
 		return memory;
 err:
@@ -91,8 +121,9 @@ int lb_ring_init(struct lb_ring *ring, u32 entries, size_t entry_size,
 	if (udata) {
 		/* Another thread can map the ring as soon as it is offered. */
 		ring->parts = lb_ring_format(memory->addr, ring->mask, ring->shift);
+		/* The offset is only a name. To reserve one for each page would take long. */
 		err = rdma_user_mmap_entry_insert(rdma_udata_to_uverbs_attr_bundle(udata)->context,
-						  &memory->entry, size);
+						  &memory->entry, PAGE_SIZE);
 	} else {
 		ring->parts.producer = &memory->producer;
 		ring->parts.consumer = &memory->consumer;
@@ -130,7 +161,7 @@ struct lb_ring_location lb_ring_locate(const struct lb_ring *ring)
 
 	if (ring->offered) {
 		info.offset = rdma_user_mmap_get_offset(&ring->memory->entry);
-		info.size = ring->memory->entry.npages << PAGE_SHIFT;
+		info.size = ring->memory->npages << PAGE_SHIFT;
 	}
 	return info;
 }
@@ -188,15 +219,18 @@ int lb_mmap(struct ib_ucontext *context, struct vm_area_struct *vma)
 {
 	struct rdma_user_mmap_entry *entry;
 	struct lb_ring_memory *memory;
+	unsigned long npages;
 	struct file *trap;
-	int err;
+	int err = -EINVAL;
 
-	entry = rdma_user_mmap_entry_get(context, vma);
+	entry = rdma_user_mmap_entry_get_pgoff(context, vma->vm_pgoff);
 	if (!entry)
 		return -EINVAL;
 
 	memory = container_of(entry, struct lb_ring_memory, entry);
-	err = vm_map_pages_zero(vma, memory->pages, memory->npages);
+	npages = memory->npages;
+	if (vma->vm_flags & VM_SHARED && vma_pages(vma) == npages)
+		err = vm_insert_pages(vma, vma->vm_start, memory->pages, &npages);
 	/* Pairs with lb_ring_use_trap(). */
 	trap = smp_load_acquire(&memory->trap);
 	if (!err && trap)
