@@ -164,35 +164,38 @@ static inline enum lb_cause lb_key_judge(const struct lb_access *access, const s
 }
 
 /*
- * Get the key @value if it allows @access to @length bytes at @addr. With a
+ * Check that a held key, named as @value, allows @access to @length bytes at @addr. With a
  * @length of 0, everything but the range is checked.
  */
-static __always_inline enum lb_cause __lb_key_get(const struct lb_access *access, u32 value,
-						  u64 addr, u64 length, struct lb_key **found)
+static __always_inline enum lb_cause lb_key_admit(const struct lb_access *access,
+						  struct lb_key *key, u32 value, u64 addr,
+						  u64 length)
 {
-	struct lb_key *key;
-	enum lb_cause cause;
+	enum lb_cause cause = lb_key_judge(access, key, value, addr, length);
 
-	cause = lb_key_find(access, value, &key);
 	if (unlikely(cause))
-		return cause;
-
-	cause = lb_key_judge(access, key, value, addr, length);
-	if (unlikely(cause)) {
-		lb_key_explain(access, key, cause, value, addr, length);
-		lb_key_put(key);
-		return cause;
-	}
-	*found = key;
+		return lb_key_explain(access, key, cause, value, addr, length);
 	if (lb_key_is_followed(key) && !access->quiet)
 		lb_stale_access(key, access, addr, length);
 	return LB_CAUSE_NONE;
 }
 
+/* Get the key @value if it allows that. */
 enum lb_cause lb_key_get(const struct lb_access *access, u32 value, u64 addr, u64 length,
 			 struct lb_key **found)
 {
-	return __lb_key_get(access, value, addr, length, found);
+	struct lb_key *key;
+	enum lb_cause cause;
+
+	cause = lb_key_find(access, value, &key);
+	if (cause)
+		return cause;
+	cause = lb_key_admit(access, key, value, addr, length);
+	if (cause)
+		lb_key_put(key);
+	else
+		*found = key;
+	return cause;
 }
 
 /* lb_key_get(), for a caller that does not touch the memory. */
@@ -214,11 +217,18 @@ static bool lb_is_dma_lkey(const struct lb_access *access, u32 value)
 	       !access->pd->uobject;
 }
 
-/* Move @skip bytes past the start of the next SGE, and get its key. No key is held on entry. */
+/* The SGEs of a list mostly have one key. */
+static bool lb_cursor_has_key_of(const struct lb_cursor *cursor, const struct ib_sge *sge)
+{
+	return cursor->key && cursor->key->value == sge->lkey && sge->length;
+}
+
+/* Move @skip bytes past the start of the next SGE, and get its key, unless that is held. */
 static __always_inline bool lb_cursor_enter(struct lb_cursor *cursor, u32 skip)
 {
 	const struct ib_sge *sge = cursor->sge;
-	struct lb_key *key;
+	struct lb_key *key = cursor->key;
+	enum lb_cause cause;
 	u32 length;
 	u64 addr;
 
@@ -228,13 +238,20 @@ static __always_inline bool lb_cursor_enter(struct lb_cursor *cursor, u32 skip)
 	length = min(sge->length - skip, cursor->beyond);
 
 	if (!lb_is_dma_lkey(&cursor->access, sge->lkey)) {
-		cursor->cause = __lb_key_get(&cursor->access, sge->lkey, addr, length,
-					     &cursor->key);
-		if (unlikely(cursor->cause))
+		cause = key ? LB_CAUSE_NONE : lb_key_find(&cursor->access, sge->lkey, &key);
+		if (likely(!cause)) {
+			cause = lb_key_admit(&cursor->access, key, sge->lkey, addr, length);
+			if (unlikely(cause))
+				lb_key_put(key);
+		}
+		cursor->cause = cause;
+		if (unlikely(cause)) {
+			cursor->key = NULL;
 			return false;
+		}
 	}
 
-	key = cursor->key;
+	cursor->key = key;
 	cursor->sge = sge + 1;
 	lb_reader_init(&cursor->reader);
 	cursor->beyond -= length;
@@ -261,8 +278,11 @@ static noinline bool lb_cursor_check_rest(struct lb_cursor *cursor)
 		length = min(sge->length, rest);
 		if (!length || lb_is_dma_lkey(&cursor->access, sge->lkey))
 			continue;
-		cursor->cause = lb_key_check(&cursor->access, sge->lkey,
-					     sge->addr, length);
+		if (lb_cursor_has_key_of(cursor, sge))
+			cursor->cause = lb_key_admit(&cursor->access, cursor->key, sge->lkey,
+						     sge->addr, length);
+		else
+			cursor->cause = lb_key_check(&cursor->access, sge->lkey, sge->addr, length);
 		if (cursor->cause) {
 			lb_cursor_close(cursor);
 			return false;
@@ -289,6 +309,7 @@ bool lb_cursor_open(struct lb_cursor *cursor, const struct ib_sge *sge, u32 from
 
 bool lb_cursor_next_sge(struct lb_cursor *cursor)
 {
-	lb_cursor_close(cursor);
+	if (!lb_cursor_has_key_of(cursor, cursor->sge) || lb_reader_has_entered(&cursor->reader))
+		lb_cursor_close(cursor);
 	return lb_cursor_enter(cursor, 0);
 }
