@@ -16,6 +16,8 @@ struct lb_cq {
 	struct verbs_cq verbs;
 	struct lb_ring ring;
 	struct ibv_pd *domain;
+	/* Keeps the ring's header mapped. A program may arm within a poll, so this is apart. */
+	pthread_spinlock_t arming;
 	/* A copy, so that its slot can be freed, and the driver sees the poll at once. */
 	struct lb_completion_slot current;
 };
@@ -45,6 +47,24 @@ static int lb_poll_cq(struct ibv_cq *ibv, int most, struct ibv_wc *wc)
 		lb_ring_consume(ring, index + count);
 	lb_ring_unlock(ring);
 	return count;
+}
+
+static int lb_req_notify_cq(struct ibv_cq *ibv, int solicited_only)
+{
+	uint32_t wanted = LB_ARM_OPEN | (solicited_only ? LB_ARM_SOLICITED : LB_ARM_NEXT);
+	struct lb_cq *cq = to_lb_cq(ibv);
+	uint32_t found = LB_ARM_OPEN;
+
+	if (!pthread_spin_trylock(&cq->arming)) {
+		while (found & LB_ARM_OPEN &&
+		       !__atomic_compare_exchange_n(&cq->ring.header->arming, &found, found | wanted,
+						    false, __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
+			;
+		pthread_spin_unlock(&cq->arming);
+		if (found & LB_ARM_OPEN)
+			return 0;
+	}
+	return ibv_cmd_req_notify_cq(ibv, solicited_only);
 }
 
 /*
@@ -195,6 +215,7 @@ static int lb_destroy_cq(struct ibv_cq *ibv)
 	if (err)
 		return err;
 	lb_ring_destroy(&cq->ring);
+	pthread_spin_destroy(&cq->arming);
 	lb_pd_release(cq->domain);
 	free(cq);
 	return 0;
@@ -221,6 +242,7 @@ static struct ibv_cq_ex *lb_make_cq(struct ibv_context *context, struct ibv_cq_i
 	if (attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD)
 		cq->domain = attr->parent_domain;
 	lb_pd_hold(cq->domain);
+	pthread_spin_init(&cq->arming, PTHREAD_PROCESS_PRIVATE);
 	lb_ring_init(&cq->ring,
 		     lb_pd_is_shared(cq->domain) && !(flags & IBV_CREATE_CQ_ATTR_SINGLE_THREADED));
 	err = lb_ring_map(&cq->ring, context, &resp.ring);
@@ -258,16 +280,18 @@ static int lb_modify_cq(struct ibv_cq *cq, struct ibv_modify_cq_attr *attr)
 /* The driver moves the entries to a new ring, and nobody may poll meanwhile. */
 static int lb_resize_cq(struct ibv_cq *ibv, int cqe)
 {
-	struct lb_ring *ring = &to_lb_cq(ibv)->ring;
 	struct lb_resize_cq_cmd_resp resp = {};
+	struct lb_cq *cq = to_lb_cq(ibv);
 	struct lb_resize_cq_cmd cmd;
 	int err;
 
-	lb_ring_lock(ring);
+	lb_ring_lock(&cq->ring);
+	pthread_spin_lock(&cq->arming);
 	err = ibv_cmd_resize_cq(ibv, cqe, &cmd.ibv_cmd, sizeof(cmd), &resp.ibv_resp, sizeof(resp));
 	if (!err)
-		err = lb_ring_map(ring, ibv->context, &resp.ring);
-	lb_ring_unlock(ring);
+		err = lb_ring_map(&cq->ring, ibv->context, &resp.ring);
+	pthread_spin_unlock(&cq->arming);
+	lb_ring_unlock(&cq->ring);
 	return err;
 }
 
@@ -277,6 +301,6 @@ const struct verbs_context_ops lb_cq_ops = {
 	.destroy_cq = lb_destroy_cq,
 	.modify_cq = lb_modify_cq,
 	.poll_cq = lb_poll_cq,
-	.req_notify_cq = ibv_cmd_req_notify_cq,
+	.req_notify_cq = lb_req_notify_cq,
 	.resize_cq = lb_resize_cq,
 };

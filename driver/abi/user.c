@@ -20,7 +20,8 @@ struct lb_ring_parts lb_ring_format(struct lb_ring_header *header, u32 mask, u8 
 	header->slot_shift = shift;
 	header->mask = mask;
 	return (struct lb_ring_parts) {
-		&header->producer, &header->consumer, &header->wanted, header->slots
+		&header->producer, &header->consumer, &header->wanted, &header->arming,
+		header->slots
 	};
 }
 

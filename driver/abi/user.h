@@ -21,6 +21,7 @@ struct lb_ring_parts {
 	u32 *producer;
 	u32 *consumer;
 	u32 *wanted;
+	u32 *arming;
 	void *slots;
 };
 

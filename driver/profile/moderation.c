@@ -30,6 +30,7 @@ static void lb_moderation_release(struct lb_moderation *moderation)
 	spin_lock_irqsave(&cq->lock, flags);
 	if (moderation->held) {
 		moderation->held = 0;
+		lb_cq_collect_arming(cq);
 		WRITE_ONCE(cq->armed, 0);
 		cq->notified++;
 		lb_cq_notify(cq);

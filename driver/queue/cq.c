@@ -23,6 +23,36 @@ void lb_cq_init(struct lb_cq *cq, u32 vector, work_func_t on_overrun)
 	INIT_WORK(&cq->overrun_work, on_overrun);
 }
 
+static_assert((int)LB_ARM_SOLICITED == IB_CQ_SOLICITED && (int)LB_ARM_NEXT == IB_CQ_NEXT_COMP);
+
+/*
+ * The word is closed while an entry is added, which sends an arming to the system call and
+ * so to the lock. Each arming then comes wholly before an entry or wholly after it, and no
+ * event is lost or sent for an entry that the process could poll before.
+ */
+static void lb_cq_close_arming(struct lb_cq *cq)
+{
+	lockdep_assert_held(&cq->lock);
+
+	if (cq->arms_by_word)
+		WRITE_ONCE(cq->armed,
+			   cq->armed | (xchg(cq->ring.parts.arming, 0) & IB_CQ_SOLICITED_MASK));
+}
+
+void lb_cq_open_arming(const struct lb_cq *cq, struct lb_ring *ring)
+{
+	if (cq->arms_by_word)
+		/* Whoever arms from now on sees the entries so far. */
+		smp_store_release(ring->parts.arming, LB_ARM_OPEN);
+}
+
+/* Bring @cq->armed up to date. The caller holds the lock. */
+void lb_cq_collect_arming(struct lb_cq *cq)
+{
+	lb_cq_close_arming(cq);
+	lb_cq_open_arming(cq, &cq->ring);
+}
+
 /*
  * A kernel user's handler may post requests, so it must not run inside a verb, and is
  * called from an interrupt. The handler for a process only queues an event, and is called
@@ -50,6 +80,7 @@ bool lb_cq_push(struct lb_cq *cq, const struct ib_wc *wc, bool solicited)
 	trace_lb_complete(wc->qp, wc, cq->entry->id);
 
 	spin_lock(&cq->lock);
+	lb_cq_close_arming(cq);
 	slot = cq->overrun ? NULL : lb_ring_claim(&cq->ring, 0);
 	if (likely(slot)) {
 		if (cq->user)
@@ -66,6 +97,7 @@ bool lb_cq_push(struct lb_cq *cq, const struct ib_wc *wc, bool solicited)
 		spin_unlock(&cq->lock);
 		return false;
 	}
+	lb_cq_open_arming(cq, &cq->ring);
 
 	notify = cq->armed & IB_CQ_NEXT_COMP ||
 		 (cq->armed && (solicited || wc->status != IB_WC_SUCCESS));

@@ -14,13 +14,14 @@
  * @ignore_overrun: an entry that does not fit is lost, and nothing else happens
  * @stamped: each entry has its time
  * @exact: it reports exactly the size that was asked for, as some adapters do
+ * @arms_by_word: its process can arm it through the ring's header
  * @trap: tells of a strict process's polls, else NULL
  * @lock: guards @ring, @pushed, @polled, @notified, @armed, @overrun and @moderation
  * @ring: in the provider's layout for a process, else of struct ib_wc
  * @pushed: how many entries it has ever had
  * @polled: how many of those had been polled when strict mode last looked
  * @notified: how many of those have found it armed
- * @armed: IB_CQ_SOLICITED and IB_CQ_NEXT_COMP, as asked for
+ * @armed: IB_CQ_SOLICITED and IB_CQ_NEXT_COMP, as asked for; see lb_cq_collect_arming()
  * @overrun: an entry did not fit, and none is taken any more
  * @moderation: holds events back, or is NULL
  * @interrupt: calls the kernel's handler
@@ -38,6 +39,7 @@ struct lb_cq {
 	bool ignore_overrun;
 	bool stamped;
 	bool exact;
+	bool arms_by_word;
 	struct file *trap;
 
 	spinlock_t lock;	/* see above */
@@ -70,6 +72,9 @@ static inline bool lb_cq_is_moderated(const struct lb_cq *cq)
 
 int lb_cq_ring_init(struct lb_ring *ring, u32 entries, struct ib_udata *udata);
 void lb_cq_init(struct lb_cq *cq, u32 vector, work_func_t on_overrun);
+
+void lb_cq_open_arming(const struct lb_cq *cq, struct lb_ring *ring);
+void lb_cq_collect_arming(struct lb_cq *cq);
 
 void lb_cq_notify(struct lb_cq *cq);
 bool lb_cq_push(struct lb_cq *cq, const struct ib_wc *wc, bool solicited);

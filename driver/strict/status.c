@@ -148,6 +148,7 @@ static void lb_describe_cq(struct lb_cq *cq, struct lb_cq_status *status)
 	status->cq_num = cq->entry->id;
 	status->size = READ_ONCE(cq->ibcq.cqe);
 	spin_lock_irq(&cq->lock);
+	lb_cq_collect_arming(cq);
 	if (cq->armed)
 		status->flags = LB_CQ_IS_ARMED |
 				(cq->armed & IB_CQ_NEXT_COMP ? 0 : LB_CQ_ONLY_SOLICITED);

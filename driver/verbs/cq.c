@@ -51,6 +51,7 @@ static int lb_cq_make_ring(struct lb_cq *cq, struct lb_ring *ring, u32 entries,
 
 	if (cq->trap)
 		lb_ring_use_trap(ring, cq->trap);
+	lb_cq_open_arming(cq, ring);
 	err = lb_tell_cq(udata, lb_ring_locate(ring));
 	if (err)
 		lb_ring_destroy(ring);
@@ -89,7 +90,12 @@ int lb_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *init,
 		err = -ENOMEM;
 		goto err_quota;
 	}
-	err = lb_strict_create_cq(cq, udata) ?: lb_cq_make_ring(cq, &cq->ring, init->cqe, udata);
+	err = lb_strict_create_cq(cq, udata);
+	if (err)
+		goto err_entry;
+	/* Only a CQ with a channel has a context. Strict mode must hear of each arming. */
+	cq->arms_by_word = lb_abi_of(udata) == LB_ABI_OWN && ibcq->cq_context && !cq->trap;
+	err = lb_cq_make_ring(cq, &cq->ring, init->cqe, udata);
 	if (err)
 		goto err_entry;
 
@@ -117,6 +123,9 @@ int lb_resize_cq(struct ib_cq *ibcq, unsigned int entries, struct ib_udata *udat
 		return err;
 
 	mutex_lock(&cq->resize_mutex);
+	spin_lock_irq(&cq->lock);
+	lb_cq_collect_arming(cq);
+	spin_unlock_irq(&cq->lock);
 	err = lb_ring_replace(&cq->ring, &other, &cq->lock, entries);
 	if (!err)
 		WRITE_ONCE(ibcq->cqe, lb_cq_size(cq, entries));

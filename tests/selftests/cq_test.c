@@ -2,6 +2,7 @@
 /* Completion queues: notification, overrun and resizing. */
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
 
 #include "lib/selftest.h"
 
@@ -271,6 +272,46 @@ TEST_F(cq, resize_under_traffic_loses_nothing)
 	}
 	ASSERT_EQ(0, pthread_join(thread, NULL));
 	ASSERT_TRUE(cq_stays_empty(self->cq));
+}
+
+static int turn;
+
+static void *write_in_turn(void *ep)
+{
+	for (int id = 1; id <= MESSAGES; id++) {
+		while (__atomic_load_n(&turn, __ATOMIC_ACQUIRE) != id)
+			sched_yield();
+		post_op(ep, IBV_WR_RDMA_WRITE, id, 0, 8);
+	}
+	return NULL;
+}
+
+TEST_F(cq, entry_that_races_an_arming_is_polled_or_announced)
+{
+	struct endpoint *b = &self->b;
+	bool armed = false;
+	pthread_t thread;
+
+	ASSERT_EQ(0, pthread_create(&thread, NULL, write_in_turn, b));
+	for (int id = 1, delay = 0; id <= MESSAGES; id++) {
+		/* An arming that is left over would hide the loss of this one. */
+		if (armed) {
+			complete_writes(b, 0, 1);
+			ASSERT_TRUE(notified(self->cq) && send_ok(b, 0));
+		}
+		__atomic_store_n(&turn, id, __ATOMIC_RELEASE);
+		for (int i = 0; i < delay; i++)
+			__atomic_thread_fence(__ATOMIC_SEQ_CST);
+		ASSERT_EQ(0, ibv_req_notify_cq(self->cq, 0));
+		armed = poll_one(self->cq);
+		if (!armed)
+			ASSERT_TRUE(notified(self->cq) && send_ok(b, id));
+		while (notified_within(self->cq, 0))
+			armed = false;
+		/* Home in on the moment at which the entry comes. */
+		delay += armed && delay ? -4 : 4;
+	}
+	ASSERT_EQ(0, pthread_join(thread, NULL));
 }
 
 TEST_HARNESS_MAIN

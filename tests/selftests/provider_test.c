@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -274,6 +275,31 @@ TEST_F(own, srq_rings_for_as_long_as_senders_wait)
 	}
 	post_recv(&to[0], 2, 0, 0);
 	ASSERT_EQ(2, receive_doorbells);
+}
+
+/* Without the file, no command can reach the driver. */
+TEST_F(own, arming_needs_no_system_call)
+{
+	struct ibv_comp_channel *channel = ibv_create_comp_channel(self->a.ctx);
+	struct ibv_cq *cq = ibv_create_cq(self->a.ctx, 4, NULL, channel, 0);
+	struct pollfd event = { .fd = channel->fd, .events = POLLIN };
+	int command_fd = self->a.ctx->cmd_fd;
+	struct endpoint ep;
+	void *context;
+
+	ep_open(&ep, OPTS(.pd = self->a.pd, .cq = cq));
+	ep_connect(&ep, &ep.self);
+	for (int round = 0; round < 3; round++) {
+		ASSERT_EQ(0, round == 2 ? ibv_resize_cq(cq, 100) : 0);
+		ep.ctx->cmd_fd = -1;
+		ASSERT_EQ(0, ibv_req_notify_cq(cq, 0));
+		ep.ctx->cmd_fd = command_fd;
+		ASSERT_EQ(0, poll(&event, 1, 0));
+		post_op(&ep, IBV_WR_RDMA_WRITE, 1, 0, 8);
+		ASSERT_EQ(1, poll(&event, 1, 0));
+		ASSERT_EQ(0, ibv_get_cq_event(channel, &cq, &context));
+		ASSERT_TRUE(send_ok(&ep, 1));
+	}
 }
 
 TEST_F(own, receive_on_a_failed_qp_is_flushed_within_its_post)

@@ -98,16 +98,26 @@ struct lb_modify_srq_cmd {
 	__aligned_u64 location_addr;
 };
 
+enum {
+	LB_ARM_SOLICITED	= 1 << 0,
+	LB_ARM_NEXT		= 1 << 1,
+	LB_ARM_OPEN		= 1 << 2,
+};
+
 /*
  * The indices go from 0 to @mask, and the ring is empty while they are equal. Whoever
  * has posted receives reads @wanted after a full barrier, and rings if it is not 0.
+ *
+ * While @arming has LB_ARM_OPEN, a compare-and-swap that adds one of the other two bits arms
+ * the CQ. At other times only the core's command does. Nobody arms by it during a resize.
  */
 struct lb_ring_header {
 	__u32 slot_shift;
 	__u32 mask;
 	__u32 reserved1[30];
 	__u32 producer;
-	__u32 reserved2[31];
+	__u32 arming;
+	__u32 reserved2[30];
 	__u32 consumer;
 	__u32 wanted;
 	__u32 reserved3[30];
