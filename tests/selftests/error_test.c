@@ -352,15 +352,17 @@ TEST(bad_last_sge)
 	struct endpoint a, b;
 	struct request req;
 
-	pair_open(&a, &b, NULL);
-	prepare(&a, &b, &req, IBV_WR_SEND);
-	sge[0] = req.sge;
-	sge[1] = flawed(&a, ENDS_LATE, 0);
-	req.wr.sg_list = sge;
-	req.wr.num_sge = ARRAY_SIZE(sge);
-	post(&a, &req);
-	ASSERT_TRUE(fails_with(&a, IBV_WC_LOC_PROT_ERR));
-	ASSERT_TRUE(nothing_moved(&a, &b));
+	for (int has_own_key = 0; has_own_key < 2; has_own_key++) {
+		pair_open(&a, &b, NULL);
+		prepare(&a, &b, &req, IBV_WR_SEND);
+		sge[0] = req.sge;
+		sge[1] = has_own_key ? flawed(&a, ENDS_LATE, 0) : ep_sge(&a, a.size - 1, 2);
+		req.wr.sg_list = sge;
+		req.wr.num_sge = ARRAY_SIZE(sge);
+		post(&a, &req);
+		ASSERT_TRUE(fails_with(&a, IBV_WC_LOC_PROT_ERR));
+		ASSERT_TRUE(nothing_moved(&a, &b));
+	}
 }
 
 TEST(receive_too_small)
