@@ -138,6 +138,8 @@ struct lb_qp_attr {
  * @peer_type: of a QP that it can be connected to
  * @state: changes under @lock, and to anything but ERR under @sq.lock as well
  * @pauses: the changes that wait for the QP to be idle; under both locks
+ * @peer_starved: the peer has found no receive, and waits for one. Each post reads this, so
+ *	it stays off the cache lines that the peer writes for each message.
  * @attr: the attributes
  * @sq: the requester's side
  * @timer: the earliest time that lb_qp_run_at() has been given; under @sq.lock
@@ -152,7 +154,6 @@ struct lb_qp_attr {
  * @visited: a requester copies to or from this side's memory, without @lock
  * @awaited: and something waits for it to leave
  * @has_recv: @recv is taken and not completed
- * @peer_starved: the peer has found no receive, and waits for one
  * @established: COMM_EST has been raised
  * @last_wqe_reached: LAST_WQE_REACHED has been raised
  * @own_rq: unused with an SRQ
@@ -185,6 +186,7 @@ struct lb_qp {
 
 	enum ib_qp_state state;
 	u32 pauses;
+	bool peer_starved;
 	struct lb_qp_attr attr;
 
 	/* The two sides often run on two CPUs. */
@@ -202,7 +204,6 @@ struct lb_qp {
 	bool visited;
 	bool awaited;
 	bool has_recv;
-	bool peer_starved;
 	bool established;
 	bool last_wqe_reached;
 	struct lb_rq own_rq;
