@@ -18,6 +18,13 @@ readonly ON_DEMAND=(overlay virtio_blk
 	ksmbd cifs nls_utf8 brd loop ext4 fuse
 	dummy tun veth tcp_diag udp_diag unix_diag
 	bridge cls_u32 sch_htb sch_netem)
+# What this kernel need not do as it boots under emulation: test its algorithms, gather
+# entropy from an emulated clock (it has the host's, by RDRAND), load keys for signatures that
+# our modules have lost, look for a keyboard, and look up each function that can be traced.
+readonly SKIPPED=(crypto_kdf108_init blake2s_mod_init jent_mod_init load_system_certificate_list
+	i8042_init ftrace_check_for_weak_functions)
+# The others have no policy here, and yet slow down each open() and exec().
+readonly SECURITY_MODULES=landlock,lockdown,yama,bpf
 
 OUTPUT=$(realpath -m -- "$1")
 SCRIPTS=$(dirname "$0")
@@ -26,6 +33,7 @@ readonly RELEASE=$2
 WORK=$(mktemp -d)
 trap 'rm -rf "$WORK" "$OUTPUT.new"' EXIT
 MODULES=$WORK/lib/modules/$RELEASE
+LINKED=(libc6-dev libjson-c-dev libtraceevent-dev libtracefs-dev)
 
 # needed MODPROBE-ARGUMENT...: the files that it would load, in order.
 needed()
@@ -33,12 +41,35 @@ needed()
 	modprobe -C /dev/null -S "$RELEASE" --show-depends "$@" | awk '$1 == "insmod" { print $2 }'
 }
 
-# Checking signatures and BTF would take an emulated guest seconds.
+# Checking signatures and BTF would take an emulated guest seconds. And the kernel searches all
+# of a module's symbols for each of its functions, so only those of traces and depmod stay.
 add_module()
 {
 	xz -dcf "$1" >"$WORK/whole"
-	"$MACHINE-linux-gnu-objcopy" -g -R .BTF -R .BTF.base "$WORK/whole" \
-		"$MODULES/$(basename "$1" .xz)"
+	"$MACHINE-linux-gnu-nm" "$WORK/whole" |
+		awk '$2 ~ /[tT]/ && $3 !~ /^__pfx_/ || $3 ~ /^__(crc|ksymtab)_/ { print $3 }' \
+			>"$WORK/symbols"
+	"$MACHINE-linux-gnu-objcopy" --strip-unneeded --keep-symbols "$WORK/symbols" \
+		-R .BTF -R .BTF.base "$WORK/whole" "$MODULES/$(basename "$1" .xz)"
+}
+
+# build TARGET: of tools/Makefile.
+build()
+{
+	env -u MAKEFLAGS make -s -j "$(nproc)" -C "$SCRIPTS/../tools" "$1" OUTPUT="$WORK" \
+		CC="$MACHINE-linux-gnu-gcc" PKG_CONFIG="$MACHINE-linux-gnu-pkgconf"
+}
+
+# What tools/cli/qemu.c uses when it has no KVM.
+add_shortcuts()
+{
+	local IFS=,
+
+	build unpack
+	install "$WORK/static/unpack" "$OUTPUT.new/bin"
+	echo "cryptomgr.notests lsm=$SECURITY_MODULES initcall_blacklist=${SKIPPED[*]}" \
+		>"$OUTPUT.new/emulated-options"
+	LINKED+=(libzstd-dev)
 }
 
 mkdir -p "$MODULES"
@@ -49,8 +80,7 @@ done
 cp "/lib/modules/$RELEASE"/modules.{builtin,builtin.modinfo,order} "$MODULES"
 depmod -b "$WORK" "$RELEASE"
 
-env -u MAKEFLAGS make -s -j "$(nproc)" -C "$SCRIPTS/../tools" static OUTPUT="$WORK" \
-	CC="$MACHINE-linux-gnu-gcc" PKG_CONFIG="$MACHINE-linux-gnu-pkgconf"
+build static
 
 rm -rf "$OUTPUT.new"
 mkdir -p "$OUTPUT.new"
@@ -59,6 +89,7 @@ mkdir -p "$OUTPUT.new"
 	needed -d "$WORK" -a "${AT_BOOT[@]}" rdma_loopback
 } | sed 's/rdma_loopback\.ko$/& dyndbg=+p/' |
 	"$SCRIPTS/boot.sh" "$OUTPUT.new" "$MACHINE" "/boot/vmlinuz-$RELEASE" "$WORK/static"
+[[ $MACHINE != x86_64 ]] || add_shortcuts
 "$SCRIPTS/server.sh" "$OUTPUT.new/server" "$MACHINE" /
 cp -r "$WORK/lib/modules" "$OUTPUT.new"
 cp /usr/bin/busybox "$OUTPUT.new/bin/modprobe"
@@ -66,8 +97,8 @@ cp /usr/bin/busybox "$OUTPUT.new/bin/modprobe"
 # signatures, so the kernel's is named by its headers.
 # shellcheck disable=SC2016 # for dpkg
 dpkg-query -Wf '${source:Package} ${source:Version}\n' linux-{image,headers}-"$RELEASE" \
-	busybox-static libc6-dev libjson-c-dev libtraceevent-dev libtracefs-dev \
-	virtiofsd libcap-ng0 libgcc-s1 libseccomp2 | sort -u >"$OUTPUT.new/debian-sources"
+	busybox-static "${LINKED[@]}" virtiofsd libcap-ng0 libgcc-s1 libseccomp2 |
+	sort -u >"$OUTPUT.new/debian-sources"
 
 size=$(du -sb "$OUTPUT.new" | cut -f 1)
 if ((size > MAX_BYTES)); then

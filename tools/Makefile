@@ -26,6 +26,7 @@ LIBRARIES := $(OUTPUT)/$(LIBRARY) $(OUTPUT)/static/$(LIBRARY) $(SANITIZED_LIBRAR
 ON_VERBS := cli/examine.c cli/localhost.c cli/measure.c
 STATIC := $(addprefix $(OUTPUT)/static/,rdma-loopback init enter)
 EXAMINE := $(OUTPUT)/static/examine
+UNPACK := $(OUTPUT)/static/unpack
 
 PKG_CONFIG ?= pkgconf
 libraries = $(shell $(PKG_CONFIG) --cflags --libs $(1) json-c libtracefs libtraceevent | \
@@ -65,6 +66,11 @@ $(STATIC):
 $(EXAMINE): bundled/examine.c $(ON_VERBS) cli/machine.c $(wildcard cli/*.h)
 	mkdir -p $(@D)
 	$(CC) $(CPPFLAGS) $(CFLAGS) -s -o $@ $(filter %.c,$^) $(LDLIBS)
+# Only a whole bundle for x86 has it, so nothing else needs libzstd.
+unpack: $(UNPACK)
+$(UNPACK): bundled/unpack.c guest/channel.h
+	mkdir -p $(@D)
+	$(CC) $(CPPFLAGS) $(CFLAGS) -static -s -o $@ $< -lzstd
 
 # For the tests.
 sanitized: $(SANITIZED) $(SANITIZED_LIBRARY)
@@ -95,6 +101,6 @@ uninstall:
 	$(RM) $(foreach name,$(NAMES),"$(BIN)/$(name)" "$(MAN)/$(name).1") "$(COMPLETION)"
 
 clean:
-	$(RM) $(PROGRAMS) $(SANITIZED) $(STATIC) $(EXAMINE) $(LIBRARIES)
+	$(RM) $(PROGRAMS) $(SANITIZED) $(STATIC) $(EXAMINE) $(UNPACK) $(LIBRARIES)
 
-.PHONY: all sanitized static install uninstall clean
+.PHONY: all sanitized static unpack install uninstall clean

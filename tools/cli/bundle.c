@@ -5,7 +5,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/utsname.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "../guest/channel.h"
 #include "bundle.h"
@@ -48,4 +51,37 @@ struct bundle bundle_read(const char *path)
 		     path);
 	bundle.is_native = !uname(&host) && !strcmp(host.machine, bundle.machine);
 	return bundle;
+}
+
+const char *bundle_emulated_options(const struct bundle *bundle)
+{
+	return first_line("%s/emulated-options", bundle->path);
+}
+
+int bundle_unpack_kernel(const struct bundle *bundle)
+{
+	char program[PATH_MAX], kernel[PATH_MAX];
+	int unpacked, status;
+	pid_t pid;
+
+	snprintf(program, sizeof(program), "%s/bin/unpack", bundle->path);
+	snprintf(kernel, sizeof(kernel), "%s/kernel", bundle->path);
+	if (!bundle->is_native || access(program, F_OK))
+		return -1;
+
+	unpacked = memfd_create("kernel", 0);
+	pid = unpacked < 0 ? -1 : fork();
+	if (pid < 0)
+		err(EXIT_NO_GUEST, "cannot unpack %s", kernel);
+	if (!pid) {
+		dup2(unpacked, STDOUT_FILENO);
+		execl(program, program, kernel, NULL);
+		err(EXIT_NO_GUEST, "cannot run %s", program);
+	}
+	if (waitpid(pid, &status, 0) < 0 || WIFSIGNALED(status))
+		errx(EXIT_NO_GUEST, "%s has died", program);
+	/* It has said why. */
+	if (status)
+		exit(EXIT_NO_GUEST);
+	return unpacked;
 }

@@ -15,5 +15,9 @@ struct bundle {
 const char *bundle_own_path(void);
 /* Exits unless this program can boot the bundle in @path. */
 struct bundle bundle_read(const char *path);
+/* Further words for the command line of its kernel, without KVM. It may have none. */
+const char *bundle_emulated_options(const struct bundle *bundle);
+/* Returns a descriptor of its kernel as an ELF file, or -1 if it has no program for that. */
+int bundle_unpack_kernel(const struct bundle *bundle);
 
 #endif

@@ -17,10 +17,12 @@ static const struct architecture {
 } architectures[] = {
 	/*
 	 * With ERMS or FSRM, copies use an instruction that is emulated slowly. The
-	 * kernel patches itself as it boots, so init starts the other CPUs.
+	 * kernel patches itself as it boots, so init starts the other CPUs. Each would
+	 * time its delay loop, for seconds on a busy host: lpj is right for 5 GHz, so that
+	 * no delay is too short.
 	 */
 	{ "x86_64", "q35", "ttyS0", "max,-erms,-fsrm,-la57",
-	  "maxcpus=1 noreplace-smp no_timer_check tsc=reliable" },
+	  "maxcpus=1 noreplace-smp no_timer_check tsc=reliable lpj=20000000" },
 	/* "max" has SVE and pointer authentication, which are emulated slowly. */
 	{ "aarch64", "virt,gic-version=max", "ttyAMA0", "cortex-a72", "" },
 	{}
@@ -118,6 +120,23 @@ static void add_port(struct words *command, int number, int socket)
 	add_option(command, "-device", "virtserialport,chardev=port%d,nr=%d", number, number);
 }
 
+static void add_kernel(struct words *command, const struct guest *guest,
+		       const struct architecture *arch, bool kvm)
+{
+	const struct bundle *bundle = &guest->bundle;
+	int unpacked = kvm ? -1 : bundle_unpack_kernel(bundle);
+
+	/* QEMU starts an ELF file at its PVH entry point. */
+	if (unpacked >= 0)
+		add_option(command, "-kernel", "/proc/self/fd/%d", unpacked);
+	else
+		add_option(command, "-kernel", "%s/kernel", bundle->path);
+	add_option(command, "-initrd", "%s/initramfs", bundle->path);
+	add_option(command, "-append", "console=%s " KERNEL_OPTIONS " %s %s %s", arch->console,
+		   kvm ? "" : arch->emulated_options, kvm ? "" : bundle_emulated_options(bundle),
+		   words_join(&guest->kernel_options, ' '));
+}
+
 static void add_machine(struct words *command, const struct guest *guest,
 			const struct architecture *arch)
 {
@@ -135,11 +154,7 @@ static void add_machine(struct words *command, const struct guest *guest,
 	add_option(command, "-display", "none");
 	words_add(command, "-nodefaults");
 	words_add(command, "-no-reboot");
-
-	add_option(command, "-kernel", "%s/kernel", guest->bundle.path);
-	add_option(command, "-initrd", "%s/initramfs", guest->bundle.path);
-	add_option(command, "-append", "console=%s " KERNEL_OPTIONS " %s %s", arch->console,
-		   kvm ? "" : arch->emulated_options, words_join(&guest->kernel_options, ' '));
+	add_kernel(command, guest, arch, kvm);
 }
 
 void qemu_become(const struct guest *guest, const int *servers)
