@@ -11,6 +11,7 @@
 . "$GUEST/build.sh"
 . "$GUEST/programs.sh"
 . "$GUEST/debug.sh"
+. "$GUEST/uml.sh"
 . "$GUEST/boot.sh"
 . "$GUEST/suites.sh"
 . "$GUEST/report.sh"
@@ -52,8 +53,8 @@ read_settings()
 	local name='[a-z0-9][a-z0-9.+-]+'
 
 	KERNEL=${KERNEL:+${KERNEL,,}}
-	setting KERNEL "$1" '[0-9]+\.[0-9]+|6\.12-rt|backports|debug' \
-		'6.1, 6.12, 6.12-rt, backports or debug'
+	setting KERNEL "$1" "[0-9]+\.[0-9]+|6\.12-rt|backports|debug|$1" \
+		'6.1, 6.12, 6.12-rt, backports or debug, or uml for "make bench"'
 	setting MEMORY "$2" '[1-9][0-9]*[MmGg]' 'a size such as 512M or 6G'
 	setting TIMEOUT "$3" '[0-9]+' 'a number of seconds, or 0 for no limit'
 	setting SUITE_TIMEOUT 1800 '[0-9]+' 'a number of seconds, or 0 for no limit'
@@ -204,6 +205,11 @@ add_core_alone()
 
 target_bench()
 {
+	read -r KERNEL <<<"${KERNEL-}"
+	if [[ ${KERNEL,,} == uml ]]; then
+		bench_uml
+		return
+	fi
 	read_settings 6.12 12G 0
 	prepare_driver bench
 	add_programs tests/bench
