@@ -3,16 +3,27 @@
 OUTPUT ?= .
 CFLAGS ?= -O2 -g
 CFLAGS += -Wall -Wextra -Werror
-override CPPFLAGS += -D_GNU_SOURCE
+override CPPFLAGS += -D_GNU_SOURCE -I../selftests
 
-PROGRAMS := $(addprefix $(OUTPUT)/,bench_memcpy bench_objects)
+vpath %.c ../selftests/lib
+
+objects = $(patsubst %,$(OUTPUT)/bench_%.o,$(1))
+
+PROGRAMS := $(addprefix $(OUTPUT)/bench_,memcpy objects setup shapes wakeup)
 
 all: $(PROGRAMS)
 
-$(OUTPUT)/bench_objects: LDLIBS += -libverbs
+$(OUTPUT)/bench_objects: LDLIBS = -libverbs
+$(OUTPUT)/bench_setup: $(call objects,buffer endpoint)
+$(OUTPUT)/bench_setup: LDLIBS = -libverbs -lrdmacm -pthread
+$(OUTPUT)/bench_shapes: $(call objects,buffer endpoint window work xrc)
+$(OUTPUT)/bench_shapes: LDLIBS = -libverbs -pthread
 
-$(OUTPUT)/bench_%: %.c bench.h
-	$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $< $(LDLIBS)
+$(PROGRAMS): %: %.o $(call objects,util)
+	$(LINK.c) $^ $(LDLIBS) -o $@
+
+$(OUTPUT)/bench_%.o: %.c bench.h $(wildcard ../selftests/lib/*.h)
+	$(COMPILE.c) $< -o $@
 
 # These are for the real CPU, and so are no part of the guest's programs.
 COPIES := $(addprefix $(abspath $(OUTPUT))/,bench_copy bench_copy_movsb)
@@ -21,13 +32,14 @@ COPIES := $(addprefix $(abspath $(OUTPUT))/,bench_copy bench_copy_movsb)
 %/bench_copy_movsb: CFLAGS += -mstringop-strategy=rep_byte
 
 $(COPIES): copy.c bench.h $(wildcard shim/*/* ../../driver/memory/*)
-	$(CC) $(CPPFLAGS) -Ishim -I../../driver $(CFLAGS) -Wno-unused-parameter \
-		'-Dnoinline=__attribute__((__noinline__))' $(LDFLAGS) -o $@ $< ../../driver/memory/copy.c
+	$(CC) $(CPPFLAGS) -Ishim -I../../driver $(CFLAGS) -mavx2 -pthread -Wno-unused-parameter \
+		'-Dnoinline=__attribute__((__noinline__))' $(LDFLAGS) -o $@ $< ../../driver/memory/copy.c \
+		../selftests/lib/util.c
 
 copy: $(COPIES)
 	for program in $^; do echo $${program##*/} && $$program || exit; done
 
 clean:
-	$(RM) $(PROGRAMS) $(COPIES)
+	$(RM) $(PROGRAMS) $(COPIES) $(OUTPUT)/bench_*.o
 
 .PHONY: all copy clean

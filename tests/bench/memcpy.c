@@ -56,6 +56,6 @@ int main(int argc, char **argv)
 		elapsed = seconds() - start;
 	} while (elapsed < DURATION);
 
-	printf("%f\n", bytes / MIB / elapsed);
+	printf("%f\n", bytes / elapsed / MIB);
 	return EXIT_SUCCESS;
 }

@@ -31,16 +31,21 @@ start_peer() {
 	esac
 }
 
+# as_peer PEER COMMAND...: with that peer's provider.
+as_peer() {
+	[[ $1 != provider ]] || local -x RDMAV_DRIVERS=$OUR_PROVIDER
+	"${@:2}"
+}
+
 # perftest PROGRAM PEER CPU OPTION...: print the client's line of results.  The
 # client runs on CPU 0 or 1, and the server on the other.
 perftest() {
 	local port=$((PERFTEST_PORT + $3)) listening=tcp_listening
 	local run=("$1" -d "${DEVICE[$2]}" -p "$port" -F "${@:4}")
 
-	[[ $2 != provider ]] || local -x RDMAV_DRIVERS=$OUR_PROVIDER
 	# iWARP connects only through rdma_cm.
 	[[ $2 != siw ]] || listening=cm_listening run+=(-R)
-	converse $listening $port \
+	as_peer "$2" converse $listening $port \
 		taskset -c $((1 - $3)) "${run[@]}" -- \
 		to_file "$SCRATCH/client$3" \
 		taskset -c "$3" "${run[@]}" "${ADDRESS[$2]}" >/dev/null
@@ -76,7 +81,7 @@ bandwidth() {
 	perftest "ib_$1_bw" "$2" "${4:-0}" -s "$3" -t $depth -D "${5:-1}" "${@:6}" | as_bandwidth
 }
 
-# latency PEER BYTES: print half a round trip in microseconds.
+# latency PEER BYTES [OPTION...]: print half a round trip in microseconds.
 latency() {
 	local result
 
@@ -85,7 +90,7 @@ latency() {
 		calc "$result / 1000"
 		return
 	fi
-	perftest ib_send_lat "$1" 0 -s "$2" -n $((20 + (2 << 20) / ($2 + 2048))) |
+	perftest ib_send_lat "$1" 0 -s "$2" -n $((20 + (2 << 20) / ($2 + 2048))) "${@:3}" |
 		awk '{ print $5 }'
 }
 
@@ -105,6 +110,16 @@ measure_latency() {
 			record latency "$size" "$peer" latency "$peer" "$size"
 		done
 	done
+}
+
+# A bare wake-up stands in the column of memcpy(), as the limit.
+measure_events() {
+	local peer
+
+	for peer in ${CONTENDERS//tcp/}; do
+		record event_latency $SMALL "$peer" latency "$peer" $SMALL -e
+	done
+	record event_latency $SMALL memcpy bench_wakeup
 }
 
 measure_write() {

@@ -71,7 +71,7 @@ function ratio(label, measure, bytes, base, rivals, who,
 			if (!(key in sample) || !(round in sample[key]))
 				continue
 			gain = sample[ours][round] / sample[key][round]
-			if (measure == "latency")
+			if (measure ~ /latency$/)
 				gain = 1 / gain
 			if (!(round in gains) || gain < gains[round])
 				gains[round] = gain
@@ -81,6 +81,11 @@ function ratio(label, measure, bytes, base, rivals, who,
 		return
 	summarise(gains)
 	print "\"" label "\"," spread(1) > RATIOS
+}
+
+function both_ratios(label, measure, bytes, rivals) {
+	ratio(label, measure, bytes, measure, rivals)
+	ratio("With our provider: " label, measure, bytes, measure, rivals, "provider")
 }
 
 function storage_ratios(measure, name, rival, rival_name) {
@@ -100,7 +105,7 @@ function write_medians(    key, field) {
 }
 
 function write_figures(    measure) {
-	print "Measure,rdma_loopback,rxe,siw,TCP,memcpy,Our provider" > FIGURES
+	print "Measure,rdma_loopback,rxe,siw,TCP,Limit,Our provider" > FIGURES
 	rows("write", "WRITE %s (MiB/s)")
 	rows("read", "READ %s (MiB/s)")
 	rows("paging", "WRITE %s, on demand (MiB/s)")
@@ -115,6 +120,13 @@ function write_figures(    measure) {
 	rows("debug", "WRITE %s, optional parts idle (1000/s)", 1)
 	rows("core", "WRITE %s, the core alone (1000/s)", 1)
 	rows("latency", "SEND latency %s (us)")
+	rows("event_latency", "SEND latency %s, with events; limit: eventfd (us)")
+	rows("qp", "QPs made and destroyed (1/s)")
+	rows("cq", "CQs made and destroyed (1/s)")
+	rows("connect", "Connections made and ended (1/s)")
+	rows("ucx_rate", "UCX %s; limit: shared memory (1/s)")
+	rows("ucx_bandwidth", "UCX %s; limit: shared memory (MiB/s)")
+	rows("ucx_latency", "UCX latency %s; limit: shared memory (us)")
 	rows("nfs", "NFS %s (MiB/s)")
 	rows("nvme", "NVMe-oF %s (MiB/s)")
 	rows("9p", "9p %s (MiB/s)")
@@ -130,19 +142,24 @@ function write_figures(    measure) {
 	for (measure in sizes)
 		if (measure ~ /^strict /)
 			rows(measure, "Strict mode: " substr(measure, 8) " (times as long)")
+		else if (measure ~ /^shape /)
+			rows(measure, "Shape " substr(measure, 7) ", %s (1000/s)")
 }
 
 function write_ratios() {
 	print "Comparison,Times as fast" > RATIOS
 	ratio("WRITE 1 MiB, against memcpy", "write", MIB, "write", "memcpy")
 	ratio("WRITE 1 MiB, against the better of rxe and siw", "write", MIB, "write", "rxe siw")
-	ratio("WRITE 64 B, against the better of rxe and siw", "write", 64, "write", "rxe siw")
-	ratio("SEND latency 64 B, against the better of rxe and siw",
-	      "latency", 64, "latency", "rxe siw")
-	ratio("With our provider: WRITE 64 B, against the better of rxe and siw",
-	      "write", 64, "write", "rxe siw", "provider")
-	ratio("With our provider: SEND latency 64 B, against the better of rxe and siw",
-	      "latency", 64, "latency", "rxe siw", "provider")
+	both_ratios("WRITE 64 B, against the better of rxe and siw", "write", 64, "rxe siw")
+	both_ratios("SEND latency 64 B, against the better of rxe and siw", "latency", 64, "rxe siw")
+	both_ratios("Latency with events, against eventfd", "event_latency", 64, "memcpy")
+	both_ratios("Making a QP, against the better of rxe and siw", "qp", "", "rxe siw")
+	both_ratios("Making a CQ, against the better of rxe and siw", "cq", "", "rxe siw")
+	both_ratios("Connecting, against the better of rxe and siw", "connect", "", "rxe siw")
+	both_ratios("UCX 64 B, against shared memory", "ucx_rate", 64, "memcpy")
+	both_ratios("UCX latency 64 B, against shared memory", "ucx_latency", 64, "memcpy")
+	both_ratios("UCX 1 MiB, against shared memory", "ucx_bandwidth", MIB, "memcpy")
+	both_ratios("UCX 1 MiB, against TCP", "ucx_bandwidth", MIB, "tcp")
 	ratio("READ 1 MiB, against WRITE", "read", MIB, "write", "loopback")
 	ratio("SEND 1 MiB, against WRITE", "send", MIB, "write", "loopback")
 	ratio("On demand, against pinned", "paging", MIB, "write", "loopback")

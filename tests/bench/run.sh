@@ -9,18 +9,29 @@ PATH=$PATH:$BENCH
 
 # shellcheck source=tests/integration/lib.sh
 . "$BENCH/../integration/lib.sh"
+# shellcheck source=tests/integration/lib/config.sh
+. "$LIB/config.sh"
+# shellcheck source=tests/integration/lib/infiniband.sh
+. "$LIB/infiniband.sh"
 # shellcheck source=tests/integration/lib/pair.sh
 . "$LIB/pair.sh"
 # shellcheck source=tests/bench/network.sh
 . "$BENCH/network.sh"
 # shellcheck source=tests/bench/objects.sh
 . "$BENCH/objects.sh"
+# shellcheck source=tests/bench/setup.sh
+. "$BENCH/setup.sh"
+# shellcheck source=tests/bench/shapes.sh
+. "$BENCH/shapes.sh"
 # shellcheck source=tests/bench/storage.sh
 . "$BENCH/storage.sh"
 # shellcheck source=tests/bench/strict.sh
 . "$BENCH/strict.sh"
+# shellcheck source=tests/bench/ucx.sh
+. "$BENCH/ucx.sh"
 
-USUAL_MEASURES="latency write verbs paging split pairs crowd nfs nvme 9p registration"
+USUAL_MEASURES="latency events write verbs paging split pairs crowd setup shapes ucx nfs nvme 9p"
+USUAL_MEASURES+=" registration"
 OTHER_MEASURES="debug strict"
 # The first is the driver itself, under our provider in the place of rxe's.
 ALL_PEERS="provider rxe siw tcp"

@@ -4,9 +4,6 @@
 # What strict mode costs: the same job plainly, and under a check. The kernel's users get a
 # strict device.
 
-# shellcheck source=tests/integration/lib/config.sh
-. "$LIB/config.sh"
-
 # seconds COMMAND...
 seconds() (
 	begin_scope
