@@ -47,13 +47,15 @@ static void lb_ring_memory_free(struct lb_ring_memory *memory)
 	kvfree(memory);
 }
 
-/* A piece of several pages is not worth reclaiming or compacting for. */
+/* A piece of several pages is not worth reclaiming, compacting or using the reserves for. */
 static bool lb_ring_memory_extend(struct lb_ring_memory *memory, unsigned int order, gfp_t gfp)
 {
 	struct page *piece;
 	unsigned int i;
 
-	piece = alloc_pages(order ? (gfp & ~__GFP_RECLAIM) | __GFP_COMP : gfp, order);
+	if (order)
+		gfp = (gfp & ~__GFP_RECLAIM) | __GFP_NOMEMALLOC | __GFP_COMP;
+	piece = alloc_pages(gfp, order);
 	if (!piece)
 		return false;
 	for (i = 0; i < BIT(order); i++)
