@@ -67,6 +67,8 @@ add_shortcuts()
 
 	build unpack
 	install "$WORK/static/unpack" "$OUTPUT.new/bin"
+	# It would fail each run if Debian chose another compression.
+	"$OUTPUT.new/bin/unpack" "$OUTPUT.new/kernel" 1<>"$WORK/vmlinux"
 	echo "cryptomgr.notests lsm=$SECURITY_MODULES initcall_blacklist=${SKIPPED[*]}" \
 		>"$OUTPUT.new/emulated-options"
 	LINKED+=(libzstd-dev)
