@@ -34,7 +34,8 @@ struct lb_leaf {
  * @notifier: on the region's addresses
  * @region: its index in lb_keys
  * @cred: of whoever has registered it
- * @leaves: by their addresses. One is added without @mutex, and is empty then.
+ * @start: the region's first address
+ * @leaves: by lb_leaf_index(). One is added without @mutex, and is empty then.
  * @mutex: guards the entries against other writers. Reclaim takes it.
  * @era: which of @readers new readers join
  * @draining: an invalidation waits for readers
@@ -44,6 +45,7 @@ struct lb_mirror {
 	struct mmu_interval_notifier notifier;
 	u32 region;
 	const struct cred *cred;
+	unsigned long start;
 	struct xarray leaves;
 	struct mutex mutex;	/* see above */
 	bool era;
@@ -53,6 +55,12 @@ struct lb_mirror {
 
 static struct kmem_cache *lb_leaf_cache;
 static const struct lb_leaf lb_no_leaf;
+
+/* By their addresses alone, even a small region's leaves would be five levels down. */
+static unsigned long lb_leaf_index(const struct lb_mirror *mirror, unsigned long addr)
+{
+	return (addr >> LB_LEAF_SHIFT) - (mirror->start >> LB_LEAF_SHIFT);
+}
 
 /* Count @reader as active if it is not yet, and move it to the leaf that has @addr. */
 void lb_mirror_seek(struct lb_mirror *mirror, struct lb_reader *reader, unsigned long addr)
@@ -66,7 +74,7 @@ void lb_mirror_seek(struct lb_mirror *mirror, struct lb_reader *reader, unsigned
 		smp_mb__after_atomic();
 	}
 	reader->index = addr >> LB_LEAF_SHIFT;
-	leaf = xa_load(&mirror->leaves, reader->index);
+	leaf = xa_load(&mirror->leaves, lb_leaf_index(mirror, addr));
 	reader->entries = leaf ? leaf->entries : lb_no_leaf.entries;
 }
 
@@ -103,9 +111,11 @@ static bool lb_leaf_clear(struct lb_leaf *leaf, unsigned int first, unsigned int
 	return any;
 }
 
+/* @first is not before the region. */
 static void lb_mirror_clear(struct lb_mirror *mirror, unsigned long first, unsigned long last)
 {
-	unsigned long first_leaf = first >> LB_LEAF_SHIFT, last_leaf = last >> LB_LEAF_SHIFT;
+	unsigned long first_leaf = lb_leaf_index(mirror, first);
+	unsigned long last_leaf = lb_leaf_index(mirror, last);
 	struct lb_leaf *leaf, *empty = NULL;
 	unsigned long index;
 	bool any = false;
@@ -138,7 +148,7 @@ static bool lb_mirror_invalidate(struct mmu_interval_notifier *notifier,
 		return false;
 	mutex_lock(&mirror->mutex);
 	mmu_interval_set_seq(notifier, seq);
-	lb_mirror_clear(mirror, range->start, range->end - 1);
+	lb_mirror_clear(mirror, max(range->start, mirror->start), range->end - 1);
 	mutex_unlock(&mirror->mutex);
 	return true;
 }
@@ -156,6 +166,7 @@ struct lb_mirror *lb_mirror_create(u32 region, unsigned long start, unsigned lon
 	if (!mirror)
 		return ERR_PTR(-ENOMEM);
 	mirror->region = region;
+	mirror->start = start;
 	xa_init_flags(&mirror->leaves, XA_FLAGS_ACCOUNT);
 	mutex_init(&mirror->mutex);
 
@@ -173,7 +184,7 @@ struct lb_mirror *lb_mirror_create(u32 region, unsigned long start, unsigned lon
 void lb_mirror_destroy(struct lb_mirror *mirror)
 {
 	mmu_interval_notifier_remove(&mirror->notifier);
-	lb_mirror_clear(mirror, 0, ULONG_MAX);
+	lb_mirror_clear(mirror, mirror->start, ULONG_MAX);
 	xa_destroy(&mirror->leaves);
 	put_cred(mirror->cred);
 	kfree(mirror);
@@ -291,7 +302,7 @@ static void lb_leaf_set(unsigned long *entry, struct page **page, long count, bo
 static int lb_mirror_store(struct lb_mirror *mirror, unsigned long seq,
 			   const struct lb_miss *miss, struct page **pages, long count)
 {
-	unsigned long index = miss->addr >> LB_LEAF_SHIFT;
+	unsigned long index = lb_leaf_index(mirror, miss->addr);
 	struct lb_leaf *leaf;
 	int err;
 
