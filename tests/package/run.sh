@@ -286,6 +286,10 @@ bad_input() {
 	refuses 125 'newer than this tool' --bundle . -- true
 	echo '4 aarch64' >format
 	refuses 125 'is for aarch64' --bundle . -- true
+	cp -rs $BUNDLE cut
+	rm cut/kernel
+	head -c 100000 $BUNDLE/kernel >cut/kernel
+	[[ $(uname -m) != x86_64 ]] || refuses 125 damaged --emulate --bundle cut -- true
 	exits 125 env PATH=/usr/local/bin rdma-loopback run --bundle $BUNDLE -- true
 	grep 'install QEMU' err
 }
