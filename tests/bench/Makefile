@@ -31,10 +31,11 @@ COPIES := $(addprefix $(abspath $(OUTPUT))/,bench_copy bench_copy_movsb)
 %/bench_copy: CFLAGS += -mstringop-strategy=libcall
 %/bench_copy_movsb: CFLAGS += -mstringop-strategy=rep_byte
 
+# The compiler must not make a memcpy() of the loop of vectors.
 $(COPIES): copy.c bench.h $(wildcard shim/*/* ../../driver/memory/*)
 	$(CC) $(CPPFLAGS) -Ishim -I../../driver $(CFLAGS) -mavx2 -pthread -Wno-unused-parameter \
-		'-Dnoinline=__attribute__((__noinline__))' $(LDFLAGS) -o $@ $< ../../driver/memory/copy.c \
-		../selftests/lib/util.c
+		-fno-tree-loop-distribute-patterns '-Dnoinline=__attribute__((__noinline__))' \
+		$(LDFLAGS) -o $@ $< ../../driver/memory/copy.c ../selftests/lib/util.c
 
 copy: $(COPIES)
 	for program in $^; do echo $${program##*/} && $$program || exit; done

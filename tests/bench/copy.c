@@ -68,7 +68,7 @@ static inline void by_vectors(u32 start, u32 size, bool past_the_cache)
 			if (past_the_cache)
 				_mm256_stream_si256(to + i, from[i]);
 			else
-				*(volatile __m256i *)(to + i) = from[i];
+				_mm256_store_si256(to + i, from[i]);
 	}
 }
 

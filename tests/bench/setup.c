@@ -15,12 +15,12 @@
 
 #define SERVICE "18601"
 
+static const char *address;
 static struct ibv_pd *pd;
 static struct ibv_qp_init_attr qp_attr = {
 	.cap = { .max_send_wr = 512, .max_recv_wr = 512, .max_send_sge = 1, .max_recv_sge = 1 },
 	.qp_type = IBV_QPT_RC,
 };
-static const char *address;
 
 static void make_qp(void)
 {

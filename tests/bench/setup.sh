@@ -5,13 +5,13 @@
 
 # connections PEER: the driver gets a link too, as a stock rdma_cm refuses 127.0.0.1.
 connections() {
-	local address=${ADDRESS[$1]}
+	local host=${ADDRESS[$1]}
 
 	if [[ ${DEVICE[$1]} == lo ]]; then
-		address=198.18.3.1
-		dummy_link bench_link $address
+		host=198.18.3.1
+		dummy_link bench_link $host
 	fi
-	as_peer "$1" bench_setup connect "$address"
+	as_peer "$1" bench_setup connect "$host"
 }
 
 measure_setup() {

@@ -49,7 +49,7 @@ struct lb_observation {
 struct lb_observer_page {
 	__u32 unread;			/* observations */
 	__u32 openings;			/* of a device, under a check */
-	__u32 holds;			/* posts that have begun to hold requests; see LB_IOCTL_POLL */
+	__u32 holds;			/* posts that began to hold requests; see LB_IOCTL_POLL */
 	__u32 writes;			/* to the process's memory by key, counted as they begin */
 	__u32 writer;			/* the QP that has sent the last of them */
 	__u32 last_of_others;		/* @writes, after the last that another QP has sent */

@@ -8,5 +8,5 @@ LDLIBS += -libverbs
 
 LIB := $(patsubst %,../../selftests/lib/%.c,buffer endpoint util work)
 
-$(OUTPUT)/bench_lists: lists.c layout.c layout.h $(LIB) $(LIB:.c=.h)
+$(OUTPUT)/bench_lists: lists.c layout.c layout.h ../bench.h $(LIB) $(LIB:.c=.h)
 	$(LINK.c) $(filter %.c,$^) $(LDLIBS) -o $@

@@ -11,6 +11,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "../bench.h"
 #include "layout.h"
 #include "lib/work.h"
 
@@ -51,11 +52,8 @@ static void by_write(struct job *job)
 
 static void by_memcpy(struct job *job)
 {
-	/* Through a volatile, or the compiler could drop all copies but one. */
-	void *(*volatile copy)(void *, const void *, size_t) = memcpy;
-
 	for (size_t done = 0; done < LIST_BYTES; done += job->size)
-		copy(job->to->addr, job->from->addr, job->size);
+		keep(memcpy(job->to->addr, job->from->addr, job->size));
 }
 
 /* The best MiB/s, as the host may take the CPU away, and the first try warms the caches. */
