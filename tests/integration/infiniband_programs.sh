@@ -92,10 +92,15 @@ dissected() {
 	shown 1 "CM: ConnectRequest"
 }
 
-ip_between_ports() {
+# The sender can exit with data still in its socket, so only the receiver's end tells.
+copy_over_tcp() {
 	inside away socat -u TCP-LISTEN:5001,reuseaddr "CREATE:$SCRATCH/copy" &
-	counted far recv_bytes "$MIB" socat -u "$DATA" "TCP:$FAR:5001,retry=50,interval=0.1"
+	socat -u "$DATA" "TCP:$FAR:5001,retry=50,interval=0.1"
 	wait $!
+}
+
+ip_between_ports() {
+	counted far recv_bytes "$MIB" copy_over_tcp
 	cmp "$DATA" "$SCRATCH/copy"
 }
 
