@@ -56,9 +56,11 @@ static int lb_req_notify_cq(struct ibv_cq *ibv, int solicited_only)
 	uint32_t found = LB_ARM_OPEN;
 
 	if (!pthread_spin_trylock(&cq->arming)) {
+		uint32_t *word = &cq->ring.header->arming;
+
 		while (found & LB_ARM_OPEN &&
-		       !__atomic_compare_exchange_n(&cq->ring.header->arming, &found, found | wanted,
-						    false, __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
+		       !__atomic_compare_exchange_n(word, &found, found | wanted, false,
+						    __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
 			;
 		pthread_spin_unlock(&cq->arming);
 		if (found & LB_ARM_OPEN)

@@ -167,7 +167,8 @@ static int register_handlers(void (*before)(void), void (*parent)(void), void (*
 
 	if (!PEEK(next))
 		POKE(next, dlsym(RTLD_NEXT, "__register_atfork"));
-	return PEEK(next) ? PEEK(next)(before, parent, child, dso) : ENOSYS;
+	/* That is the only error that pthread_atfork() has. */
+	return PEEK(next) ? PEEK(next)(before, parent, child, dso) : ENOMEM;
 }
 
 /*
