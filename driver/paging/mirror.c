@@ -34,7 +34,6 @@ struct lb_leaf {
  * @notifier: on the region's addresses
  * @region: its index in lb_keys
  * @cred: of whoever has registered it
- * @start: the region's first address
  * @leaves: by lb_leaf_index(). One is added without @mutex, and is empty then.
  * @mutex: guards the entries against other writers. Reclaim takes it.
  * @era: which of @readers new readers join
@@ -45,7 +44,6 @@ struct lb_mirror {
 	struct mmu_interval_notifier notifier;
 	u32 region;
 	const struct cred *cred;
-	unsigned long start;
 	struct xarray leaves;
 	struct mutex mutex;	/* see above */
 	bool era;
@@ -56,10 +54,15 @@ struct lb_mirror {
 static struct kmem_cache *lb_leaf_cache;
 static const struct lb_leaf lb_no_leaf;
 
+static unsigned long lb_mirror_start(const struct lb_mirror *mirror)
+{
+	return mirror->notifier.interval_tree.start;
+}
+
 /* By their addresses alone, even a small region's leaves would be five levels down. */
 static unsigned long lb_leaf_index(const struct lb_mirror *mirror, unsigned long addr)
 {
-	return (addr >> LB_LEAF_SHIFT) - (mirror->start >> LB_LEAF_SHIFT);
+	return (addr >> LB_LEAF_SHIFT) - (lb_mirror_start(mirror) >> LB_LEAF_SHIFT);
 }
 
 /* Count @reader as active if it is not yet, and move it to the leaf that has @addr. */
@@ -148,7 +151,7 @@ static bool lb_mirror_invalidate(struct mmu_interval_notifier *notifier,
 		return false;
 	mutex_lock(&mirror->mutex);
 	mmu_interval_set_seq(notifier, seq);
-	lb_mirror_clear(mirror, max(range->start, mirror->start), range->end - 1);
+	lb_mirror_clear(mirror, max(range->start, lb_mirror_start(mirror)), range->end - 1);
 	mutex_unlock(&mirror->mutex);
 	return true;
 }
@@ -166,7 +169,6 @@ struct lb_mirror *lb_mirror_create(u32 region, unsigned long start, unsigned lon
 	if (!mirror)
 		return ERR_PTR(-ENOMEM);
 	mirror->region = region;
-	mirror->start = start;
 	xa_init_flags(&mirror->leaves, XA_FLAGS_ACCOUNT);
 	mutex_init(&mirror->mutex);
 
@@ -184,7 +186,7 @@ struct lb_mirror *lb_mirror_create(u32 region, unsigned long start, unsigned lon
 void lb_mirror_destroy(struct lb_mirror *mirror)
 {
 	mmu_interval_notifier_remove(&mirror->notifier);
-	lb_mirror_clear(mirror, mirror->start, ULONG_MAX);
+	lb_mirror_clear(mirror, lb_mirror_start(mirror), ULONG_MAX);
 	xa_destroy(&mirror->leaves);
 	put_cred(mirror->cred);
 	kfree(mirror);
