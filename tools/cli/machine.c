@@ -16,7 +16,7 @@
 
 const char *first_line(const char *path_format, ...)
 {
-	static char line[256];
+	static char line[LINE_MAX];
 	char path[PATH_MAX];
 	va_list args;
 	FILE *file;
